@@ -1,0 +1,35 @@
+"""Showing untrusted text, so that it stays text."""
+
+import re
+
+MASK = "••••"
+
+# Letters and marks that count as printable but draw nothing.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def visible(text: str) -> str:
+    """Return `text` on one line, with control, bidirectional and blank characters escaped."""
+    if text.isprintable() and (text.isascii() or not _BLANK.search(text)):
+        return text
+    return "".join(c if c.isprintable() and not _BLANK.match(c) else ascii(c)[1:-1] for c in text)
+
+
+def brief(value: object, width: int = 60) -> str:
+    """Return a short, visible description of a value, for a message."""
+    if isinstance(value, str):
+        return visible(repr(value[:width])) + ("..." if len(value) > width else "")
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"
+    if value is None or isinstance(value, int | float):
+        return repr(value)
+    return f"a value of type {visible(type(value).__name__)}"
+
+
+def listing(names: list[str], most: int = 10) -> str:
+    """Join names with commas, and count those past the first few."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

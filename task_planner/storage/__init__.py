@@ -1,0 +1,1 @@
+"""Keeping a plan: its file, its journal and its lock."""
