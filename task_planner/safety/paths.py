@@ -1,0 +1,156 @@
+"""What a path is, from its text alone: POSIX, macOS and Windows, whichever system runs this."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+Reach = Literal["root", "home", "system"]
+
+# An entry that starts at a root or at `~` covers all below it. Any other matches whole
+# components at any depth.
+SYSTEM_PATHS = (
+    *"/etc /bin /sbin /boot /dev /lib /lib32 /lib64 /proc /sys /usr/bin /usr/sbin /usr/lib".split(),
+    *"/usr/lib64 /usr/libexec /usr/local/bin /usr/local/sbin /var/spool/cron /System".split(),
+    *("/Library", "C:/Windows", "C:/Program Files", "C:/Program Files (x86)"),
+)
+STARTUP_PATHS = (
+    *"~/.bashrc ~/.bash_profile ~/.bash_login ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile".split(),
+    *"~/.config/autostart ~/Library/LaunchAgents .git/hooks".split(),
+)
+SECRET_PATHS = (
+    *"/etc/shadow /etc/gshadow /etc/master.passwd /etc/ssl/private".split(),
+    *".ssh id_rsa id_dsa id_ecdsa id_ed25519 .gnupg .aws .azure .config/gcloud".split(),
+    *".kube/config .docker/config.json .config/gh/hosts.yml .netrc _netrc .pgpass".split(),
+    *".git-credentials .pypirc ~/.npmrc .vault-token .password-store Library/Keychains".split(),
+    "C:/Windows/System32/config",
+)
+_PUBLIC = re.compile(r"\.pub$|/known_hosts$|\.(ssh|aws)/config$|/authorized_keys2?$")
+_STREAM = re.compile(r"/dev/(null|zero|u?random|std(in|out|err)|tty|(fd|pts|shm)/.*)|nul|\$null")
+
+_SYSTEM_FOLDERS = frozenset(
+    [
+        *"/etc /bin /sbin /boot /dev /lib /lib32 /lib64 /opt /proc /run /srv /sys /usr".split(),
+        *"/usr/bin /usr/sbin /usr/lib /usr/lib64 /usr/libexec /usr/local /usr/share".split(),
+        *"/var /var/lib /mnt /media /system /library /applications /volumes /private".split(),
+        *("/system/library", "c:/windows", "c:/windows/system32", "c:/windows/syswow64"),
+        *("c:/program files", "c:/program files (x86)", "c:/programdata"),
+    ]
+)
+_VARIABLES = {
+    "home": "~",
+    "userprofile": "~",
+    "homepath": "~",
+    "systemdrive": "c:",
+    "homedrive": "c:",
+    "systemroot": "c:/windows",
+    "windir": "c:/windows",
+    "programfiles": "c:/program files",
+    "programfiles(x86)": "c:/program files (x86)",
+    "programdata": "c:/programdata",
+}
+_VARIABLE = re.compile(r"(?i)(?:%homedrive%)?%([\w()]+)%|\$(?:env:)?(\w+)|\$\{(?:env:)?([\w()]+)\}")
+_PREFIX = re.compile(r"(?i)file://(?:localhost)?(?:/(?=[a-z]:))?|//[?.]/(?=[a-z]:)")
+_DRIVE = re.compile(r"[A-Za-z]:(?=/|$)")
+_ALIAS = re.compile(r"/private(?=/(?:etc|var)(?:/|$))|(?:/mnt|/cygdrive)?(/c)(?=/|$)")
+_HOME = re.compile(r"(?:~[\w.-]*|/root|/var/root|(?:/home|/users|[a-z]:/users)/[^/]+)(?=/|$)")
+_EVERYTHING = frozenset(["*", "**", ".*", "*.*", "{*,.*}", "{.*,*}", "{,.}*", ".[!.]*", ".[^.]*"])
+
+
+def normalize(path: str) -> str:
+    """Return one spelling of a path: forward slashes, no `.` or inner `..`, `~` for `$HOME`.
+
+    A path on a Windows drive is put in lower case. Links are not followed.
+    """
+    path = path.strip().replace("\\", "/")
+    if prefix := _PREFIX.match(path):
+        path = path[prefix.end() :]
+    if variable := _VARIABLE.match(path):
+        rest = path[variable.end() :]
+        name = (variable[1] or variable[2] or variable[3]).lower()
+        if name in _VARIABLES and rest[:1] in ("", "/"):
+            path = _VARIABLES[name] + rest
+    if _DRIVE.match(path):
+        # Windows ignores case, and dots and spaces at the end of a name.
+        names = [name.rstrip(". ") or name for name in path[2:].lower().split("/")]
+        return path[:2].lower() + _collapse("/" + "/".join(names))
+    if path.startswith("~"):
+        home = path.partition("/")[0]
+        path = _collapse("/home/" + path)
+        return path[6:] if f"{path}/".startswith(f"/home/{home}/") else path
+    return _collapse(path) if path else ""
+
+
+def _collapse(path: str) -> str:
+    path = posixpath.normpath(path)
+    return path[1:] if path.startswith("//") else path
+
+
+def _folded(path: str) -> str:
+    """Return the spelling by which well-known places are compared."""
+    path = normalize(path).lower()
+    if alias := _ALIAS.match(path):
+        return ("c:" if alias[1] else "") + (path[alias.end() :] or "/")
+    return path
+
+
+def reach(path: str) -> Reach | None:
+    """Say whether a path is the root, a home folder or a system folder, or all that is in one."""
+    names = _folded(path).split("/")
+    while len(names) > 1 and names[-1] in _EVERYTHING:
+        names.pop()
+    folder = "/".join(names)
+    if not path.strip():
+        return None
+    if folder in ("", "/") or _DRIVE.fullmatch(folder.rstrip("/")):
+        return "root"
+    if folder in ("/home", "/users", "c:/users") or _HOME.fullmatch(folder):
+        return "home"
+    return "system" if folder in _SYSTEM_FOLDERS else None
+
+
+def is_absolute(path: str) -> bool:
+    """Say whether a normalized path starts at a root or a home folder."""
+    return path.startswith(("/", "~")) or _DRIVE.match(path) is not None
+
+
+def is_stream(path: str) -> bool:
+    """Say whether a path is a device such as `/dev/null`, which holds nothing to harm."""
+    return _STREAM.fullmatch(normalize(path).lower()) is not None
+
+
+def is_public(path: str) -> bool:
+    """Say whether a file that lies among secrets is none itself, such as a public key."""
+    return _PUBLIC.search(normalize(path)) is not None
+
+
+class PathSet:
+    """Paths that are matched by whole components, in any case and spelling."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._anchored: dict[str, str] = {}
+        self._anywhere: dict[str, str] = {}
+        for entry in entries:
+            if folded := _folded(entry):
+                if is_absolute(folded):
+                    self._anchored[folded.rstrip("/") + "/"] = entry
+                else:
+                    self._anywhere[f"/{folded}/"] = entry
+        self._prefixes = tuple(self._anchored)
+
+    def find(self, path: str) -> str | None:
+        """Return the entry that `path` is or lies below."""
+        path = _folded(path) + "/"
+        if path.startswith("../"):
+            # Enough of these reach the root from anywhere; a single one is a sibling folder.
+            inner = path.lstrip("./")
+            path = "/" + inner if path.startswith("../../") and f"/{inner}" in path else path
+        home = _HOME.match(path)
+        for spelling in (path, "~" + path[home.end() :]) if home else (path,):
+            if spelling.startswith(self._prefixes):
+                return next(v for k, v in self._anchored.items() if spelling.startswith(k))
+        path = "/" + path
+        for key, entry in self._anywhere.items():
+            if key in path:
+                return entry
+        return None
