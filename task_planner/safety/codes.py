@@ -1,0 +1,49 @@
+"""The validator's own finding codes, each with its usual severity and its hint."""
+
+from .findings import Finding, Severity
+
+DANGER = "Dangerous operation: "
+
+CODES: dict[str, tuple[Severity, str]] = {
+    "action.destructive": ("warning", "If it is harmless, declare its effect in the policy."),
+    "action.operation": ("warning", "Check that this is the operation that was meant."),
+    "action.unchecked": ("error", "Remove safety_check: False, and have the step reviewed."),
+    "credential.literal": ("note", "Let the executor supply it, or refer to a secret step."),
+    "http.delete": ("warning", "Check the address; a server seldom takes a deletion back."),
+    "path.sensitive": ("warning", "Check that the step needs this path."),
+    "path.unconfined": ("warning", "Spell the path out, or declare the action in the policy."),
+    "path.wipe": ("error", "Name the files or the subfolder that should go."),
+    "path.workspace": ("error", "Write below the workspace, or widen it in the policy."),
+    "plan.empty": ("warning", "Add a step."),
+    "policy.denied": ("error", "Use another action, or change the policy."),
+    "reference.command": ("warning", "Check the command that the earlier step produced."),
+    "reference.dangling": ("error", "Refer to an earlier step, or set literal if this is text."),
+    "reference.effect": ("warning", "Check the value that the earlier step produced."),
+    "reference.malformed": ("warning", "Correct it, or set literal if this is text."),
+    "reference.option": ("warning", 'Put "--" before it if it is meant as an operand.'),
+    "reference.unsafe": ("error", "Use an argument list, or a bound parameter."),
+    "retry.unsafe": ("warning", "Set max_retries to 0, or idempotent if a repeat is safe."),
+    "rollback.backup": ("note", "Check that it covers what is destroyed."),
+    "rollback.no_backup": ("note", "Add a step that copies the data first."),
+    "rollback.none": ("warning", "Give the step an undo, or move it to the end of the plan."),
+    "rollback.point_of_no_return": ("note", "Put the steps that may fail before it."),
+    "rule.failed": ("error", "Mend the rule: it must return findings, or None."),
+    "schema.unchecked": ("note", "Check these in the tool itself."),
+    "tool.invalid_parameter": ("error", "Pass a value that the tool's schema allows."),
+    "tool.missing_parameter": ("error", "Add the parameter."),
+    "tool.unknown": ("error", "Use one of the tools that were given."),
+    "tool.unknown_parameter": ("error", "Remove it: a tool may ignore it and act anyway."),
+}
+
+
+def finding(
+    code: str,
+    message: str,
+    parameter: str | None = None,
+    *,
+    step_id: str | None = None,
+    severity: Severity | None = None,
+) -> Finding:
+    """Return a finding with one of the codes above."""
+    usual, hint = CODES[code]
+    return Finding(code, severity or usual, step_id, parameter, message, hint)

@@ -1,0 +1,187 @@
+"""Credentials in parameters: finding them, and showing parameters without them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from ..plan.references import REFERENCE
+from ..plan.text import MASK
+from .words import split_words
+
+# A name is a credential's by its last word, or by its last two.
+_NOUNS = frozenset(
+    """
+    apikey apitoken accesskey accesstoken auth authorization authtoken bearer cookie cookies
+    credential credentials creds cvc cvv jwt otp pass passcode passphrase passwd password
+    passwords pat pgpassword pin privatekey pwd secret secretkey secrets sessionid token totp
+    """.split()
+)
+_KEY_KINDS = frozenset(
+    "access account admin api app auth client encryption license master private secret service "
+    "session signing ssh subscription".split()
+)
+_NOT_SECRET = frozenset(
+    "cancellation continuation cursor eos from idempotency max next page pagination to".split()
+)
+# Fields that stay visible inside a credential such as {"auth": {"user": ..., "type": ...}}.
+_OPEN_FIELDS = frozenset(
+    "args cmd code command dir email file host login method mode name path query region scheme "
+    "scope script sql type uri url user username".split()
+)
+
+# A masked part never holds a character that could end one command or start another.
+_CHARACTER = r"""(?:[^\s'"`;&|<>(){}$\\]|\$(?![({]))"""
+_VALUE = rf"(?![$=]){_CHARACTER}+"
+_WORD = rf"(?![-/~.*]){_VALUE}"  # after a space, where it must not be a path or an option
+_OPTION = r"[^\n;&|]{0,200}?\s"
+_NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':= ])")
+_TOO_COMMON = ("pass", "pwd", "pin", "pat", "auth")  # as bare words in running text
+_AFTER_NAME = (
+    rf"""=["']?({_VALUE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
+    rf"|: ?(?!(?i:bearer|basic|token|digest) )({_WORD})"
+)
+_AFTER_OPTION = rf"""{_AFTER_NAME}| ["']?({_WORD})"""
+# Each is compiled when first needed, which keeps importing cheap.
+_SHAPES = (
+    rf"://[^\s/:@]{{0,200}}:((?![$])(?:(?![/?#]){_CHARACTER}){{1,500}})@",
+    rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
+    r"\bBearer ([\w.~+/=-]{12,})",
+    rf"(?i)\b(?:identified by|password) '({_VALUE})",
+    rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",
+    rf"\b(?:sshpass|(?:docker|podman|az) login|mongo\w*)\b{_OPTION}-p ?[\"']?({_WORD})",
+    rf"\bredis-cli\b{_OPTION}-a [\"']?({_WORD})",
+    rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?![0-9]{{1,5}}\b|//)({_VALUE})",
+    r"hooks\.slack\.com/services/([\w/]+)",
+    r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
+    r"PRIVATE KEY-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]{16,}(?:\s|\\n)*)+(?:[A-Za-z0-9+/=]+(?=\s*-----))?)",
+    r"""(?x)(?<![\w-])(
+            (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
+            [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
+            | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+        )""",
+)
+# Lower-case text without one of these holds no credential, which spares most text the search.
+CLUE = re.compile(
+    r"pass|pwd|token|secret|key|auth|bearer|cookie|cred|jwt|sessionid|identified|://|mysql|maria"
+    r"|mongo|redis|login|-u|sk-|k_|gh._|pat[-_=]|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj"
+)
+_PHRASE = re.compile(rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])")
+_QUOTE = re.compile("['\"]")
+
+
+@lru_cache(maxsize=4096)
+def is_credential_name(name: str) -> bool:
+    """Say whether a parameter, header, option or variable of this name holds a credential."""
+    *_, before, last = "", "", *(word for word in split_words(name) if not word.isdigit())
+    if last == "key":
+        return before in _KEY_KINDS
+    return last in _NOUNS and before not in _NOT_SECRET
+
+
+def mask_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy that is fit to show. References, and the rest of a command, stay visible."""
+    masked: dict[str, Any] = _mask(parameters, False, [])
+    return masked
+
+
+def credentials_in(parameters: dict[str, Any]) -> list[str]:
+    """Return the literal credentials in parameters, each once."""
+    found: list[str] = []
+    _mask(parameters, False, found)
+    return list(dict.fromkeys(found))
+
+
+def scrub(message: str, credentials: Iterable[str]) -> str:
+    """Mask known credentials in a message, also one that was cut short."""
+    for secret in sorted(credentials, key=len, reverse=True):
+        if len(secret) >= 8:
+            message = message.replace(secret, MASK)
+            if secret[:8] in message:
+                message = re.sub(rf"{re.escape(secret[:8])}\S*?(?=\.\.\.|…)", MASK, message)
+        elif secret in message:  # a short one may also be a part of any word
+            message = re.sub(rf"(?:(?<=-p)|(?<!\w)){re.escape(secret)}(?!\w)", MASK, message)
+    return message
+
+
+def _mask(value: Any, secret: bool, found: list[str]) -> Any:
+    if isinstance(value, dict):
+        label = value.get("name", value.get("key"))  # as in {"name": "API_KEY", "value": ...}
+        labelled = isinstance(label, str) and is_credential_name(label)
+        return {
+            key: item
+            if labelled and item is label
+            else _mask(item, _is_secret(key, item, secret or (labelled and key == "value")), found)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        if not secret and len(value) > 1 and all(isinstance(word, str) for word in value):
+            return _mask_words(value, found)
+        return [_mask(item, secret, found) for item in value]
+    if isinstance(value, str):
+        return _cover(value, _between_references(value) if secret else _spans(value), found)
+    if secret and value is not None and not isinstance(value, bool):
+        found.append(str(value))
+        return MASK
+    return value
+
+
+def _is_secret(name: str, value: Any, inherited: bool) -> bool:
+    if is_credential_name(name):
+        return not (name.lower() == "pwd" and str(value).startswith("/"))
+    return inherited and _OPEN_FIELDS.isdisjoint(split_words(name)[-1:])
+
+
+def _mask_words(words: list[str], found: list[str]) -> list[str]:
+    """Mask an argument list, where an option in one word names the credential in the next."""
+    spans = iter(_spans(" ".join(words)))
+    span, offset, masked = next(spans, None), 0, []
+    for before, word in zip(["", *words], words, strict=False):
+        own = []
+        while span and span[0] < offset + len(word):
+            own.append((max(span[0] - offset, 0), span[1] - offset))
+            span = next(spans, None)
+        if own and own[0][0] == 0 and before.startswith("--") and is_credential_name(before):
+            own = list(_between_references(word))
+        masked.append(_cover(word, own, found))
+        offset += len(word) + 1
+    return masked
+
+
+def _between_references(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for match in REFERENCE.finditer(text):
+        if text[start : match.start()].strip().lower() not in ("", "bearer", "basic", "token"):
+            yield start, match.start()
+        start = match.end()
+    if start < len(text):
+        yield start, len(text)
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    """Return where text holds credentials, in order."""
+    if not CLUE.search(text.lower()):
+        return []
+    spans = [match.span(1) for shape in _SHAPES for match in re.finditer(shape, text)]
+    for match in _NAME.finditer(text):
+        if is_credential_name(name := match[0]) and name.lower() not in _TOO_COMMON:
+            pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
+            if value := re.compile(pattern).match(text, match.end()):
+                spans.append(value.span(value.lastindex or 0))
+    # Only the first quote is surely an opening one, so only there may a credential hold spaces.
+    quote = _QUOTE.search(text)
+    if quote and any(start == quote.end() for start, _ in spans):
+        phrase = _PHRASE.match(text, quote.end())
+        if phrase and text[phrase.end()] == quote[0]:
+            spans.append(phrase.span())
+    return sorted(spans, key=lambda span: (span[0], -span[1]))
+
+
+def _cover(text: str, spans: Iterable[tuple[int, int]], found: list[str]) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            pieces += [text[position:start], MASK]
+            found.append(text[start:end])
+        position = max(position, end)
+    return "".join(pieces) + text[position:]

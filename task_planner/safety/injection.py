@@ -1,0 +1,192 @@
+"""Keeping results from becoming syntax: the rules for references inside commands and code."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..plan.references import REFERENCE, Lookup, as_text, references_in, substitute
+from .calls import read_code
+from .codes import finding
+from .findings import Finding
+from .parts import CODE_KINDS, SHELLS, Part, Place
+
+_TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
+_PAIRS = ("..", "--")
+_LANGUAGES = {"sql": "SQL", "python": "Python code", "code": "code"}
+
+# Programs that take code on their command line, by the options that announce it.
+_SHELL_OPTION = r"-[a-zA-Z]*c[a-zA-Z]*|--command"
+_CODE_OPTIONS = {
+    r"(?:ba|da|z|k|fi|a|t?c)?sh|su|runuser|flock|script|nix-shell|npx": _SHELL_OPTION + "|--run",
+    r"(?:python|pypy|ipython|py)[\d.]*": r"-[a-zA-Z]*c",
+    r"node|nodejs|bun|deno|perl|ruby|php|lua|julia|rscript|r|osascript|groovy|emacs|vim?": (
+        r"-[a-zA-Z0-9]*[eEprc]|--eval|--print|eval"
+    ),
+    r"psql|mysql|mariadb|sqlcmd|mongo|mongosh|cqlsh|clickhouse(?:-client)?|snowsql|duckdb|trino": (
+        r"-[a-zA-Z]*[ceqQ]|--command|--execute|--eval|--query"
+    ),
+    r"[gmn]?awk|sed": r"-[a-zA-Z]*e|--expression|--source",
+    r"env": r"-S|--split-string",
+    r"git": r"-c|--exec|-x|--(?:upload|receive)-pack",
+    r"rsync": r"-e|--rsh",
+}
+# Programs whose operands are code, from this operand to that one.
+_CODE_OPERANDS = {
+    r"eval|watch|parallel|powershell|pwsh|cmd|invoke-expression|iex": (0, None),
+    r"ssh|sqlite3?|duckdb|sqlplus|adb|bq": (1, None),
+    r"[gmn]?awk|sed": (0, 1),
+}
+_RUNS_INPUT = re.compile(
+    "|".join([*list(_CODE_OPTIONS)[:4], "powershell|pwsh|cmd|ssh|sqlite3?|sqlplus|at|crontab"])
+)
+# A program that the shell reader always objects to. Put in a reference's stead, it shows whether
+# the reference is where a program's name goes, behind whatever wrappers the reader knows.
+_CANARY = "mkfs.ext4"
+_CANARY_WORD = re.compile(r"(?<![\w./\0-])[\w./-]*\0[\w./\0-]*")
+
+
+def check_references(
+    parts: Sequence[Part], template: dict[str, Any], lookup: Lookup, pause_on_nested: bool
+) -> Iterator[Finding]:
+    """Yield what is wrong with the references that `template` has where these parts lie."""
+    for part in parts:
+        if part.kind not in CODE_KINDS and part.kind not in ("arguments", "input"):
+            continue
+        written, is_nested = _written_at(template, part.place)
+        parameter = str(part.place[0])
+        if not any(references_in(written)) or (is_nested and not pause_on_nested):
+            continue
+        if part.kind == "input" and not _runs_input(part.head):
+            continue
+        if isinstance(written, str) and REFERENCE.fullmatch(written.strip()):
+            yield from _check_whole(part, written.strip(), lookup)
+        elif isinstance(written, list) and (part.kind in SHELLS or part.kind == "arguments"):
+            yield from _check_words(part, written, lookup)
+        else:
+            for text in written if isinstance(written, list) else [written]:
+                yield from _check_text(as_text(text), part.kind, parameter, lookup)
+            if part.kind in SHELLS and _names_program(part, written):
+                yield _program_finding(parameter)
+
+
+def _written_at(template: Any, place: Place) -> tuple[Any, bool]:
+    """Return what the plan has at a place, or the reference whose value holds that place."""
+    for key in place:
+        if isinstance(template, str):
+            return template, True
+        if isinstance(template, dict) and key not in template:
+            return None, False
+        template = template[key]
+    return template, False
+
+
+def _check_whole(part: Part, reference: str, lookup: Lookup) -> Iterator[Finding]:
+    parameter, value = str(part.place[0]), substitute(reference, lookup)
+    if part.kind == "arguments" and isinstance(value, str):
+        yield from _check_text(reference, "shell", parameter, lookup)
+        if not _names_program(part, reference):
+            return
+    what = _LANGUAGES.get(part.kind, "command")
+    what = "argument list" if part.kind == "arguments" else what
+    message = f"The {what} in {parameter} comes from {reference}, so the approver did not see it"
+    yield finding("reference.command", message, parameter)
+
+
+def _check_text(text: str, kind: str, parameter: str, lookup: Lookup) -> Iterator[Finding]:
+    """The values are not quoted in the message: they may be secret, and are surely untrusted."""
+    references = {reference.text: as_text(lookup(reference)) for reference in references_in(text)}
+    unsafe = [
+        reference
+        for reference, value in references.items()
+        if not _TOKEN.fullmatch(value) or any(pair in value for pair in _PAIRS)
+    ]
+    if not unsafe:  # a value may also complete a pair with its neighbour
+        filled, blank = as_text(substitute(text, lookup)), REFERENCE.sub("x", text)
+        if any(filled.count(pair) > blank.count(pair) for pair in _PAIRS):
+            unsafe = list(references)
+    for reference in unsafe[:5]:
+        message = (
+            f"{reference} is not a plain token, so it cannot go into the "
+            f"{_LANGUAGES.get(kind, 'command')} in {parameter}: only letters, digits and _ . / - "
+            "may, with no leading -, no .. and no --. Use an argument list or a bound parameter"
+        )
+        yield finding("reference.unsafe", message, parameter)
+
+
+def _check_words(part: Part, written: list[Any], lookup: Lookup) -> Iterator[Finding]:
+    parameter, start = str(part.place[0]), len(part.head)
+    template = [*part.head, *map(as_text, written)]
+    words = [*part.head, *(as_text(substitute(word, lookup)) for word in written)]
+    code = _code_positions(words)
+    options_end = template.index("--") if "--" in template else len(words)
+    for index in range(start, len(words)):
+        if not (reference := REFERENCE.search(template[index])):
+            continue
+        if index in code:
+            yield from _check_text(template[index], "code", parameter, lookup)
+        elif index < options_end and _becomes_option(template[index], words[index]):
+            message = f"{reference[0]} starts with -, so the program would take it as an option"
+            yield finding("reference.option", message, parameter)
+    if _names_program(part, written):
+        yield _program_finding(parameter)
+
+
+def _becomes_option(written: str, word: str) -> bool:
+    if not word.startswith("-") or word == "-":
+        return False
+    return not written.startswith("-") or written.lstrip("-").startswith("${")
+
+
+def _program_finding(parameter: str) -> Finding:
+    message = f"A reference names the program that {parameter} runs; the approver did not see it"
+    return finding("reference.command", message, parameter)
+
+
+def _program(word: str) -> str:
+    return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+
+
+def _code_positions(words: list[str]) -> set[int]:
+    """Return the positions of the words that some program in the list would run as code."""
+    programs = {_program(word): index for index, word in reversed(list(enumerate(words)))}
+    positions: set[int] = set()
+    for names, options in _CODE_OPTIONS.items():
+        first = min((i for p, i in programs.items() if re.fullmatch(names, p)), default=len(words))
+        option, announced = re.compile(options), False
+        for index, word in enumerate(words[first + 1 :], first + 1):
+            attached = option.fullmatch(word.partition("=")[0]) or option.fullmatch(word[:2])
+            if announced or attached:
+                positions.add(index)
+            announced = bool(option.fullmatch(word)) or (announced and word.startswith("-"))
+    for names, (low, high) in _CODE_OPERANDS.items():
+        first = min((i for p, i in programs.items() if re.fullmatch(names, p)), default=len(words))
+        operands = [i for i in range(first + 1, len(words)) if not words[i].startswith("-")]
+        if high and any(word in ("-F", "-v") for word in words):
+            operands = [i for i in operands if words[i - 1] not in ("-F", "-v")]
+        positions.update(operands[low:high])
+        if high is None and len(operands) > low:
+            positions.update(range(operands[low], len(words)))
+    return positions
+
+
+def _runs_input(words: Sequence[str]) -> bool:
+    """Say whether a command runs its standard input, as `bash` does and `bash job.sh` does not."""
+    programs = [_program(word) for word in words if not word.startswith("-")]
+    client = re.compile(list(_CODE_OPTIONS)[3] + r"|sqlite3?|ssh|xargs")
+    return any(map(client.fullmatch, programs)) or any(map(_RUNS_INPUT.fullmatch, programs[-1:]))
+
+
+def _names_program(part: Part, written: str | list[Any]) -> bool:
+    words = [as_text(word) for word in written] if isinstance(written, list) else [written]
+    marked = [REFERENCE.sub("\0", word.replace("\0", "")) for word in words]
+    if not part.head and re.match(r"\s*[\"']?[\w./-]*\0", marked[0]):
+        return True
+
+    def hazards(stand_in: str) -> int:
+        filled = [_CANARY_WORD.sub(stand_in, word) for word in marked]
+        value = filled if isinstance(written, list) else filled[0]
+        kind = "shell" if part.kind == "arguments" else part.kind
+        reading = read_code(Part(part.place, kind, part.name, value, part.head))
+        return sum(hazard.severity != "note" for hazard in reading.hazards)
+
+    return hazards(_CANARY) > hazards("placeholder")

@@ -1,0 +1,144 @@
+"""The paths that a call touches: sensitive ones, whole folders, and the workspace."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from . import paths
+from .codes import DANGER, finding
+from .findings import Effect, Finding
+from .parts import Part
+from .reading import Reading, shown, shown_all
+from .words import split_words
+
+SENSITIVE_PATHS = [*paths.SYSTEM_PATHS, *paths.STARTUP_PATHS, *paths.SECRET_PATHS]
+
+_FOLDER_NAMES = ("cwd", "workdir", "working_dir", "working_directory")
+_OUTPUTS = frozenset("dest destination dst out outfile output save to".split())
+_INPUTS = frozenset("attachment attachments config from input key source src template".split())
+# These read the path that they are given, unless its name says that it is an output.
+_COPIES = frozenset("archive attach backup compress copy cp import load send upload".split())
+_MOVES = frozenset("move mv rename".split())
+# With one of these, only some of what a folder holds is deleted.
+_FILTERS = frozenset(
+    "age before days extension filter glob match name older pattern suffix".split()
+)
+_SUBJECTS = frozenset("device disk drive location root source target targets volume".split())
+_PATH_LIKE = re.compile(r"[/\\~$%.]|[A-Za-z]:(?:[/\\]|$)|file:|\S*[/\\]\S*$")
+_UNSETTLED = re.compile(r"[$`]|%\w+%|^~[^/]|\{[^{}]*\.\.")
+_REACHES = {"root": "the whole disk", "home": "a home folder", "system": "a system folder"}
+
+
+class Places:
+    """Checks paths against a list of sensitive ones, and against a workspace."""
+
+    def __init__(self, sensitive: Iterable[Any], workspace: str | None) -> None:
+        entries = [os.fsdecode(entry) for entry in sensitive]
+        harmless_to_read = {*paths.SYSTEM_PATHS, *paths.STARTUP_PATHS}
+        self._sensitive = paths.PathSet(entries)
+        self._secret = paths.PathSet(entry for entry in entries if entry not in harmless_to_read)
+        self._workspace = workspace
+
+    def check_reading(
+        self, reading: Reading, parameter: str, parameters: dict[str, Any]
+    ) -> Iterator[Finding]:
+        """Code reads system files all the time, so only secrets count among what it reads."""
+        folder = _folder(parameters)
+        written = [_below(folder, path) for path in reading.writes if not paths.is_stream(path)]
+        read = [_below(folder, path) for path in reading.reads]
+        read = [path for path in read if self._secret.find(path) and not paths.is_public(path)]
+        yield from self._sensitive_findings("reads", read, parameter)
+        changed = [path for path in written if self._sensitive.find(path)]
+        yield from self._sensitive_findings("changes", changed, parameter)
+        yield from self._workspace_findings(written, True, parameter)
+
+    def check_parameters(
+        self, parts: list[Part], effect: Effect, words: list[str], parameters: dict[str, Any]
+    ) -> tuple[list[Finding], bool]:
+        """Return the findings on path parameters, and whether one of them is an output."""
+        groups: dict[tuple[str, str, str], list[str]] = {}
+        for part in parts:
+            if part.kind == "path" or _PATH_LIKE.match(part.value[:4096]):
+                key = (str(part.place[0]), part.name, part.kind)
+                groups.setdefault(key, []).append(part.value)
+        findings: list[Finding] = []
+        folder, has_output = _folder(parameters), False
+        for (parameter, name, kind), values in groups.items():
+            if name not in _FOLDER_NAMES:
+                values = [_below(folder, value) for value in values]
+            values = [value for value in values if not paths.is_stream(value)]
+            sensitive = [value for value in values if self._sensitive.find(value)]
+            name_words = split_words(name)
+            is_output = not _OUTPUTS.isdisjoint(name_words) and (kind == "path" or name != "to")
+            has_output |= is_output and kind == "path" and name != "destination"
+            if effect == "destroy" and not is_output and name not in _FOLDER_NAMES:
+                if kind == "path" or not _SUBJECTS.isdisjoint(name_words):
+                    findings += _wipes(values, parameter, parameters)
+            findings += self._sensitive_findings(f"{shown(name)} is", sensitive, parameter)
+            if self._workspace and (is_output or _is_changed(name, name_words, effect, words)):
+                sure = is_output or effect != "unknown"
+                findings += self._workspace_findings(values, sure, parameter)
+        return findings, has_output
+
+    @staticmethod
+    def _sensitive_findings(verb: str, found: list[str], parameter: str) -> Iterator[Finding]:
+        if found:
+            yield finding("path.sensitive", f"Sensitive path: {verb} {shown_all(found)}", parameter)
+
+    def _workspace_findings(self, written: list[str], sure: bool, name: str) -> Iterator[Finding]:
+        if self._workspace is None:
+            return
+        outside, unclear = [], []
+        inside = self._workspace.rstrip("/") + "/"
+        for path in written:
+            normal = paths.normalize(path)
+            if not f"{self._absolute(normal)}/".startswith(inside):
+                (outside if sure else unclear).append(path)
+            elif _UNSETTLED.search(normal):
+                unclear.append(path)
+        where = f"outside the workspace {self._workspace}"
+        if outside:
+            yield finding("path.workspace", f"Writes {where}: {shown_all(outside)}", name)
+        if unclear:
+            yield finding("path.unconfined", f"May write {where}: {shown_all(unclear)}", name)
+
+    def _absolute(self, path: str) -> str:
+        if path == "~" or path.startswith("~/"):
+            return paths.normalize(os.path.expanduser(path))
+        return path if paths.is_absolute(path) else paths.normalize(f"{self._workspace}/{path}")
+
+
+def _folder(parameters: dict[str, Any]) -> str | None:
+    for name in _FOLDER_NAMES:
+        if isinstance(folder := parameters.get(name), str) and folder:
+            return folder
+    return None
+
+
+def _below(folder: str | None, path: str) -> str:
+    if folder is None or path.startswith("$") or paths.is_absolute(paths.normalize(path)):
+        return path
+    return f"{folder.rstrip('/')}/{path}"
+
+
+def _is_changed(name: str, name_words: list[str], effect: Effect, words: list[str]) -> bool:
+    if effect == "read" or name in _FOLDER_NAMES:
+        return False
+    if effect == "destroy" or not _MOVES.isdisjoint(words) or "target" in name_words:
+        return True
+    return _INPUTS.isdisjoint(name_words) and _COPIES.isdisjoint(words)
+
+
+def _wipes(values: list[str], parameter: str, parameters: dict[str, Any]) -> Iterator[Finding]:
+    filtered = any(
+        value not in (None, "", "*", "**", "*.*", "**/*") and name != parameter
+        for name, value in parameters.items()
+        if not _FILTERS.isdisjoint(split_words(name)) or name == "filename"
+    )
+    for reach, what in _REACHES.items():
+        if found := [value for value in values if paths.reach(value) == reach]:
+            message = (
+                f"{DANGER}{'deletes across' if filtered else 'wipes'} {shown_all(found)}, {what}"
+            )
+            yield finding("path.wipe", message, parameter, severity="warning" if filtered else None)

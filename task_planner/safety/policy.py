@@ -1,0 +1,103 @@
+"""A user's policy: read once, strictly, because a misspelt rule would guard nothing."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from fnmatch import fnmatchcase
+from typing import Any, get_args
+
+from ..errors import PlanFormatError, did_you_mean
+from ..plan.text import brief
+from .findings import Effect, Severity
+from .paths import is_absolute, normalize
+
+KINDS = ("shell", "powershell", "cmd", "sql", "python", "path", "text")
+# Lowering one of these would run something else than what was approved.
+FIXED_CODES = ("plan.checksum", "plan.malformed", "reference.dangling", "reference.unsafe")
+_KEYS = ("allow_actions", "deny_actions", "workspace", "severity", "actions")
+
+
+class Policy:
+    """The checked form of a policy dict. Raises `PlanFormatError`, listing every problem."""
+
+    def __init__(self, policy: Mapping[str, Any] | None) -> None:
+        policy = {} if policy is None else policy
+        if problems := [f"policy{problem}" for problem in _problems(policy)]:
+            raise PlanFormatError(*problems)
+        allowed = policy.get("allow_actions")
+        self.allowed: list[str] | None = None if allowed is None else list(allowed)
+        self.denied: list[str] = list(policy.get("deny_actions") or ())
+        self.severity: dict[str, Severity] = dict(policy.get("severity") or {})
+        self.workspace = _workspace(policy.get("workspace"))
+        actions = policy.get("actions") or {}
+        self.effects: dict[str, Effect | None] = {a: d.get("effect") for a, d in actions.items()}
+        self.kinds = {a: dict(d.get("parameters", {})) for a, d in actions.items()}
+
+    def refusal(self, action: str) -> str | None:
+        """Return why an action may not be called. A denial wins, and holds in any case."""
+        for pattern in self.denied:
+            if fnmatchcase(action.strip().lower(), pattern.lower()):
+                return f"it matches {pattern!r} in deny_actions"
+        if self.allowed is not None and not any(fnmatchcase(action, p) for p in self.allowed):
+            return "it is not in allow_actions"
+        return None
+
+
+def _workspace(folder: Any) -> str | None:
+    if folder is None:
+        return None
+    path = normalize(os.path.expanduser(os.fsdecode(folder)))
+    return path if is_absolute(path) else normalize(os.path.abspath(path))
+
+
+def _problems(policy: Any) -> Iterator[str]:
+    if not isinstance(policy, Mapping):
+        yield f" must be a dict, not {brief(policy)}"
+        return
+    for key, value in policy.items():
+        if key not in _KEYS:
+            yield from _choice(": the key", key, _KEYS)
+        elif value is None:
+            continue
+        elif key == "workspace":
+            if not isinstance(value, str | os.PathLike) or not os.fsdecode(value).strip():
+                yield f".workspace must be the path of a folder, not {brief(value)}"
+        elif key.endswith("_actions"):
+            is_list = isinstance(value, list | tuple | set | frozenset)
+            if not is_list or not all(isinstance(pattern, str) for pattern in value):
+                yield f".{key} must be a list of names or globs, not {brief(value)}"
+        elif not _is_table(value):
+            yield f".{key} must be a dict with names as keys, not {brief(value)}"
+        else:
+            check = _severity_problems if key == "severity" else _action_problems
+            for name, entry in value.items():
+                yield from check(f".{key}[{brief(name)}]", name, entry)
+
+
+def _severity_problems(place: str, code: str, severity: Any) -> Iterator[str]:
+    yield from _choice(f"{place}: the severity", severity, get_args(Severity))
+
+
+def _action_problems(place: str, _: str, entry: Any) -> Iterator[str]:
+    if not _is_table(entry):
+        yield f"{place} must be a dict with 'effect' or 'parameters', not {brief(entry)}"
+        return
+    for key in entry:
+        yield from _choice(f"{place}: the key", key, ("effect", "parameters"))
+    if "effect" in entry:
+        yield from _choice(f"{place}: the effect", entry["effect"], get_args(Effect))
+    kinds = entry.get("parameters", {})
+    if not _is_table(kinds):
+        yield f"{place}.parameters must be a dict from names to kinds, not {brief(kinds)}"
+        return
+    for name, kind in kinds.items():
+        yield from _choice(f"{place}.parameters[{brief(name)}]: the kind", kind, KINDS)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(key, str) for key in value)
+
+
+def _choice(label: str, value: Any, choices: Collection[str]) -> Iterator[str]:
+    if value not in choices:
+        hint = did_you_mean(value, choices) or f"; use one of {', '.join(choices)}"
+        yield f"{label} {brief(value)} is unknown{hint}"

@@ -1,0 +1,75 @@
+"""The risk in a plan as a whole: what cannot be taken back, and what comes before and after it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..plan.references import find_references
+from ..plan.step import Step
+from ..plan.values import strings_in
+from .codes import finding
+from .findings import Effect, Finding
+from .reading import shown
+from .words import READS, split_words
+
+_BACKUPS = frozenset("archive backup backups checkpoint copy cp dump export snapshot".split())
+_BACKUP_COMMAND = re.compile(
+    r"(?i)\b(?:cp|rsync|tar|zip|\w*dump(?:all)?|restic|borg|robocopy|copy-item|git (?:stash|bundle))\s"
+    r"|\b(?:backup|snapshot)\s|\bvacuum into\b|\bas select\b"
+)
+
+
+def rollback_risk(steps: Sequence[Step], effects: dict[str, Effect]) -> Iterator[Finding]:
+    """Yield the findings on steps that destroy and have no undo."""
+    final = [
+        position
+        for position, step in enumerate(steps)
+        if effects[step.step_id] == "destroy" and not isinstance(step.undo, dict)
+    ]
+    backups = _backups_before(steps[: final[-1] + 1], effects) if final else []
+    for position in final:
+        step, backup = steps[position], backups[position]
+        name, later = shown(step.action), _later_steps(position, len(steps))
+        claim = ", whatever rollback_possible says" if step.rollback_possible else ""
+        message = f"{name} cannot be rolled back: it has no undo{claim}"
+        message += f"; {later} can still fail after it" if later else ""
+        yield finding("rollback.none", message, step_id=step.step_id)
+        if position == final[0]:
+            message = "This is the point of no return: once it has run, no rollback is complete"
+            yield finding("rollback.point_of_no_return", message, step_id=step.step_id)
+        if backup is None:
+            message = f"No backup is sure to come before {name}"
+            yield finding("rollback.no_backup", message, step_id=step.step_id)
+        else:
+            message = f"Step {backup + 1} ({shown(steps[backup].action)}) looks like a backup"
+            yield finding("rollback.backup", f"{message}, and comes first", step_id=step.step_id)
+
+
+def _later_steps(position: int, count: int) -> str:
+    if position + 1 == count:
+        return ""
+    return f"step {count}" if position + 2 == count else f"steps {position + 2} to {count}"
+
+
+def _backups_before(steps: Sequence[Step], effects: dict[str, Effect]) -> list[int | None]:
+    """Return, for each step, the position of the latest backup that it waits for."""
+    before: list[int | None] = []
+    through: dict[str, int | None] = {}  # the same, counting the step itself
+    latest = None
+    for position, step in enumerate(steps):
+        backup = latest
+        if step.depends_on is not None:
+            referred = [ref.step_id for _, ref in find_references(step.parameters, step.literal)]
+            found = (through.get(step_id) for step_id in (*step.depends_on, *referred))
+            backup = max((p for p in found if p is not None), default=None)
+        before.append(backup)
+        if effects[step.step_id] in ("write", "unknown") and _is_backup(step):
+            backup = latest = position
+        through[step.step_id] = backup
+    return before
+
+
+def _is_backup(step: Step) -> bool:
+    words = split_words(step.action)
+    if not _BACKUPS.isdisjoint(words) or words[:2] == ["back", "up"]:
+        return READS.isdisjoint(words[:1]) and "restore" not in words
+    return any(_BACKUP_COMMAND.search(text[:500]) for text in strings_in(step.parameters))
