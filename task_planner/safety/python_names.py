@@ -1,0 +1,91 @@
+"""What is known of Python's functions by name. Data only."""
+
+
+def _kinds(**lines: str) -> dict[str, str]:
+    return {name: kind for kind, names in lines.items() for name in names.split()}
+
+
+# What a call does with its first arguments. `.name` is a method of any object.
+CALLS = _kinds(
+    delete="os.remove os.unlink os.rmdir os.removedirs .unlink .rmdir",
+    delete_tree="shutil.rmtree .rmtree .remove_tree",
+    truncate="os.truncate",
+    remove="""
+        .delete .delete_many .delete_one .delete_object .delete_objects .delete_bucket .delete_table
+        .delete_blob .delete_collection .delete_index .drop_all .drop_collection .drop_database
+        .drop_table .destroy .flushall .flushdb .purge .terminate_instances
+    """,
+    kill="os.kill os.killpg .kill .terminate",
+    open="open io.open codecs.open .open",
+    read="os.listdir os.scandir os.stat os.walk glob.glob .read_text .read_bytes .iterdir",
+    write="""
+        os.mkdir os.makedirs os.chmod os.chown os.utime shutil.chown .write_text .write_bytes .touch
+        .mkdir .chmod
+    """,
+    copy="shutil.copy shutil.copy2 shutil.copyfile shutil.copytree os.symlink os.link",
+    move="os.rename os.renames os.replace shutil.move",
+    shell="""
+        os.system os.popen pty.spawn subprocess.run subprocess.call subprocess.check_call
+        subprocess.check_output subprocess.Popen subprocess.getoutput subprocess.getstatusoutput
+        asyncio.create_subprocess_shell
+    """,
+    spawn="asyncio.create_subprocess_exec",
+    sql=".execute .executemany .executescript .exec_driver_sql .read_sql .read_sql_query .sql",
+    http_delete="requests.delete httpx.delete",
+    request=".request",
+    code="exec eval",
+)
+
+# No function of these changes anything outside the program.
+PURE_MODULES = frozenset(
+    """
+    abc base64 binascii bisect calendar cmath collections copy csv dataclasses datetime decimal
+    difflib enum fnmatch fractions functools hashlib heapq html itertools json math pprint random
+    re shlex statistics string struct textwrap time typing unicodedata urllib.parse uuid
+    """.split()
+)
+# Importing these is harmless; what matters is which of their functions are used.
+ACTIVE_MODULES = frozenset("os shutil subprocess sys io glob pathlib platform codecs".split())
+MODULES = PURE_MODULES | ACTIVE_MODULES | {"requests", "httpx", "urllib", "__future__"}
+
+PURE = frozenset(
+    """
+    abs all any ascii bin bool bytearray bytes callable chr complex dict dir divmod enumerate exit
+    filter float format frozenset hasattr hash hex id int isinstance issubclass iter len list map
+    max min next object oct ord pow print range repr reversed round set slice sorted str sum super
+    tuple type zip
+    os.getcwd os.getenv os.getpid os.cpu_count os.environ os.environ.get os.environ.items os.name
+    os.sep os.uname sys.argv sys.executable sys.exit sys.path sys.platform sys.stdin sys.stdin.read
+    sys.stderr sys.stdout sys.stdout.write sys.stderr.write sys.version sys.version_info
+    io.StringIO io.BytesIO pathlib.Path pathlib.Path.cwd pathlib.Path.home platform.machine
+    platform.platform platform.python_version platform.system shutil.disk_usage shutil.which
+    subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT
+    """.split()
+)
+# Methods of strings, containers, paths and open files. Opening a file is what counts as a write.
+PURE_METHODS = frozenset(
+    """
+    add append capitalize close count decode encode endswith exists expanduser extend find findall
+    format get glob group groups hexdigest index insert is_dir is_file isdigit isoformat items join
+    keys lower lstrip match most_common now partition pop read readline readlines resolve rglob
+    rsplit rstrip search setdefault sort split splitlines startswith stat strftime strip strptime
+    sub title today update upper values write writelines
+    """.split()
+)
+# Ways to reach any function without naming it, and methods that are harmful when handed on.
+ESCAPES = frozenset(
+    """
+    __builtins__ __dict__ __globals__ __import__ __subclasses__ __getattribute__ __self__ __loader__
+    getattr setattr globals locals vars breakpoint modules f_globals f_builtins rename
+    unlink rmdir write_text write_bytes
+    """.split()
+)
+
+# Functions whose result is their arguments as one path, and methods that keep their object's text.
+JOINERS = frozenset(
+    """
+    str os.fspath os.path.abspath os.path.expanduser os.path.expandvars os.path.join
+    os.path.normpath os.path.realpath shlex.split textwrap.dedent
+    """.split()
+)
+KEEPERS = frozenset("absolute expanduser format resolve split strip".split())

@@ -1,0 +1,219 @@
+"""Verdicts from the rulebook, and from verbs where it has no line."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+
+from ..words import DESTROYS, READS, WRITES, split_words
+from . import programs
+from .call import Call, is_cmdlet
+from .rulebook import KINDS, RULES
+
+_ALL_DESTROY = DESTROYS | programs.WEAK_VERBS
+_JOINED = "remove delete destroy kill wipe erase purge uninstall shred nuke".split()
+# As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
+_MILD_OPTIONS = frozenset("rm prune halt overwrite truncate drop discard unlink".split())
+_SUBCOMMAND = re.compile(r"[A-Za-z][\w:.-]{0,79}")
+_SCRIPT = re.compile(r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$")
+
+
+@cache
+def _index() -> dict[str, list[tuple[list[str], str]]]:
+    index: dict[str, list[tuple[list[str], str]]] = {}
+    for line in filter(None, RULES.splitlines()):
+        names, *pattern, _, verdict = line.split()
+        for name in names.split("|"):
+            index.setdefault(name, []).append((pattern, verdict))
+    return index
+
+
+@cache
+def _choices(term: str) -> tuple[frozenset[str], tuple[str, ...]]:
+    """Return the plain alternatives of a term, and those with a wildcard or a value."""
+    choices = term.lstrip("!").split("|")
+    special = tuple(choice for choice in choices if re.search(r"[*?=\[]", choice))
+    return frozenset(choices).difference(special), special
+
+
+def has_rules(name: str) -> bool:
+    """Say whether what a program does depends on its arguments."""
+    return name in _index()
+
+
+def by_rules(call: Call) -> str | None:
+    """Return the verdict of the first line of the rulebook that matches."""
+    rules = _index().get(call.name)
+    if not rules:
+        return None
+    operands = [operand[:200].lower() for operand in call.operands]
+    for pattern, verdict in rules:
+        if _matches(pattern, call, operands, exactly=verdict == "read"):
+            return verdict
+    return None
+
+
+def _matches(pattern: list[str], call: Call, operands: list[str], exactly: bool) -> bool:
+    at, may_skip = 0, False
+    for term in pattern:
+        plain, special = _choices(term)
+        if term[0] == "!":
+            if call.has(*plain) if exactly else not plain.isdisjoint(call.options):
+                return False
+        elif term[0] == "-" or (term[0] == "/" and call.is_windows):
+            given = not plain.isdisjoint(call.options) if exactly else call.has(*plain)
+            if not given and not any(_has_value(call, choice) for choice in special):
+                return False
+        elif term == "...":
+            may_skip = True
+        elif term == "$":
+            if at < len(operands):
+                return False
+        else:
+            for operand in operands[at:] if may_skip else operands[at : at + 1]:
+                at += 1
+                if operand in plain or (special and any(fnmatchcase(operand, s) for s in special)):
+                    break
+            else:
+                return False
+            may_skip = False
+    return True
+
+
+def _has_value(call: Call, choice: str) -> bool:
+    option, _, value = choice.partition("=")
+    given = call.values(option) + call.after(option)
+    return value.lower() in map(str.lower, given)
+
+
+def asks_for_help(call: Call) -> bool:
+    """Say whether a command only asks for a program's help or version."""
+    if len(call.args) == 1:
+        word = call.args[0]
+        is_short = word == "-h" and call.name not in programs.HALTS_ON_H
+        return is_short or word in ("--help", "--version", "-help", "/?", "-?")
+    if call.name in programs.TOOLS or call.name in programs.CLOUD_TOOLS:
+        # Only straight after the subcommand: later it may be meant for another program.
+        is_last = call.args[-1:] == ["--help"] and call.args[:-1] == call.operands
+        return is_last and call.operands[0] not in ("run", "exec", "x", "test", "start")
+    return False
+
+
+def is_rehearsal(call: Call) -> bool:
+    """Say whether an option such as `--dry-run` keeps a command from acting."""
+    if call.name in programs.NO_EXCUSE:
+        return False
+    if "--help" in call.options or (call.name == "aws" and call.args[-1:] == ["help"]):
+        return True
+    given = programs.DRY_RUN_FLAGS.intersection(call.options)
+    values = call.values(*given) + call.after(*given)
+    is_off = any(value.lower() in ("false", "$false", "0", "no", "off", "none") for value in values)
+    return bool(given) and not is_off and "--no-dry-run" not in call.options
+
+
+def by_verbs(call: Call) -> str:
+    """Return a verdict from the verbs in a program's name, subcommands and options."""
+    name = call.name
+    if "-" in name and is_cmdlet(name):
+        verb = name.partition("-")[0]
+        if verb in _ALL_DESTROY and name not in ("clear-host", "clear-variable", "remove-variable"):
+            return _kind(verb)
+        # `get-pip` is a script; a cmdlet is written with capitals.
+        return "read" if verb == "get" and call.command.words[0][0] == "G" else "unknown"
+    if "test" in name:  # a test runner's operands name tests
+        return "unknown"
+    if own_verb := _verb_in_name(name):
+        return _kind(own_verb)
+    verb, verdict = _subcommand(call)
+    if verdict in KINDS:
+        return verdict
+    if verdict == "read" or verb not in programs.FINAL_VERBS:
+        for word in call.options:
+            if option_verb := _verb_in_option(word):
+                return "unknown" if verdict == "read" else _kind(option_verb)
+    return verdict
+
+
+def _kind(verb: str) -> str:
+    return programs.VERB_KINDS.get(verb, "remove")
+
+
+def _verb_in_name(name: str) -> str | None:
+    words = split_words(name[:80])
+    if _SCRIPT.search(name):
+        return words[0] if words[0] in DESTROYS and not name.endswith(".py") else None
+    for word in words:
+        if word in DESTROYS:
+            return word
+        for verb in _JOINED:
+            if word.startswith(verb) or word.endswith(verb):
+                return verb
+        for verb in programs.SHORT_VERBS:
+            if verb in word and word.replace(verb, "", 1) in programs.NOUNS:
+                return verb
+    return None
+
+
+def _verb_in_option(option: str) -> str | None:
+    words = split_words(option[:80]) if len(option) > 3 else []
+    if not words or programs.COSMETIC.intersection(words):
+        return None
+    verb = words[1] if len(words) > 1 and words[0] in ("force", "self", "auto") else words[0]
+    if verb in DESTROYS and verb not in _MILD_OPTIONS:
+        return verb
+    if words in (["stop"], ["reset"], ["unregister"], ["factory", "reset"], ["autoremove"]):
+        return words[-1]
+    if len(words) > 1 and verb in ("clear", "flush"):
+        return verb
+    return next((joined for joined in _JOINED if verb.startswith(joined)), None)
+
+
+def _subcommand(call: Call) -> tuple[str, str]:
+    """Return the verb among the first operands, and its verdict."""
+    is_cloud = call.name in programs.CLOUD_TOOLS
+    trusted = is_cloud or call.name in programs.TOOLS
+    operands = call.operands[: min(call.leading, 6)] if is_cloud else call.operands[:5]
+    found = ("", "unknown")
+    for index, operand in enumerate(operands):
+        verb = _verb_in_operand(operand, first=index == 0)
+        if verb in _ALL_DESTROY:
+            if found[0] not in programs.FINAL_VERBS:
+                return verb, _kind(verb)
+        elif is_cloud:
+            # A cloud's services have names such as `logs`, `run` and `search`.
+            is_noun = index == 0 and len(operands) > 1 and call.name != "bq"
+            if verb and not is_noun and found[0] not in programs.FINAL_VERBS:
+                found = (verb if index or call.name == "bq" else "", _plain_verdict(verb))
+        elif verb and not found[0] and not (index == 0 and operand in programs.GROUPS):
+            found = verb, _plain_verdict(verb) if trusted else "unknown"
+            if operand.startswith(("run-", "start-")):
+                found = "", "unknown"
+        elif operand not in programs.GROUPS:
+            trusted = False
+    return found
+
+
+def _plain_verdict(verb: str) -> str:
+    if verb in programs.READING_VERBS:
+        return "read"
+    return "write" if verb in WRITES else "unknown"
+
+
+def _verb_in_operand(operand: str, first: bool) -> str:
+    """Return the verb of `delete-stack`, `db:drop`, `vm.destroy` or `eraseDisk`, or ""."""
+    if not _SUBCOMMAND.fullmatch(operand):
+        return ""
+    if "." in operand:
+        operand = operand.rpartition(".")[2]
+        return operand if operand in DESTROYS or operand == "stop" else ""
+    words = split_words(operand.rpartition(":")[2])
+    if "_" in operand:  # mostly a name, as in `file_to_delete`
+        return words[0] if first and words and words[0] in _ALL_DESTROY else ""
+    for word in words:
+        if word in _ALL_DESTROY or word in programs.FINAL_VERBS or word in programs.READING_VERBS:
+            return word
+        if len(words) == 1 or word == words[0] != "batch":
+            if word in WRITES and not _ALL_DESTROY.intersection(words):
+                return word
+            if word not in READS and (joined := _verb_in_name(word)) and first:
+                return joined
+    return ""

@@ -1,0 +1,310 @@
+"""What SQL would do, by a lexer that knows strings, comments and brackets, and no grammar."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from .reading import Reading, shown
+from .words import DESTROYS, split_words
+
+_QUERIES = frozenset("SELECT VALUES TABLE FROM WITH".split())
+_READS = frozenset(
+    """
+    SHOW DESCRIBE DESC HELP USE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE FETCH CLOSE GO
+    DEALLOCATE PRINT
+    """.split()
+)
+_WRITES = frozenset(
+    """
+    INSERT CREATE ALTER GRANT COMMENT ANALYZE VACUUM REINDEX REFRESH RENAME COPY LOAD LOCK UNLOCK
+    OPTIMIZE CLUSTER ATTACH BACKUP CHECKPOINT UPSERT REPLACE MERGE UPDATE
+    """.split()
+)
+# Functions that are known to change nothing, and keywords that may stand before a bracket.
+_PURE = frozenset(
+    """
+    ALL AND ANY ARRAY AS BETWEEN BY CASE CUBE DISTINCT ELSE EXCEPT EXISTS FILTER FROM GROUP HAVING
+    IN INTERSECT INTERVAL IS JOIN LATERAL LIKE LIMIT MATERIALIZED NOT OFFSET ON OR OVER ROLLUP ROW
+    SELECT SETS SOME THEN TOP UNION USING VALUES WHEN WHERE EXPLAIN MATCH AGAINST INDEX
+    ABS ACOS AGE ANY_VALUE ASCII ASIN ATAN AVG BIN BINARY BOOL_AND BOOL_OR CAST CEIL CEILING CHAR
+    CHAR_LENGTH CHARINDEX CHR COALESCE CONCAT CONCAT_WS CONVERT CONVERT_TZ CORR COS COT COUNT
+    CUME_DIST CURDATE CURRENT_DATABASE CURRENT_DATE CURRENT_SETTING CURRENT_TIMESTAMP CURRENT_USER
+    CURTIME DATABASE DATE DATEADD DATEDIFF DATEPART DATETIME DAY DAYOFWEEK DAYOFYEAR DECIMAL DECODE
+    DENSE_RANK ENCODE EXP EXTRACT FIELD FIND_IN_SET FIRST_VALUE FLOOR FORMAT FROM_UNIXTIME
+    GENERATE_SERIES GETDATE GREATEST GROUP_CONCAT GROUPING HEX HOUR IF IFNULL IIF INITCAP INSTR
+    ISNULL JULIANDAY LAG LAST_VALUE LEAD LEAST LEFT LEN LENGTH LISTAGG LN LOCATE LOG LOG10 LOG2
+    LOWER LPAD LTRIM MAX MD5 MEDIAN MIN MINUTE MOD MONTH NOW NTILE NULLIF NUMERIC NVL OCT
+    PERCENT_RANK PERCENTILE_CONT PERCENTILE_DISC PG_DATABASE_SIZE PG_RELATION_SIZE PG_SIZE_PRETTY
+    PG_TOTAL_RELATION_SIZE PI POSITION POW POWER PRINTF QUARTER RAND RANDOM RANK REPEAT REPLACE
+    REVERSE RIGHT ROUND ROW_NUMBER RPAD RTRIM SECOND SHA1 SHA2 SIGN SIN SPACE SPLIT_PART SQRT STDDEV
+    STDDEV_POP STR_TO_DATE STRFTIME STRING_AGG SUBSTR SUBSTRING SUBSTRING_INDEX SUM TAN TIME
+    TIMEDIFF TIMESTAMP TIMESTAMPDIFF TOTAL TRANSLATE TRIM TRUNC TRUNCATE TYPEOF UNHEX UNIX_TIMESTAMP
+    UNNEST UPPER USER UUID VARCHAR VARIANCE VERSION WEEK WEEKDAY YEAR
+    ARRAY_AGG ARRAY_LENGTH ARRAY_TO_STRING BIT_AND BIT_OR BIT_XOR DATE_ADD DATE_FORMAT DATE_PART
+    DATE_SUB DATE_TRUNC JSON_AGG JSON_ARRAY JSON_BUILD_OBJECT JSON_EACH JSON_EXTRACT JSON_OBJECT
+    JSON_SET JSON_UNQUOTE JSON_VALUE JSONB_AGG JSONB_BUILD_OBJECT REGEXP_LIKE REGEXP_REPLACE
+    REGEXP_SUBSTR TO_CHAR TO_DATE TO_JSON TO_NUMBER TO_TIMESTAMP
+    """.split()
+)
+_READING_PRAGMAS = frozenset(
+    """
+    TABLE_INFO TABLE_XINFO TABLE_LIST INDEX_LIST INDEX_INFO FOREIGN_KEY_LIST FOREIGN_KEY_CHECK
+    DATABASE_LIST INTEGRITY_CHECK QUICK_CHECK
+    """.split()
+)
+# Client commands, such as `.tables` and `\dt`, that only show something.
+_SHOWING = r"\.(tables|schema|indexes|databases|headers?|mode|dump)\b[^`]*|\\(d\w*|l|x|q)\b[^`\\]*"
+# After one of these, UPDATE, DELETE or TRUNCATE names an event, a right or a lock.
+_NO_STATEMENT = frozenset(
+    "ON FOR BEFORE AFTER OF OR , GRANT REVOKE DENY KEY DO . AS INSTEAD SHOW".split()
+)
+# Dropping one of these from a column loses no data.
+_PROPERTIES = frozenset("DEFAULT NOT IDENTITY EXPRESSION".split())
+_ROUTINES = frozenset("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK".split())
+_NAMELESS = frozenset("FROM ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE".split())
+_BACKUP = "Back the data up first."
+_MAX_DEPTH = 4  # of SQL in strings in SQL
+
+
+@cache
+def _lexer(mysql: bool) -> re.Pattern[str]:
+    """Return the lexer of standard SQL, or of MySQL, where strings and comments end elsewhere."""
+    escaped = r"'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'"
+    if mysql:
+        comment = r"(?:--(?=\s|\Z)|\#)[^\n]*|(?<!\S)--[^\n;]*|/\*M?![0-9]*|\*/|/\*.*?(?:\*/|\Z)"
+        text = escaped + r'|"[^"\\]*(?:\\.[^"\\]*)*"'
+    else:
+        comment = r"--[^\r\n]*|/\*.*?(?:\*/|\Z)"
+        text = rf"""[eE]{escaped}|'[^']*(?:''[^']*)*'|"[^"]*"
+            |(?P<tag>\$(?:[A-Za-z_]\w{{0,62}})?\$).*?(?:(?P=tag)|\Z)"""
+    return re.compile(
+        rf"""\s+|{comment}|(?P<token>{text}|`[^`]*`|\$\{{[^{{}};'\s]*\}}|[0-9]+|[\w@][\w@$]*
+            |(?:(?<![^\n;])\.[a-z]|\\[a-z!])[^\n;]*|['"`].*|.)""",
+        re.VERBOSE | re.DOTALL,
+    )
+
+
+def read_sql(text: str) -> Reading:
+    """Return what SQL statements would do. Never raises; what is not understood is `unknown`."""
+    reading = Reading()
+    _script(reading, text.removeprefix("\ufeff"), 0)
+    return reading.without_repeats()
+
+
+def _script(reading: Reading, text: str, depth: int) -> None:
+    # Where databases disagree on what is a string or a comment, both readings count.
+    differs = "\\" in text or "#" in text or re.search(r"/\*M?!|--[^\s-]", text)
+    for mysql in (False, True) if differs else (False,):
+        tokens = [match["token"] for match in _lexer(mysql).finditer(text) if match["token"]]
+        found = Reading()
+        for statement in _statements(tokens):
+            _Statement(found, statement, depth).judge()
+        if tokens and _is_open(tokens[-1]):
+            found.doubts("sql.syntax", "cannot be read in full: a quote is not closed")
+        if not mysql or found.effect == "destroy" or reading.effect == "read":
+            reading.include(found)
+    if re.search(r"/\*(?:(?!\*/|/\*).)*/\*", text, re.DOTALL):
+        reading.doubts("sql.syntax", "cannot be read in full: databases differ on nested comments")
+
+
+def _is_open(token: str) -> bool:
+    return token[0] in "'\"`" and (len(token) == 1 or token[-1] != token[0])
+
+
+def _statements(tokens: list[str]) -> Iterator[list[str]]:
+    statement: list[str] = []
+    for token in [*tokens, ";"]:
+        is_client_command = token[0] in ".\\" and len(token) > 1
+        if token == ";" or is_client_command:
+            if statement:
+                yield statement
+            if is_client_command:
+                yield [token]
+            statement = []
+        else:
+            statement.append(token)
+
+
+class _Statement:
+    def __init__(self, reading: Reading, tokens: list[str], depth: int) -> None:
+        self.reading, self.tokens, self.depth = reading, tokens, depth
+        self.words = [token.upper() for token in tokens]
+        self.first = next((word for word in self.words if word != "("), "")
+
+    def word(self, at: int) -> str:
+        return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def name(self, at: int, most: int = 1) -> str:
+        """Return `most` names from `at` on, as written, without keywords such as IF EXISTS."""
+        text = ""
+        for token in self.tokens[at : at + 12]:
+            joined = token in ".]" or text.endswith((".", "["))
+            if token.upper() in _NAMELESS and not joined:
+                continue
+            if not joined and (most == 0 or token in "(),=" or token.upper() == "WHERE"):
+                break
+            most -= not joined
+            text += token if joined else " " + token
+        return shown(text.strip())
+
+    def judge(self) -> None:
+        first, words, reading = self.first, self.words, self.reading
+        if first == "EXPLAIN" and not {"ANALYZE", "ANALYSE"}.intersection(words[:12]):
+            # Only the first statement is explained, and T-SQL needs no `;` before the next.
+            return
+        if first == "CREATE" and _ROUTINES.intersection(words[1:8]):
+            reading.does("write")  # the body is stored, not run
+            return
+        self.destruction()
+        if first in _QUERIES or first == "EXPLAIN":
+            self.query()
+        elif first in ("DO", "EXEC", "EXECUTE", "PREPARE", "CALL") or "EXECUTE" in words[:40]:
+            self.dynamic()
+        elif first in _WRITES:
+            self.write()
+        elif not self.only_reads() and reading.effect != "destroy":
+            reading.doubts("sql.unknown", f"what {shown(self.tokens[0], 40)} does is not known")
+
+    def only_reads(self) -> bool:
+        first, words = self.first, self.words
+        if first == "PRAGMA":
+            return self.word(1) in _READING_PRAGMAS
+        if first in ("BEGIN", "START", "END", "GO", "USE", "PRINT", "COMMIT"):
+            return len(words) <= 2 and self.word(1) not in ("SLAVE", "REPLICA")
+        return first in _READS or re.fullmatch(_SHOWING, self.tokens[0]) is not None
+
+    def write(self) -> None:
+        self.reading.does("unknown" if "PROGRAM" in self.words else "write")
+        for at, word in enumerate(self.words):
+            if self.word(at + 1).startswith("'") and self.first in ("COPY", "LOAD", "VACUUM"):
+                path = self.tokens[at + 1].strip("'")
+                self.reading.writes += [path] if word in ("TO", "INTO") else []
+                self.reading.reads += [path] if word in ("FROM", "INFILE") else []
+
+    def query(self) -> None:
+        reading = self.reading
+        for at, word in enumerate(self.words):
+            following = self.word(at + 1)
+            if word in ("INTO", "INSERT", "CREATE", "ALTER", "GRANT", "MERGE") and following != "(":
+                reading.does("write")
+            elif word in ("OUTFILE", "DUMPFILE") and following.startswith("'"):
+                reading.writes.append(self.tokens[at + 1].strip("'"))
+            elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word.startswith("${"):
+                reading.does("unknown")
+            elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
+                is_own = self.word(at - 1) == "."
+                is_alias = self.word(at - 1) in ("AS", "WITH", "RECURSIVE", "INTO")
+                if (word not in _PURE or is_own) and not is_alias:
+                    self.function(at)
+
+    def function(self, at: int) -> None:
+        name = self.tokens[at]
+        verbs = split_words(name[:80])
+        if {"terminate", "cancel"}.intersection(verbs) and verbs[0] == "pg":
+            self.reading.destroys("sql.kill", f"ends other sessions with {shown(name)}")
+        elif {"drop", "purge", "unlink"}.intersection(verbs) or (
+            self.first != "SELECT" and DESTROYS.intersection(verbs)
+        ):
+            self.reading.destroys("sql.drop", f"removes data with {shown(name)}", _BACKUP)
+        else:
+            self.reading.doubts("sql.unknown", f"what {shown(name, 40)}() does is not known")
+
+    def dynamic(self) -> None:
+        """Judge a statement that runs a procedure, or SQL that it holds as text."""
+        self.reading.doubts(
+            "sql.unknown", f"{shown(self.first, 40)} runs code that may do anything"
+        )
+        if self.first in ("CALL", "EXEC", "EXECUTE") and len(self.words) > 1:
+            self.function(3 if self.word(2) == "." and self.word(3) else 1)
+        for token in self.tokens if self.depth < _MAX_DEPTH else ():
+            if token[0] in "'$" and len(token) > 4:
+                quote = token[: token.find("$", 1) + 1] if token[0] == "$" else "'"
+                body = token.removeprefix(quote).removesuffix(quote)
+                inner = Reading()
+                _script(inner, body.replace("''", "'") if quote == "'" else body, self.depth + 1)
+                if inner.effect == "destroy":
+                    self.reading.include(inner)
+
+    def destruction(self) -> None:
+        """Report each destroying verb, wherever it stands: in a CTE, a block or an ALTER."""
+        filtered = self.filtered() if "DELETE" in self.words or "UPDATE" in self.words else set()
+        destroys, first = self.reading.destroys, self.first
+        if first in ("GRANT", "SHOW"):
+            return
+        for at, word in enumerate(self.words):
+            if word not in ("DROP", "DELETE", "UPDATE", "TRUNCATE", "OVERWRITE", "REPLACE"):
+                continue
+            before, after = self.word(at - 1), self.word(at + 1)
+            if word == "REPLACE":
+                if before == "OR" and first == "CREATE" and after in ("TABLE", "DATABASE"):
+                    destroys("sql.overwrite", f"replaces {self.name(at + 1, 2)}", _BACKUP)
+            elif after in ("(", ",", "=", ")") or first == "REVOKE" or before == ".":
+                continue
+            elif word == "DROP":
+                if after not in _PROPERTIES and before != "COMMIT":
+                    kind = "table " if after == "TABLE" else ""
+                    target = kind + self.name(at + 1, 1 if kind else 2)
+                    destroys("sql.drop", f"drops {target}", _BACKUP)
+            elif before in _NO_STATEMENT and not (before == "AS" and first == "PREPARE"):
+                continue
+            elif word == "TRUNCATE":
+                destroys("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
+            elif word == "OVERWRITE":
+                destroys("sql.overwrite", f"overwrites {self.name(at + 1)}", _BACKUP)
+            else:
+                self.change(at, at in filtered or first == "MERGE")
+        self.administration()
+
+    def change(self, at: int, filtered: bool) -> None:
+        """Report a DELETE or an UPDATE."""
+        is_part = self.first in ("MERGE", "ALTER")
+        table, destroys = self.name(2 if is_part else at + 1), self.reading.destroys
+        if self.words[at] == "UPDATE":
+            if self.first in ("CREATE", "ALTER") and not filtered and "SET" not in self.words[:40]:
+                return
+            self.reading.does("write")
+            if not filtered:
+                destroys("sql.update_all", f"overwrites every row of {table}", "Add a WHERE.")
+        elif self.word(at + 1) in ("DATABASE", "TABLE") and self.word(at + 2):
+            destroys("sql.drop", f"drops {self.name(at + 2)}", _BACKUP)
+        elif self.word(at - 1) == "COMMIT" or self.first == "CREATE":
+            return
+        elif filtered:
+            destroys("sql.delete", f"deletes rows of {table}", _BACKUP)
+        else:
+            destroys("sql.delete_all", f"deletes every row of {table}", "Add a WHERE.")
+
+    def filtered(self) -> set[int]:
+        """Return where the DELETEs and UPDATEs stand that have a WHERE of their own."""
+        found: set[int] = set()
+        waiting: list[int | None] = [None]  # the verb at each depth of brackets
+        for at, word in enumerate(self.words):
+            if word == "(":
+                waiting.append(None)
+            elif word == ")" and len(waiting) > 1:
+                waiting.pop()
+            elif word in ("DELETE", "UPDATE", "SELECT"):
+                waiting[-1] = at
+            elif word in ("WHERE", "LIMIT") and (verb := waiting[-1]) is not None:
+                if word == "LIMIT" or not self.always_true(at + 1):
+                    found.add(verb)
+        return found
+
+    def always_true(self, at: int) -> bool:
+        """Say whether a condition is just `TRUE`, `1` or `1 = 1`."""
+        left = self.word(at)
+        length = 3 if self.word(at + 1) == "=" and self.word(at + 2) == left else 1
+        is_all = self.word(at + length) in ("", ")", "OR", "RETURNING")
+        return is_all and (length == 3 or left in ("TRUE", "1"))
+
+    def administration(self) -> None:
+        first, destroys = self.first, self.reading.destroys
+        text = self.name(0, 4)
+        if first in ("KILL", "SHUTDOWN"):
+            destroys("sql.kill", f"ends a session or the server: {text}")
+        elif first in ("RESTORE", "FLASHBACK") and self.word(1) not in ("VERIFYONLY", "HEADERONLY"):
+            destroys("sql.overwrite", f"replaces the present data: {text}", _BACKUP)
+        elif first == "REVOKE":
+            destroys("sql.revoke", f"takes rights away: {text}", "Check who still needs them.")
+        elif first in ("PURGE", "REMOVE", "UNINSTALL") or self.words[:2] == ["RESET", "MASTER"]:
+            destroys("sql.drop", f"removes data: {text}", _BACKUP)
