@@ -55,4 +55,5 @@ class Step:
     retry_count: int = 0
     attempts: int = 0
     held: bool = False  # it failed, and only `resolve_step` allows another attempt
+    masked: bool = False  # `result` is, or echoes, a secret that was not stored
     undoing: StepStatus | None = None  # its status before its undo first started

@@ -120,7 +120,7 @@ class _Converter:
         if kind is int and value.bit_length() <= _MAX_INT_BITS:
             return value
         if depth >= MAX_DEPTH - 1 or id(value) in self.parents:
-            return {UNSTORABLE: f"{kind.__name__}, nested too deep or inside itself"}
+            return {UNSTORABLE: "nested too deep, or inside itself"}
         self.parents.add(id(value))
         try:
             return self._convert_object(value, depth)
