@@ -1,0 +1,176 @@
+"""Loading, watching and saving a plan in any store."""
+
+import errno
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import NamedTuple, Protocol
+
+from ..errors import PlanFormatError, PlanLockedError, Refusal
+from ..plan.events import Fold, recover
+from ..plan.plan import TaskPlan
+from ..plan.standing import check_signature, sign
+from ..plan.text import brief
+from .files import FileStore
+from .journal import Journal
+from .planfile import format_plan, parse_plan
+
+_WAIT_FOR_WATCHERS = 30.0
+
+
+class PlanStore(Protocol):
+    """Where one plan is kept. Any object with these four methods can stand for a path."""
+
+    def lock(self, *, shared: bool = False) -> AbstractContextManager[object]:
+        """Hold the plan's lock, or raise `PlanLockedError` without waiting.
+
+        Shared holders exclude only an exclusive one. The lock must end with its process.
+        """
+
+    def load(self) -> tuple[str | None, str]:
+        """Return the saved plan (None if there is none), and the journal, read no earlier."""
+
+    def append(self, text: str) -> None:
+        """Add lines to the journal, all or nothing, and return once they are durable."""
+
+    def save(self, text: str) -> None:
+        """Replace the saved plan, all or nothing, and return once it is durable."""
+
+
+Location = str | os.PathLike[str] | PlanStore
+
+
+class Loaded(NamedTuple):
+    plan: TaskPlan
+    journal: Journal
+    trusted: bool  # there is no key, or the plan is signed with it
+
+    @property
+    def journalled(self) -> bool:
+        return self.journal.length == len(self.plan.history)
+
+
+def open_store(location: Location) -> PlanStore:
+    if isinstance(location, str | os.PathLike):
+        return FileStore(location)
+    if all(hasattr(location, method) for method in ("lock", "load", "append", "save")):
+        return location
+    raise PlanFormatError(f"expected a plan, a path or a PlanStore, not {brief(location)}")
+
+
+def _name(store: PlanStore) -> str:
+    return str(store) if isinstance(store, FileStore) else type(store).__name__
+
+
+def is_locked(store: PlanStore) -> bool:
+    """Say whether a writer holds the lock, without getting in the way of one."""
+    try:
+        with store.lock(shared=True):
+            return False
+    except PlanLockedError:
+        return True
+
+
+@contextmanager
+def writing(store: PlanStore) -> Iterator[None]:
+    """Be the one writer. Another writer is refused at once, but watchers are waited for."""
+    deadline = time.monotonic() + _WAIT_FOR_WATCHERS
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context(store.lock())
+                break
+            except PlanLockedError:
+                if is_locked(store) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.001)
+        yield
+
+
+def load(store: PlanStore, key: bytes | None) -> Loaded:
+    """Read the plan, and apply the journal's later events."""
+    return _replay(store, *store.load(), key)
+
+
+def _replay(store: PlanStore, text: str | None, lines: str, key: bytes | None) -> Loaded:
+    name = _name(store)
+    if text is None:
+        raise FileNotFoundError(errno.ENOENT, "No such plan", name)
+    plan = parse_plan(text, name)
+    plan._live.source = store
+    trusted = check_signature(plan, key)
+    journal = Journal(lines, plan.task_id, key, name)
+    if later := journal.events_after(plan.history):
+        fold = Fold(plan)
+        for event in later:
+            try:
+                fold.apply(event)
+            except (KeyError, TypeError, ValueError) as error:
+                raise PlanFormatError(
+                    f"{name}: event {event['seq']} of the journal does not fit the plan: {error}"
+                ) from None
+        trusted = trusted or any(event["type"] == "approved" for event in later)
+        plan.signature = sign(plan, key) if key and trusted else plan.signature
+    return Loaded(plan, journal, trusted)
+
+
+def watch(store: PlanStore, key: bytes | None) -> TaskPlan:
+    """Load a plan without writing, even while it runs. A run whose process died is closed."""
+    while True:
+        loaded = load(store, key)
+        plan = loaded.plan
+        if plan.status != "running" or is_locked(store):
+            return plan
+        # The run may have ended in good order between the reading and the look at the lock.
+        if load(store, key).plan.history == plan.history:
+            recover(plan, journalled=loaded.journalled)
+            plan.signature = sign(plan, key) if key and loaded.trusted else plan.signature
+            return plan
+
+
+def check_not_behind(plan: TaskPlan) -> None:
+    """Refuse to run a loaded plan in memory if that could repeat what its file's run did."""
+    store = plan._live.source
+    if store is None:
+        return
+    if is_locked(store):
+        raise PlanLockedError(f"{_name(store)}, where this plan was loaded from, is being run")
+    unseen = _unseen_events(plan, store)
+    if any(kind != "approved" for kind in unseen):
+        raise Refusal(
+            "stale", f"{_name(store)} has progressed since this plan was loaded; run its path"
+        )
+
+
+def save(plan: TaskPlan, store: PlanStore) -> None:
+    """Save a plan, unless the store knows more about that same plan."""
+    text = format_plan(plan)
+    with writing(store):
+        if _unseen_events(plan, store):
+            raise Refusal(
+                "stale",
+                f"{_name(store)} or its journal holds progress of this plan that saving would "
+                "lose; load it again, or save elsewhere",
+            )
+        store.save(text)
+
+
+def _unseen_events(plan: TaskPlan, store: PlanStore) -> list[str]:
+    """Return the types of the plan's events in the store, from the first that `plan` lacks."""
+    name = _name(store)
+    try:
+        text, lines = store.load()
+    except PlanFormatError:
+        if not isinstance(store, FileStore):
+            raise
+        text, lines = None, store.load_journal()
+    try:
+        stored = parse_plan(text or "", name)
+        history = stored.history if stored.task_id == plan.task_id else []
+    except PlanFormatError:
+        history = []  # not a plan, so only the journal can hold progress
+    history += Journal(lines, plan.task_id, None, name).events_after(history)
+    pairs = zip(history, plan.history, strict=False)
+    same = next((n for n, (theirs, ours) in enumerate(pairs) if theirs != ours), len(plan.history))
+    return [event.get("type", "") for event in history[same:]]
