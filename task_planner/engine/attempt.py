@@ -1,0 +1,169 @@
+"""One call of the executor, wherever it runs, and what came of it."""
+
+import contextvars
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..errors import OutcomeUnknown, PermanentError
+from ..plan.values import digest, stored_form
+
+ExecutorFunc = Callable[[str, dict[str, Any]], Any]
+
+
+class CurrentStep:
+    """The attempt that the executor is working on."""
+
+    __slots__ = ("step_id", "attempt", "cancelled", "_identity")
+
+    def __init__(self, step_id: str, attempt: int, identity: tuple[Any, ...]) -> None:
+        self.step_id = step_id
+        self.attempt = attempt
+        self.cancelled = False  # becomes true once the run no longer waits for this attempt
+        self._identity = identity
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same over retries and resumes; different for another run, step or undo."""
+        return digest(self._identity)[:32]
+
+
+_current: contextvars.ContextVar[CurrentStep | None] = contextvars.ContextVar("step", default=None)
+
+
+def current_step() -> CurrentStep | None:
+    """Return the running step's `step_id`, `attempt`, `cancelled` and `idempotency_key`.
+
+    Outside an executor, return None.
+    """
+    return _current.get()
+
+
+@dataclass(slots=True)
+class Job:
+    """All that a worker needs, perhaps in another process."""
+
+    executor: ExecutorFunc
+    action: str
+    parameters: dict[str, Any]
+    current: CurrentStep
+
+
+Kind = Literal[
+    "returned", "raised", "timed_out", "permanent", "unknown", "not_started", "awaitable"
+]
+
+
+@dataclass(slots=True)
+class Reply:
+    kind: Kind
+    error: str | None = None
+    original: Any = None  # what the executor returned
+    result: Any = None  # its JSON form
+    size: int = 0
+    interrupt: BaseException | None = None  # to raise again once it is recorded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A result that cannot travel between processes must not take the outcome down with it.
+        import pickle
+
+        try:
+            original = pickle.dumps(self.original)
+        except Exception:
+            original = b""
+        ctrl_c = isinstance(self.interrupt, KeyboardInterrupt)
+        return _unpickle_reply, (self.kind, self.error, original, self.result, self.size, ctrl_c)
+
+
+def _unpickle_reply(
+    kind: Kind, error: str | None, pickled: bytes, result: Any, size: int, ctrl_c: bool
+) -> Reply:
+    import pickle
+
+    try:
+        original = pickle.loads(pickled)
+    except Exception:
+        original = stored_form(result)[0]
+    return Reply(kind, error, original, result, size, KeyboardInterrupt() if ctrl_c else None)
+
+
+def perform(job: Job, can_await: bool = False) -> Reply:
+    """Call the executor. Whatever it does becomes a reply."""
+    if job.current.cancelled:
+        return Reply("not_started", "cancelled before it started")
+    token, pid = _current.set(job.current), os.getpid()
+    try:
+        value = job.executor(job.action, job.parameters)
+    except BaseException as error:
+        if os.getpid() != pid:
+            raise  # the executor forked, and its child is leaving
+        return _raised(error)
+    finally:
+        _current.reset(token)
+    if not hasattr(type(value), "__await__"):
+        return _returned(value)
+    if can_await:
+        return Reply("awaitable", original=value)
+    if not hasattr(value, "close"):
+        return Reply("unknown", "the executor returned a future; use execute_plan_async")
+    value.close()
+    return Reply("permanent", "the executor's coroutine was never awaited; use execute_plan_async")
+
+
+async def perform_async(awaitable: Awaitable[Any], current: CurrentStep) -> Reply:
+    """Await what the executor returned. Run this as a task, so that it has its own context."""
+    _current.set(current)
+    try:
+        value = await awaitable
+        while hasattr(type(value), "__await__"):
+            value = await value
+    except BaseException as error:
+        reply = _raised(error)
+        if type(error).__name__ == "CancelledError":
+            reply.interrupt = None  # it ends this step, not the run
+        return reply
+    return _returned(value)
+
+
+def describe(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _raised(error: BaseException) -> Reply:
+    text = describe(error)
+    if not isinstance(error, Exception):
+        return Reply("unknown", f"interrupted by {text}", interrupt=error)
+    if isinstance(error, PermanentError):
+        return Reply("permanent", text)
+    if isinstance(error, OutcomeUnknown):
+        return Reply("unknown", text)
+    # Every HTTP client has a timeout class of its own, and urllib wraps it in a `reason`.
+    classes = type(error).__mro__ + type(vars(error).get("reason")).__mro__
+    return Reply("timed_out" if any("Timeout" in c.__name__ for c in classes) else "raised", text)
+
+
+def _returned(value: Any) -> Reply:
+    result, size = stored_form(value)
+    if type(result) is dict and _is_mcp_error(value, result):
+        content = result.get("content")
+        blocks = content if isinstance(content, list) else []
+        texts = [str(block.get("text", "")) for block in blocks if isinstance(block, dict)]
+        error = " ".join(["the tool reported an error:", *texts]).removesuffix(":")
+        return Reply("permanent", error, value, result, size)
+    return Reply("returned", None, value, result, size)
+
+
+def _is_mcp_error(value: Any, result: dict[str, Any]) -> bool:
+    # The object itself is asked, because one that is too large has no JSON form.
+    try:
+        fields = value if isinstance(value, dict) else vars(value)
+        return fields.get("isError") is True or (
+            fields.get("is_error") is True and "content" in fields
+        )
+    except Exception:
+        return result.get("isError") is True

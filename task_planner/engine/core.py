@@ -1,0 +1,189 @@
+"""The one place that decides what starts, retries and is skipped. No I/O, and no clock."""
+
+import heapq
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import PlanError, Refusal
+from ..plan.graph import Schedule
+from ..plan.schema import violations
+from ..plan.step import Step
+from .attempt import Job, Reply
+
+MAX_BACKOFF = 30.0
+
+Record = Callable[[str, dict[str, Any], Reply | None], None]
+# Returns the job, and whether it only reads. A `Refusal` halts the run; any other `PlanError`
+# fails the step.
+PrepareStep = Callable[[Step, int], tuple[Job, bool]]
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    position: int
+    step: Step
+    job: Job
+    only_reads: bool
+    timeout: float | None
+    status_before: str
+    launched: bool = False
+
+
+class Core:
+    """Works through `steps`, or through their undo actions, in that order.
+
+    A driver calls `start`, makes the recorded events durable, launches the attempts, and calls
+    `settle` with each reply, until `idle`.
+    """
+
+    def __init__(
+        self,
+        steps: list[Step],
+        record: Record,
+        prepare_step: PrepareStep,
+        *,
+        undo: bool = False,
+        max_workers: int = 1,
+        stop_on_error: bool = True,
+        backoff: float = 0.0,
+        jitter: Callable[[], float] = lambda: 1.0,
+    ) -> None:
+        self.max_workers = 1 if undo else max_workers
+        self.running: dict[Attempt, None] = {}
+        self.halted: Refusal | None = None
+        self._steps = steps
+        self._record = record
+        self._prepare_step = prepare_step
+        self._undo = undo
+        self._stop_on_error = stop_on_error or undo
+        self._backoff = backoff
+        self._jitter = jitter
+        self._schedule = Schedule(steps, chain=undo)
+        self._earlier_attempts = [0 if undo else step.attempts for step in steps]
+        self._tries = [0] * len(steps)  # in this run
+        self._retries: list[tuple[float, int]] = []  # a heap of (when, position)
+        self._troubled: set[int] = set()  # failed for good, or unknown
+
+    @property
+    def _may_start(self) -> bool:
+        return not self.halted and not (self._stop_on_error and self._troubled)
+
+    @property
+    def idle(self) -> bool:
+        """Nothing is in flight, and nothing more will start."""
+        waiting = self._retries or self._schedule.ready
+        return not self.running and not (waiting and self._may_start)
+
+    @property
+    def next_start(self) -> float | None:
+        """When `start` would have something, if no reply comes first."""
+        if not self._may_start or len(self.running) >= self.max_workers:
+            return None
+        if self._schedule.ready and not self._holding_back:
+            return 0.0
+        return self._retries[0][0] if self._retries else None
+
+    @property
+    def _holding_back(self) -> bool:
+        """One worker means plan order, so a step that waits for its retry keeps its place."""
+        return self.max_workers == 1 and bool(self._retries)
+
+    def start(self, now: float) -> list[Attempt]:
+        """Record the start of all that can start, and return those attempts."""
+        ready, attempts = self._schedule.ready, []
+        while self._retries and self._retries[0][0] <= now:
+            heapq.heappush(ready, heapq.heappop(self._retries)[1])
+        while ready and self.next_start == 0:
+            if attempt := self._start(heapq.heappop(ready)):
+                attempts.append(attempt)
+        return attempts
+
+    def _start(self, position: int) -> Attempt | None:
+        step, tries = self._steps[position], self._tries[position]
+        if step.held and not self._undo:
+            self._give_up(position)
+            return None
+        number = self._earlier_attempts[position] + tries + 1
+        try:
+            job, only_reads = self._prepare_step(step, number)
+        except Refusal as refusal:
+            self.halt(refusal)
+            return None
+        except PlanError as error:
+            self._emit("failed", step, {"error": str(error)})
+            self._give_up(position)
+            return None
+        before = "failed" if tries else str.__str__(step.status)
+        attempt = Attempt(position, step, job, only_reads, step.timeout, before)
+        self._tries[position] += 1
+        self.running[attempt] = None
+        self._emit("started", step, {"attempt": number})
+        return attempt
+
+    def settle(self, attempt: Attempt, reply: Reply, now: float) -> None:
+        """Record what came of an attempt, also of one that was given up as unknown."""
+        step, position, kind = attempt.step, attempt.position, reply.kind
+        late = attempt not in self.running
+        idempotent = is_idempotent(step, undo=self._undo)
+        if kind == "timed_out":
+            kind = "raised" if (idempotent or attempt.only_reads) and not late else "unknown"
+        if kind == "unknown":
+            if not late:
+                self.abandon(attempt, reply.error or "")
+            return
+        self._troubled.discard(position)
+        unmet = self._unmet(step, reply) if kind == "returned" and step.expect else None
+        retries = 0 if self._undo or late else step.max_retries
+        if kind == "returned" and not unmet:
+            self._emit("completed", step, {}, reply)
+            self._schedule.complete(position)
+        elif kind == "raised" and self._tries[position] <= retries:
+            doublings = min(self._tries[position] - 1, 64)
+            delay = min(self._backoff * 2**doublings, max(MAX_BACKOFF, self._backoff))
+            delay *= self._jitter()
+            self._emit("retrying", step, {"error": reply.error, "delay": round(delay, 3)})
+            heapq.heappush(self._retries, (now + delay, position))
+        else:
+            repeatable = idempotent or kind == "not_started" or (retries > 0 and not unmet)
+            self._emit(
+                "failed", step, {"error": unmet or reply.error, "held": not repeatable}, reply
+            )
+            self._give_up(position)
+        self.running.pop(attempt, None)
+
+    def abandon(self, attempt: Attempt, why: str) -> None:
+        """Stop waiting for an attempt. Unless it was never launched, its outcome is unknown."""
+        attempt.job.current.cancelled = True
+        if attempt.launched:
+            self._troubled.add(attempt.position)
+            self._emit("unknown", attempt.step, {"error": why})
+        else:
+            self._emit("withdrawn", attempt.step, {"status": attempt.status_before})
+        del self.running[attempt]
+
+    def halt(self, why: Refusal) -> None:
+        """Start nothing more."""
+        self.halted = self.halted or why
+
+    def _give_up(self, position: int) -> None:
+        self._troubled.add(position)
+        if not self._stop_on_error:
+            for skipped, cause in self._schedule.fail(position):
+                error = f"skipped: step {self._steps[cause].step_id} did not complete"
+                if self._steps[skipped].status in ("pending", "skipped"):
+                    self._emit("skipped", self._steps[skipped], {"error": error})
+
+    def _unmet(self, step: Step, reply: Reply) -> str | None:
+        found = [] if self._undo or not step.expect else violations(reply.result, step.expect)
+        return f"the result does not meet expect: {'; '.join(found[:5])}" if found else None
+
+    def _emit(
+        self, what: str, step: Step, details: dict[str, Any], reply: Reply | None = None
+    ) -> None:
+        kind = f"undo_{what}" if self._undo else f"step_{what}"
+        self._record(kind, {"step_id": step.step_id, **details}, reply)
+
+
+def is_idempotent(step: Step, *, undo: bool) -> bool:
+    return isinstance(step.undo, dict) and "idempotent" in step.undo if undo else step.idempotent
