@@ -1,3 +1,30 @@
 """Check, approve, run, resume and undo the plans that AI agents propose."""
 
+from .engine.attempt import current_step
+from .errors import OutcomeUnknown, PermanentError, PlanError, PlanFormatError, PlanLockedError
+from .plan.plan import TaskPlan, TaskStatus
+from .plan.step import Step, StepStatus
+from .planner import TaskPlanner
+from .run.outcome import Outcome
+from .safety.findings import Finding, Report
+from .storage.store import PlanStore
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "Finding",
+    "Outcome",
+    "OutcomeUnknown",
+    "PermanentError",
+    "PlanError",
+    "PlanFormatError",
+    "PlanLockedError",
+    "PlanStore",
+    "Report",
+    "Step",
+    "StepStatus",
+    "TaskPlan",
+    "TaskPlanner",
+    "TaskStatus",
+    "current_step",
+]

@@ -1,0 +1,79 @@
+"""The changes that a person makes between runs: resolving a step, and revising the plan."""
+
+from dataclasses import replace
+from typing import Any
+
+from .errors import PlanFormatError, Refusal, did_you_mean
+from .plan.fields import intent_of, step_to_dict
+from .plan.plan import checksum_of
+from .plan.secrets import Masker
+from .plan.step import Step
+from .plan.text import MASK, brief, listing
+from .plan.values import clone, stored_form
+from .review import Assessment
+from .run.progress import left_over
+from .transaction import Transaction
+
+
+def resolve(
+    transaction: Transaction, step_id: str, done: bool, result: Any, secrets: dict[str, Any]
+) -> None:
+    """Settle a step, or its undo. A secret result goes into `secrets` and nowhere else."""
+    plan, standing = transaction.plan, transaction.standing()
+    standing.require("resolve")
+    if not isinstance(done, bool):
+        raise PlanFormatError(f"done must be True or False, not {brief(done)}")
+    ids = [step.step_id for step in plan.steps]
+    if step_id not in ids:
+        raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
+    step = transaction.step(step_id)
+    supplies_secret = step.masked and step.status == "completed" and result is not None
+    undo = step.undoing is not None and not supplies_secret
+    if not (step.status in ("unknown", "failed") or step.masked or undo) or (
+        step.status == "rolled_back"
+    ):
+        raise Refusal("invalid", f"step {step_id} is {step.status}, so there is nothing to resolve")
+    details: dict[str, Any] = {"step_id": step_id, "resolved": True}
+    if done and not undo:
+        masker = Masker(secrets.get(other.step_id) for other in plan.steps if other.secret)
+        details |= _result_of(step, result, secrets, masker)
+    elif not done and not undo and step.status == "completed" and standing.rolling_back:
+        raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
+    kind = f"{'undo' if undo else 'step'}_{'completed' if done else 'reset'}"
+    transaction.record(kind, details)
+    waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
+    if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
+        transaction.record("resumable", {"status": "approved"})
+
+
+def _result_of(step: Step, result: Any, secrets: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    if result is None and (step.result is not None or not step.secret):
+        return {"result": step.result, "masked": step.masked}  # kept from an unmet `expect`
+    form = stored_form(result)[0]
+    shown = MASK if step.secret or step.masked else masker.mask(form)
+    if shown != form:
+        secrets[step.step_id] = form
+    return {"result": shown, "masked": shown != form}
+
+
+def revise(transaction: Transaction, assessment: Assessment, new_steps: list[Step]) -> None:
+    """Replace the steps that are not completed, as the next revision."""
+    plan = transaction.plan
+    if not assessment.intact:
+        assessment.require_valid()
+    kept = [step for step in plan.steps if step.status == "completed"]
+    replaced = [step for step in plan.steps if step.status != "completed"]
+    if unknown := [step.step_id for step in replaced if step.status in ("unknown", "running")]:
+        raise Refusal(
+            "needs_review", f"the outcome of step {listing(unknown)} is unknown; resolve it first"
+        )
+    revision = plan.revision + 1
+    details = {
+        "status": "pending",
+        "revision": revision,
+        "checksum": checksum_of(replace(plan, revision=revision), kept + new_steps),
+        "steps": [intent_of(step) for step in new_steps],
+        "replaced": [clone(step_to_dict(step)) for step in replaced],
+        "left_behind": left_over(replaced, assessment.effects),
+    }
+    transaction.record("revised", details)

@@ -1,0 +1,226 @@
+"""From the caller's arguments to an `Outcome`, the same for every driver."""
+
+import logging
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import review
+from ..engine.attempt import ExecutorFunc
+from ..engine.core import Core
+from ..engine.driver import Driver, StopEvent, still_at_work
+from ..errors import PlanLockedError, Refusal
+from ..plan.plan import TaskPlan, random_id
+from ..plan.standing import expiry_of
+from ..plan.step import Step
+from ..plan.text import listing, visible
+from ..safety.credentials import mask_parameters
+from ..safety.findings import Report
+from ..safety.validator import SafetyValidator
+from ..storage.store import check_not_behind
+from ..transaction import PlanOrPath, Transaction, view
+from . import progress
+from .outcome import Outcome, result_row
+from .prepare import Preparer, call_of
+from .results import Results
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+logger = logging.getLogger(__name__)
+
+AnyDriver = TypeVar("AnyDriver", bound=Driver)
+
+
+@dataclass
+class ToolCaller:
+    """The executor of a planner whose tools are functions."""
+
+    functions: dict[str, Callable[..., Any]]
+
+    def __call__(self, action: str, parameters: dict[str, Any]) -> Any:
+        return self.functions[action](**parameters)
+
+
+@dataclass
+class Run:
+    """Iterate over `drivers`, run each that it yields, and then read `outcome`."""
+
+    target: PlanOrPath
+    begin: Callable[[PlanOrPath], AbstractContextManager[Transaction]]
+    validator: SafetyValidator
+    executor: ExecutorFunc
+    auto_approve: bool | Callable[[Report], object]
+    supplied_secrets: dict[str, dict[str, Any]]  # by run id, then step id
+    backoff: float
+    rollback: bool = False
+    stop_on_error: bool = True
+    max_workers: int = 1
+    pool: "Executor | None" = None
+    rollback_on_error: bool = False
+    stop: StopEvent | None = None
+    outcome: Outcome = field(init=False)
+
+    def drivers(self, kind: type[AnyDriver]) -> Generator[AnyDriver, None, None]:
+        plan = None
+        try:
+            with self.begin(self.target) as transaction:
+                plan = transaction.plan
+                self._open(transaction)
+                if self.rollback:
+                    yield from self._backward(kind)
+                else:
+                    yield from self._forward(kind)
+        except (Refusal, PlanLockedError) as error:
+            code = error.code if isinstance(error, Refusal) else "locked"
+            self.outcome = Outcome(False, [], plan or view(self.target, None), code, str(error))
+        if not self.outcome:
+            logger.warning("Plan %s: %s", visible(self.outcome.plan.task_id), self.outcome.reason)
+
+    def _open(self, transaction: Transaction) -> None:
+        plan = transaction.plan
+        if transaction.in_memory:
+            check_not_behind(plan)
+        self._transaction = transaction
+        self._run_id = transaction.standing().run_id or random_id()
+        self._assessment = review.Assessment(plan, self.validator, shared=transaction.in_memory)
+        self._assessment.require_valid(undo=self.rollback)
+        steps = {step.step_id: step for step in self._assessment.steps}
+        supplied = self.supplied_secrets.get(self._run_id, {})
+        secrets = plan._live.secrets if transaction.in_memory else dict(supplied)
+        self._results = Results(transaction, steps, secrets)
+
+    def _snapshot(self) -> list[Step]:
+        """Return the steps as they were checked, in the state that they are in now."""
+        for step in self._assessment.steps:
+            state = self._transaction.step(step.step_id)
+            step.status, step.attempts, step.held = state.status, state.attempts, state.held
+            step.undoing, step.error = state.undoing, state.error
+        return self._assessment.steps
+
+    def _forward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
+        transaction, steps = self._transaction, self._snapshot()
+        if transaction.plan.status == "completed" and all(s.status == "completed" for s in steps):
+            self._conclude(True, "already_completed", "every step had completed, so none was run")
+            return
+        transaction.standing().require("execute")
+        if transaction.plan.status == "pending":
+            self._auto_approve()
+        approval = review.require_approval(transaction, self._assessment)
+        todo = progress.steps_to_run(steps, self._results.is_lost, self.stop_on_error)
+        core = self._core(todo, approval, undo=False)
+        try:
+            yield self._start(kind, core, "run_started")
+        finally:
+            status, code, reason = progress.after_run(self._snapshot(), core.halted)
+            transaction.record("run_ended", {"status": status, "code": code})
+        self._conclude(code == "completed", code, reason)
+        if code == "failed" and self.rollback_on_error:
+            try:
+                yield from self._backward(kind)
+                code, more = self.outcome.code, self.outcome.reason
+            except Refusal as refusal:
+                more = f"it was not rolled back: {refusal}"
+            self._conclude(False, code, f"{reason.partition(progress.ADVICE)[0]}; {more}")
+
+    def _auto_approve(self) -> None:
+        decide = self.auto_approve
+        # An approval that is there was edited or reset, which only a person may clear.
+        if not decide or self._transaction.standing().approval:
+            return
+        if decide is True or decide(self._assessment.report()) is True:
+            review.approve(self._transaction, self._assessment, "auto_approve")
+
+    def _backward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
+        transaction, effects = self._transaction, self._assessment.effects
+        standing = transaction.standing()
+        if transaction.plan.status == "rolled_back":
+            self._conclude(True, "already_rolled_back", "the plan was rolled back before", left=[])
+            return
+        standing.require("rollback")
+        approval = review.require_approval(transaction, self._assessment, undo=True)
+        core = self._core(progress.steps_to_undo(self._snapshot()), approval, undo=True)
+        try:
+            yield self._start(kind, core, "rollback_started")
+        finally:
+            steps = self._snapshot()
+            left = standing.left_behind + progress.left_over(steps, effects)
+            status, code, reason = progress.after_rollback(steps, left, core.halted)
+            transaction.record("run_ended", {"status": status, "code": code})
+        self._conclude(code == "rolled_back", code, reason, left=left)
+
+    def _core(self, todo: list[Step], approval: dict[str, Any], *, undo: bool) -> Core:
+        if busy := sorted(still_at_work(self._run_id)):
+            raise Refusal(
+                "needs_review",
+                f"an earlier attempt of step {listing(busy)} is still running in this process; "
+                "try again when it has ended",
+            )
+        if isinstance(self.executor, ToolCaller):
+            actions = {call_of(step, undo=undo)[0] for step in todo}
+            if missing := sorted(actions - self.executor.functions.keys()):
+                names = visible(listing(missing))
+                raise Refusal("no_executor", f"no tool is a function for {names}; pass an executor")
+        prepare = Preparer(
+            self.executor,
+            self.validator,
+            self._results,
+            self._assessment.effects,
+            run_id=self._run_id,
+            accepted=review.accepted_by(approval),
+            expiry=None if undo else expiry_of(approval),
+            undo=undo,
+        )
+        return Core(
+            todo,
+            self._results.record,
+            prepare,
+            undo=undo,
+            max_workers=self.max_workers,
+            stop_on_error=self.stop_on_error,
+            backoff=self.backoff,
+            jitter=lambda: 1 + os.urandom(1)[0] / 1024,  # leaves the caller's `random` alone
+        )
+
+    def _start(self, kind: type[AnyDriver], core: Core, event: str) -> AnyDriver:
+        transaction = self._transaction
+        transaction.record(event, {"status": "running", "run_id": self._run_id})
+        transaction.commit()
+        if not transaction.in_memory:
+            transaction.save()
+        return kind(core, self._run_id, transaction.commit, self.pool, self.stop)
+
+    def _conclude(
+        self, success: bool, code: str, reason: str, left: list[str] | None = None
+    ) -> None:
+        plan, results, not_undone = self._transaction.plan, self._results, set(left or ())
+        rows = [
+            result_row(
+                step,
+                step.status == "completed" if left is None else step.step_id not in not_undone,
+                results.for_caller(step),
+            )
+            for step in (self._transaction.step(s.step_id) for s in self._assessment.steps)
+            if step.status != "pending" or step.attempts
+        ]
+        self.outcome = Outcome(success, rows, plan, code, reason)
+
+
+def rehearse(plan: TaskPlan, validator: SafetyValidator) -> Outcome:
+    """The dry run: say what would be called. References stay as they are written."""
+    try:
+        review.Assessment(plan, validator).require_valid()
+    except Refusal as refusal:
+        logger.warning("Plan %s: %s", visible(plan.task_id), refusal)
+        return Outcome(False, [], plan, refusal.code, refusal.reason)
+    rows = []
+    for step in plan.steps:
+        call = {
+            "would_run": step.status not in ("completed", "rolled_back"),
+            "action": step.action,
+            "parameters": mask_parameters(step.parameters),
+        }
+        rows.append(result_row(step, True, call))
+    return Outcome(True, rows, plan, "dry_run", "nothing was called")

@@ -1,0 +1,145 @@
+"""One change to one plan: lock it, load it, record events, and save it."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from .errors import PlanLockedError
+from .plan.events import Event, Fold, recover
+from .plan.plan import TaskPlan, now
+from .plan.standing import Standing, check_signature, sign
+from .plan.step import Step
+from .plan.values import clone
+from .safety.credentials import mask_parameters
+from .storage import store as stores
+from .storage.journal import Journal
+from .storage.planfile import format_plan
+
+logger = logging.getLogger(__name__)
+
+PlanOrPath = TaskPlan | stores.Location
+OnEvent = Callable[[Event], object]
+
+
+def view(target: PlanOrPath, key: bytes | None) -> TaskPlan:
+    """Return the plan as it stands, for a method that changes nothing."""
+    return target if isinstance(target, TaskPlan) else stores.watch(stores.open_store(target), key)
+
+
+def notify(on_event: OnEvent, event: Event) -> None:
+    try:
+        on_event(mask_parameters(event) if event["type"] == "revised" else clone(event))
+    except Exception:
+        logger.exception("on_event raised for a %s event", event["type"])
+
+
+class Transaction:
+    """A plan that nobody else can change meanwhile. `begin` makes one."""
+
+    def __init__(
+        self,
+        plan: TaskPlan,
+        key: bytes | None,
+        trusted: bool,
+        on_event: OnEvent | None,
+        durable: tuple[stores.PlanStore, Journal] | None = None,
+    ) -> None:
+        self.plan = plan
+        self.in_memory = durable is None
+        self.trusted = trusted  # false if there is a key, and the approval is not signed with it
+        self._key = key
+        self._on_event = on_event
+        self._durable = durable
+        self._fold = Fold(plan)
+        self._saved = self._notified = len(plan.history)
+        self._journal_broken = False
+        self._pid = os.getpid()
+
+    def step(self, step_id: str) -> Step:
+        """Return the plan's own step, with its present state."""
+        return self._fold.steps[step_id]
+
+    def standing(self) -> Standing:
+        standing = Standing(self.plan)
+        if not self.trusted:
+            standing.approval = standing.pause = None
+        return standing
+
+    def record(self, kind: str, details: dict[str, Any]) -> None:
+        """Apply an event to the plan. It is durable after the next `commit`."""
+        self._fold.record(kind, now(), details)
+
+    def commit(self) -> None:
+        """Append the new events to the journal, with one sync, and then tell `on_event`."""
+        history = self.plan.history
+        if self._durable:
+            store, journal = self._durable
+            if self._journal_broken or os.getpid() != self._pid:
+                return
+            if journal.length < len(history):
+                # After a failed or interrupted write, nobody knows where the chain ends.
+                self._journal_broken = True
+                store.append(journal.extend(history))
+                self._journal_broken = False
+        if self._on_event:
+            self._notify(self._on_event)
+
+    def _notify(self, on_event: OnEvent) -> None:
+        while self._notified < len(self.plan.history):
+            self._notified += 1
+            notify(on_event, self.plan.history[self._notified - 1])
+
+    def save(self) -> None:
+        """Sign the plan, and replace the stored one."""
+        plan = self.plan
+        if plan.signature and not self._key:
+            logger.warning("A signed plan was changed without a key, so it is no longer signed")
+        plan.signature = sign(plan, self._key) if self._key and self.trusted else None
+        if self._durable and os.getpid() == self._pid:
+            self._durable[0].save(format_plan(plan))
+        self._saved = len(plan.history)
+
+    def finish(self) -> None:
+        if self._saved == len(self.plan.history):
+            return
+        try:
+            self.commit()
+        finally:
+            self.save()  # even if the journal failed, since either of them keeps the outcomes
+            if self._on_event:
+                self._notify(self._on_event)
+
+
+@contextmanager
+def begin(target: PlanOrPath, key: bytes | None, on_event: OnEvent | None) -> Iterator[Transaction]:
+    """Open a transaction, or raise `PlanLockedError`. What it records is kept, come what may."""
+    with ExitStack() as stack:
+        if isinstance(target, TaskPlan):
+            if not target._live.lock.acquire(blocking=False):
+                raise PlanLockedError("the plan is locked: it is being run or changed")
+            stack.callback(target._live.lock.release)
+            if target.status == "running":
+                stores.check_not_behind(target)
+            transaction = Transaction(target, key, check_signature(target, key), on_event)
+            journalled = False
+        else:
+            store = stores.open_store(target)
+            stack.enter_context(stores.writing(store))
+            loaded = stores.load(store, key)
+            durable = (store, loaded.journal)
+            transaction = Transaction(loaded.plan, key, loaded.trusted, on_event, durable)
+            journalled = loaded.journalled
+        if transaction.plan.status == "running":
+            recover(transaction.plan, journalled=journalled)
+            # Saved first: a journal that was half rebuilt would pass for a whole one.
+            transaction.save()
+            transaction.commit()
+        try:
+            yield transaction
+        except BaseException:
+            with suppress(Exception):  # the first error is the one to tell
+                transaction.finish()
+            raise
+        transaction.finish()
