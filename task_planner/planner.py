@@ -221,17 +221,40 @@ class TaskPlanner:
         options = (stop_on_error, max_workers, pool, rollback_on_error, stop)
         return await _drive_async(self._run(plan, executor_func, False, *options))
 
-    def rollback_plan(self, plan: PlanOrPath, executor_func: ExecutorFunc | None = None) -> Outcome:
+    def rollback_plan(
+        self,
+        plan: PlanOrPath,
+        executor_func: ExecutorFunc | None = None,
+        *,
+        stop: StopEvent | None = None,
+    ) -> Outcome:
         """Run the approved undo actions, last step first. It succeeds only if nothing is left."""
-        return _drive(self._run(plan, executor_func, True))
+        return _drive(self._run(plan, executor_func, True, stop=stop))
 
     async def rollback_plan_async(
-        self, plan: PlanOrPath, executor_func: ExecutorFunc | None = None
+        self,
+        plan: PlanOrPath,
+        executor_func: ExecutorFunc | None = None,
+        *,
+        stop: StopEvent | None = None,
     ) -> Outcome:
         """Like `rollback_plan`, for asyncio."""
-        return await _drive_async(self._run(plan, executor_func, True))
+        return await _drive_async(self._run(plan, executor_func, True, stop=stop))
 
     # Showing and keeping
+
+    def render_plan(self, plan: PlanOrPath, *, format: str = "text") -> str:
+        """Return the review screen, as "text" or "markdown"."""
+        from . import render
+
+        plan = view(plan, self._key)
+        return render.render_plan(plan, self.assess_plan(plan), format)
+
+    def diff_plans(self, old: PlanOrPath, new: PlanOrPath) -> str:
+        """Return what differs between two plans, as text."""
+        from . import render
+
+        return render.diff_plans(view(old, self._key), view(new, self._key))
 
     def get_execution_summary(self, plan: PlanOrPath) -> dict[str, Any]:
         """Return the plan's status, its progress, and a count for each step status."""

@@ -100,7 +100,7 @@ class Driver:
     def _must_stop(self) -> bool:
         if self._stop is None or not self._stop.is_set():
             return False
-        self.core.halt(Refusal("stopped", "the run was stopped; run the plan again to resume"))
+        self.core.halt(Refusal("stopped", "it was stopped; call again to resume"))
         return True
 
     def _patience(self) -> float:
