@@ -22,7 +22,7 @@ _BOUNDS: dict[str, tuple[Callable[[Any, Any], bool], str]] = {
     "exclusiveMinimum": (operator.gt, "more than"),
     "exclusiveMaximum": (operator.lt, "less than"),
 }
-_SIZES = {
+_SIZES: dict[Any, tuple[str, str, str]] = {
     str: ("minLength", "maxLength", "characters"),
     list: ("minItems", "maxItems", "items"),
     dict: ("minProperties", "maxProperties", "fields"),
@@ -48,13 +48,13 @@ def violations(value: Any, schema: Schema | bool) -> list[str]:
 
 
 def check_parameters(
-    parameters: dict[str, Any], schema: Schema, *, unresolved: frozenset[str] = frozenset()
+    parameters: dict[str, Any], schema: Schema, unresolved: frozenset[str], *, hints: bool = True
 ) -> list[Violation]:
     """Check a call. A parameter that the schema does not name or expressly allow is a violation.
 
     In the parameters named by `unresolved`, a reference stands for any value.
     """
-    found = _Checker(schema, unresolved).run(parameters)
+    found = _Checker(schema, unresolved, hints).run(parameters)
     if parameters.keys() <= schema.get("properties", {}).keys():
         return found
     parts = list(_same_level(schema, schema, set()))
@@ -68,8 +68,8 @@ def check_parameters(
         for name in parameters
         if name not in known and not any(_search(pattern, name) for pattern in patterns)
     ]
-    found += [_unknown((name,), known) for name in unknown[:_MOST_REPORTED]]
-    return list({(v.place, v.keyword): v for v in found}.values())
+    found += [_unknown((name,), known, hints) for name in unknown[:_MOST_REPORTED]]
+    return list({v[:2] if v.keyword == "additionalProperties" else v: v for v in found}.values())
 
 
 def _declared(schema: Schema) -> list[str]:
@@ -92,8 +92,9 @@ def _same_level(schema: Any, root: Schema, seen: set[int]) -> Iterator[Schema]:
             yield from _same_level(part, root, seen)
 
 
-def _unknown(place: Place, known: dict[str, Any]) -> Violation:
-    hint = did_you_mean(place[-1], known) or f"; known: {listing(list(known)) or 'none'}"
+def _unknown(place: Place, known: dict[str, Any], hints: bool) -> Violation:
+    hint = did_you_mean(place[-1], known) if hints else ""
+    hint = hint or f"; known: {listing(list(known)) or 'none'}"
     return Violation(place, "additionalProperties", f"is unknown{hint}")
 
 
@@ -141,7 +142,8 @@ def _is_multiple(value: float, unit: float) -> bool:
 
 
 class _Checker:
-    def __init__(self, root: Schema | bool, unresolved: frozenset[str]) -> None:
+    def __init__(self, root: Schema | bool, unresolved: frozenset[str], hints: bool = True) -> None:
+        self.hints = hints
         self.root = root
         self.unresolved = unresolved
         self.followed: dict[tuple[int, int, Place], tuple[Any, list[Violation]]] = {}
@@ -195,7 +197,7 @@ class _Checker:
             parts += [part for pattern, part in patterns.items() if _search(pattern, name)]
             if not parts and extra is False:
                 if (unknown := unknown + 1) <= _MOST_REPORTED:
-                    yield _unknown(place, known)
+                    yield _unknown(place, known, self.hints)
                 continue
             for part in parts or [extra]:
                 yield from self.check(item, part, place)

@@ -24,7 +24,11 @@ from .values import strict_json
 
 _SCHEMA_FIELDS = ("inputSchema", "input_schema", "parameters", "params_json_schema")
 _JSON_TYPES: dict[Any, str] = {
-    **{type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string"},
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
     **dict.fromkeys([list, tuple, set, frozenset, abc.Sequence, abc.Collection], "array"),
     **dict.fromkeys([dict, abc.Mapping, abc.MutableMapping], "object"),
 }

@@ -2,98 +2,138 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from ..plan.references import as_text
 from ..plan.text import listing
+from ..plan.tools import Tool
 from .codes import DANGER, finding
+from .credentials import CLUE, is_credential_name
 from .findings import Effect, Finding, worst
 from .names import Vocabulary, pays_or_sends
 from .parts import CODE_KINDS, SHELLS, Layout, Part
-from .places import Places
+from .places import Places, is_output
+from .policy import Policy
 from .reading import Reading, shown, shown_all
-from .words import DESTROYS, WRITES, split_words
-
-# While a call is checked, this stands for a reference: a plain word to every reader.
-PLACEHOLDER = re.compile(r"zqref([0-9]+)zq")
+from .references import PLACEHOLDER
+from .words import DESTROYS, split_words, word_set
 
 _HTTP: dict[str, Effect] = {
     **dict.fromkeys(["GET", "HEAD", "OPTIONS"], "read"),
     **dict.fromkeys(["POST", "PUT", "PATCH"], "write"),
     "DELETE": "destroy",
 }
-_OPERATION = re.compile(r"\s*[A-Za-z][\w .:-]{0,60}")
-_PICKERS = frozenset("action command method op operation subcommand verb".split())
-_TARGETS = frozenset(
-    "branch bucket container database endpoint id ids key name pid resource service table target "
-    "uri url user".split()
+_ADDRESSES = word_set("endpoint uri url")
+_BODIES = word_set("body data form json payload")
+_OPERATION = re.compile(r"[A-Za-z][\w .:-]{0,60}")
+_TARGETS = _ADDRESSES | word_set(
+    "branch bucket container database id ids key name pid resource service table target user"
 )
-_SPARES = frozenset("allow can dry has include is keep never no not on prevent show skip".split())
-_BODIES = frozenset("body data form json payload".split())
-_CHANGING_QUERY = DESTROYS | {"create", "insert", "merge", "mutation", "set", "update", "upsert"}
+# With one of these, an option such as `allow_delete` or `no_overwrite` destroys nothing itself.
+_SPARES = word_set("allow can dry has include is keep never no not on prevent show skip")
+# These may as well be said of a value or of an output: `truncate: true`, `mode: "clear"`.
+_MILD = word_set("clear discard drop format remove truncate")
+_CHANGING_QUERY = DESTROYS | word_set("create insert merge mutation set update upsert")
 
 
 class Action:
     """All that is known of an action before its parameters are seen."""
 
     def __init__(
-        self,
-        name: str,
-        vocabulary: Vocabulary,
-        declared: Effect | None,
-        hint: Effect | None,
-        kinds: dict[str, str],
+        self, name: str, tool: Tool | None, policy: Policy, vocabulary: Vocabulary, places: Places
     ) -> None:
         self.name = name
-        self.words = split_words(name)
         self.vocabulary = vocabulary
+        self.places = places
+        self.words = split_words(name)
+        self.refusal = policy.refusal(name)
         named = vocabulary.effect(self.words)
-        self.layout = Layout(self.words, named, kinds)
-        self.effect = named
-        if declared:
-            self.effect = declared
-        elif hint == "unknown":
-            self.effect = "write" if named == "read" else named
-        elif hint and not vocabulary.is_listed(self.words):
-            self.effect = hint
-        self.is_conduit = self.layout.is_conduit and not declared and hint in (None, "unknown")
-        self.is_web = self.layout.is_web and not declared
+        self.layout = Layout(self.words, named, policy.kinds.get(name, {}))
+        stated = policy.effects.get(name)
+        if stated is None and tool and not vocabulary.is_listed(self.words):
+            stated = tool.effect if tool.effect != "unknown" else None
+            named = "write" if tool.effect == "unknown" and named == "read" else named
+        self.effect = stated or named
+        self.is_stated = stated is not None
+        self.is_declared_dangerous = stated == "destroy" != named
         self.sends = self.effect != "read" and pays_or_sends(self.words)
+        self.posts = self.effect != "read" and not {"post", "put", "patch"}.isdisjoint(self.words)
+        self._is_calm = not (self.effect == "destroy" or self.sends or self.posts)
+        self._inert: dict[str, bool] = {}
+
+    def is_ordinary(self, parameters: dict[str, Any]) -> bool:
+        """Say True only if a `Call` would find nothing, and there is no reference or credential.
+
+        Most steps are like this, and telling so takes a fraction of the time.
+        """
+        if not self._is_calm:
+            return False
+        for name, value in parameters.items():
+            if (inert := self._inert.get(name)) is None:
+                inert = self._is_inert(name)
+                if len(self._inert) < 1000:
+                    self._inert[name] = inert
+            if not inert or not self._is_plain(value):
+                return False
+        return True
+
+    def _is_inert(self, name: str) -> bool:
+        words = split_words(name)
+        return (
+            self.layout.declared.get(name, self.layout.role(name)) in ("other", "text", "path")
+            and not (is_credential_name(name) or is_output(words) or self.places.names_folder(name))
+            and not (name in _BODIES and (self.effect == "read" or self.layout.is_web))
+            and DESTROYS.isdisjoint(words)
+        )
+
+    def _is_plain(self, value: Any) -> bool:
+        if type(value) is str:
+            if "$" in value or "{" in value or CLUE.search(value.lower()):
+                return False
+            return self.places.is_ordinary(value)
+        if type(value) is list:
+            # An option in one item could name a credential in the next.
+            return all(self._is_plain(item) and str(item)[:1] != "-" for item in value)
+        return type(value) is not dict
 
 
 class Call:
     """One call, checked. Its findings belong to no step yet."""
 
-    def __init__(self, action: Action, parameters: dict[str, Any], places: Places) -> None:
+    def __init__(self, action: Action, parameters: dict[str, Any]) -> None:
         self.action = action
         self.parameters = parameters
+        self.parts = action.layout.parts(parameters)
         self.findings: list[Finding] = []
-        self.parts = list(action.layout.parts(parameters))
-        self.acts_through_code = False  # it holds shell, SQL, code or HTTP that does more than read
-        self._own: Effect = action.effect  # what is done to the call's paths
-        self._told: Effect | None = None  # what its code and operations do
-        self._explained = False
+        self._code: Effect | None = None  # what its commands, queries and source do
+        self._picked: Effect | None = None  # what the operation that it picks does
+        self._options: Effect = "read"  # what its other options add
+        self._sends = action.sends
+        self._requests = action.posts and self._has_address()  # HTTP that does more than read
+        self._aim: str | None = None
+        paths = []
         for part in self.parts:
             if part.kind in CODE_KINDS:
-                self._check_code(part, places)
+                self._check_code(part)
+            elif part.kind in ("path", "other"):
+                paths.append(part)
             elif part.kind == "op":
                 self._check_operation(part)
             elif part.kind == "flag":
                 self._check_flag(part)
             elif part.kind == "query":
                 self._check_query(part)
-        self._check_web()
-        if self._explained and action.is_conduit and self._own == "unknown":
-            self._own = "read"
-        paths = [part for part in self.parts if part.kind in ("path", "other")]
+        own = self._own_effect()
         if paths:
-            found, writes = places.check_parameters(paths, self._own, action.words, parameters)
+            found, writes = action.places.check_parameters(paths, own, action.words, parameters)
             self.findings += found
-            self._own = worst(self._own, "write" if writes else "read")
-        self.effect = worst(self._own, self._told or "read")
+            own = worst(own, "write" if writes else "read")
+        self.effect = worst(worst(own, self._options), self._code or "read")
         if action.effect == "destroy":
-            message = f"{DANGER}{shown(action.name)}{self._target()}"
+            why = ", which is declared destructive" if action.is_declared_dangerous else ""
+            message = f"{DANGER}{shown(action.name)}{self._target()}{why}"
             self.findings.insert(0, finding("action.destructive", message))
 
     @property
@@ -101,141 +141,133 @@ class Call:
         """Why a repeat is known to be unsafe, if it is."""
         if self.effect == "destroy":
             return "it destroys"
-        if self.action.sends:
+        if self._sends:
             return "it pays or sends"
-        return (
-            "it runs code or a request that does more than read" if self.acts_through_code else None
-        )
+        if self._requests or self._code not in (None, "read"):
+            return "its command, query or request does more than read"
+        return None
 
-    def _tell(self, effect: Effect) -> None:
-        self._told = worst(self._told or "read", effect)
+    def _own_effect(self) -> Effect:
+        """Return what the action does, apart from the code in it."""
+        action, layout, picked = self.action, self.action.layout, self._picked
+        if picked is None and self._has_address() and self._has_body():
+            # With a body and no method, a request is most likely a POST.
+            self._requests |= layout.is_web and not action.is_stated
+            return worst(action.effect, "unknown") if action.effect == "read" else action.effect
+        if not action.is_stated and action.effect != "destroy":
+            if layout.is_conduit and (picked or self._code):
+                return picked or "read"
+            if picked and (layout.dispatches or (action.effect == "unknown" and picked != "read")):
+                return picked
+        return action.effect if picked in (None, "unknown") else worst(action.effect, picked)
 
-    def _check_code(self, part: Part, places: Places) -> None:
-        reading = read_code(part)
-        parameter = str(part.place[0])
-        self._tell(reading.effect)
-        self._explained = True
-        self.acts_through_code |= reading.effect != "read"
+    def _has_address(self) -> bool:
+        return self.action.layout.is_web or not _ADDRESSES.isdisjoint(self.parameters)
+
+    def _has_body(self) -> bool:
+        return not self.action.is_stated and any(map(self.parameters.get, _BODIES))
+
+    def _check_code(self, part: Part) -> None:
+        reading, parameter = read_code(part), str(part.place[0])
+        self._code = worst(self._code or "read", reading.effect)
         for code, severity, message, hint in reading.hazards:
-            prefix = "" if severity == "note" else DANGER
-            self.findings.append(Finding(code, severity, None, parameter, prefix + message, hint))
+            message = message if severity == "note" else DANGER + message
+            self.findings.append(Finding(code, severity, None, parameter, message, hint))
         if reading.reads or reading.writes:
-            self.findings += places.check_reading(reading, parameter, self.parameters)
+            self.findings += self.action.places.check_reading(reading, parameter, self.parameters)
 
     def _check_operation(self, part: Part) -> None:
-        value, parameter = part.value.strip(), str(part.place[0])
-        picks = not _PICKERS.isdisjoint(split_words(part.name)[:1]) or "http" in part.name.lower()
-        if PLACEHOLDER.search(value):
-            self._tell("unknown" if picks else "read")
-            self.acts_through_code |= picks and self._is_request(part)
-            return
-        if not _OPERATION.fullmatch(value):
-            return
-        words = split_words(value)
+        value, name = part.value.strip(), part.name.lower()
+        picks = len(part.place) == 1 and not name.endswith("mode")
+        is_request = name.endswith(("method", "verb")) and (self._has_address() or value in _HTTP)
+        words = split_words(value) if _OPERATION.fullmatch(value) else []
         effect = self.action.vocabulary.effect(words)
         code, what = "action.operation", f"{shown(self.action.name)} with {part.name}={value}"
-        if value.upper() in _HTTP and self._is_request(part):
+        if PLACEHOLDER.search(value):
+            effect = "unknown"
+            self._options = worst(self._options, "unknown" if picks else "read")
+            self._requests |= is_request
+        elif is_request and value.upper() in _HTTP:
             effect, code, what = _HTTP[value.upper()], "http.delete", "HTTP DELETE"
-            self.acts_through_code |= effect != "read"
+            self._requests |= effect != "read"
         elif not picks and words in (["format"], ["clear"]):
             return
         if effect == "destroy" and self.action.effect != "destroy":
-            self.findings.append(finding(code, f"{DANGER}{what}{self._target()}", parameter))
-        self._explained |= picks
-        if effect != "unknown" and picks and self._own == "unknown" and len(part.place) == 1:
-            self._own = "unknown" if effect == "read" else effect
-        self._own = worst(self._own, effect if effect != "unknown" else "read")
-        if effect == "unknown" and picks and self.action.effect == "unknown":
-            self._tell("unknown")
-
-    def _is_request(self, part: Part) -> bool:
-        if not part.name.lower().endswith(("method", "verb")):
-            return False
-        has_address = not self.parameters.keys().isdisjoint(("url", "uri", "endpoint"))
-        return self.action.layout.is_web or has_address or part.value.strip() in _HTTP
+            message = f"{DANGER}{what}{self._target()}"
+            self.findings.append(finding(code, message, str(part.place[0])))
+        if picks:
+            self._picked = worst(self._picked or "read", effect)
+            self._sends |= effect != "read" and pays_or_sends(words)
+        elif effect != "unknown":
+            self._options = worst(self._options, effect)
 
     def _check_flag(self, part: Part) -> None:
-        """An option such as `delete_source: true` or `overwrite: true`."""
-        words = split_words(part.name)
-        if self.action.effect == "destroy" or words in (["truncate"], ["clear"], ["format"]):
+        """Look at an option that is turned on, such as `overwrite` or `delete_source`."""
+        words, action = split_words(part.name), self.action
+        if DESTROYS.isdisjoint(words) or not _SPARES.isdisjoint(words):
             return
-        verbs = DESTROYS.intersection(words[:2])
-        if (
-            verbs
-            and _SPARES.isdisjoint(words)
-            and self.action.vocabulary.effect(words) == "destroy"
-        ):
-            if self.action.effect == "read" and words[0] in (
-                "remove",
-                "truncate",
-                "drop",
-                "discard",
-            ):
-                return  # of what it returns
-            what = f"{shown(self.action.name)} with {shown(part.name)}=true{self._target()}"
+        if words[0] in _MILD and (action.effect == "read" or words == ["truncate"]):
+            return
+        if action.effect != "destroy" and action.vocabulary.effect(words) == "destroy":
+            what = f"{shown(action.name)} with {shown(part.name)}=true{self._target()}"
             self.findings.append(finding("action.operation", DANGER + what, str(part.place[0])))
-            self._tell("destroy")
-            self._own = worst(self._own, "write")
+            self._options = "destroy"
 
     def _check_query(self, part: Part) -> None:
-        """A query in a language that has no reader cannot be called read-only if it has such verbs."""
-        if {"query", "graphql", "cypher"}.isdisjoint(self.action.words):
-            return
-        if PLACEHOLDER.fullmatch(part.value) or not _CHANGING_QUERY.isdisjoint(
-            split_words(part.value)
-        ):
-            self._tell("unknown")
-
-    def _check_web(self) -> None:
-        """An action that names its HTTP method, or that sends a body without naming one."""
-        if not self.action.is_web and "url" not in self.parameters:
-            return
-        if not {"post", "put", "patch"}.isdisjoint(self.action.words):
-            self.acts_through_code |= self.action.effect != "read"
-        elif not self._explained and any(self.parameters.get(name) for name in _BODIES):
-            if WRITES.isdisjoint(self.action.words):
-                self._tell("unknown")
-                self.acts_through_code = True
+        """A query in a language that has no reader is not called read-only if it has such verbs."""
+        if not {"query", "graphql", "cypher"}.isdisjoint(self.action.words):
+            changes = not _CHANGING_QUERY.isdisjoint(split_words(part.value))
+            if changes or PLACEHOLDER.fullmatch(part.value):
+                self._options = worst(self._options, "unknown")
 
     def _target(self) -> str:
         """Return " on x", naming what the call is aimed at."""
-        paths = [part.value for part in self.parts if part.kind == "path"]
-        named = [
-            f"{shown(name)}={shown(as_text(value))}"
-            for name, value in self.parameters.items()
-            if not _TARGETS.isdisjoint(split_words(name)[-1:]) and not isinstance(value, dict)
-        ]
-        targets = [shown_all(paths)] if paths else []
-        targets += [] if paths and len(named) > 2 else named
-        targets = targets or [shown(p.value) for p in self.parts[:3] if p.kind == "other"]
-        return f" on {listing(targets, 4)}" if targets else ""
+        if self._aim is None:
+            paths = [part.value for part in self.parts if part.kind == "path"]
+            targets = [shown_all(paths)] if paths else []
+            targets += [
+                f"{shown(name)}={shown(as_text(value))}"
+                for name, value in self.parameters.items()
+                if not _TARGETS.isdisjoint(split_words(name)[-1:]) and not isinstance(value, dict)
+                if not is_credential_name(name)
+            ]
+            others = [p for p in self.parts[:3] if p.kind == "other" and len(p.place) == 1]
+            targets = targets or [shown(p.value) for p in others if not is_credential_name(p.name)]
+            self._aim = f" on {listing(targets, 4)}" if targets else ""
+        return self._aim
 
 
 def read_code(part: Part) -> Reading:
-    """Read a part with the reader of its language, which is imported when first needed."""
+    """Read a part with the reader of its language."""
     if part.kind in SHELLS:
-        from .shell import read_shell
-
         dialect: Any = "posix" if part.kind == "shell" else part.kind
-        return read_shell(_command(part), dialect)
-    if part.kind == "sql":
-        from .sql import read_sql
+        return _reader("shell")(_command(part), dialect)
+    if part.kind == "code":
+        return Reading("unknown")
+    return _reader(part.kind)(part.value if isinstance(part.value, str) else "\n".join(part.value))
 
-        return read_sql(part.value)
-    if part.kind == "python":
-        from .python import read_python
 
-        return read_python(part.value if isinstance(part.value, str) else "\n".join(part.value))
-    return Reading("unknown")
+@cache
+def _reader(language: str) -> Callable[..., Reading]:
+    """The readers hold large tables, so they are imported when first needed."""
+    from .python import read_python
+    from .shell import read_shell
+    from .sql import read_sql
+
+    readers: dict[str, Callable[..., Reading]]
+    readers = {"shell": read_shell, "sql": read_sql, "python": read_python}
+    return readers[language]
 
 
 def _command(part: Part) -> str | list[str]:
     """Join a command with the program, arguments and input that other parameters give it."""
+    if isinstance(part.value, str) and not (part.head or part.tail or part.stdin):
+        return part.value
     pieces = [piece for piece in (part.head, part.value, part.tail) if piece]
-    if part.stdin is None and not any(isinstance(piece, str) for piece in pieces):
+    if not part.stdin and not any(isinstance(piece, str) for piece in pieces):
         return [as_text(word) for piece in pieces for word in piece]
     line = " ".join(piece if isinstance(piece, str) else _join(piece) for piece in pieces)
-    return line if part.stdin is None else f"{line} <<< {shlex.quote(part.stdin)}"
+    return f"{line} <<< {shlex.quote(part.stdin)}" if part.stdin else line
 
 
 def _join(words: Iterable[Any]) -> str:

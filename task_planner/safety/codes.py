@@ -21,7 +21,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "reference.effect": ("warning", "Check the value that the earlier step produced."),
     "reference.malformed": ("warning", "Correct it, or set literal if this is text."),
     "reference.option": ("warning", 'Put "--" before it if it is meant as an operand.'),
-    "reference.unsafe": ("error", "Use an argument list, or a bound parameter."),
+    "reference.unsafe": ("error", "A result must not become syntax."),
     "retry.unsafe": ("warning", "Set max_retries to 0, or idempotent if a repeat is safe."),
     "rollback.backup": ("note", "Check that it covers what is destroyed."),
     "rollback.no_backup": ("note", "Add a step that copies the data first."),

@@ -7,27 +7,25 @@ from typing import Any
 
 from ..plan.references import REFERENCE
 from ..plan.text import MASK
-from .words import split_words
+from .words import split_words, word_set
 
 # A name is a credential's by its last word, or by its last two.
-_NOUNS = frozenset(
-    """
+_NOUNS = word_set("""
     apikey apitoken accesskey accesstoken auth authorization authtoken bearer cookie cookies
     credential credentials creds cvc cvv jwt otp pass passcode passphrase passwd password
     passwords pat pgpassword pin privatekey pwd secret secretkey secrets sessionid token totp
-    """.split()
-)
-_KEY_KINDS = frozenset(
+    """)
+_KEY_KINDS = word_set(
     "access account admin api app auth client encryption license master private secret service "
-    "session signing ssh subscription".split()
+    "session signing ssh subscription"
 )
-_NOT_SECRET = frozenset(
-    "cancellation continuation cursor eos from idempotency max next page pagination to".split()
+_NOT_SECRET = word_set(
+    "cancellation continuation cursor eos from idempotency max next page pagination to"
 )
 # Fields that stay visible inside a credential such as {"auth": {"user": ..., "type": ...}}.
-_OPEN_FIELDS = frozenset(
+_OPEN_FIELDS = word_set(
     "args cmd code command dir email file host login method mode name path query region scheme "
-    "scope script sql type uri url user username".split()
+    "scope script sql type uri url user username"
 )
 
 # A masked part never holds a character that could end one command or start another.
@@ -54,7 +52,7 @@ _SHAPES = (
     rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?![0-9]{{1,5}}\b|//)({_VALUE})",
     r"hooks\.slack\.com/services/([\w/]+)",
     r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
-    r"PRIVATE KEY-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]{16,}(?:\s|\\n)*)+(?:[A-Za-z0-9+/=]+(?=\s*-----))?)",
+    r"PRIVATE KEY-----\s*((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
     r"""(?x)(?<![\w-])(
             (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
             [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
@@ -63,8 +61,9 @@ _SHAPES = (
 )
 # Lower-case text without one of these holds no credential, which spares most text the search.
 CLUE = re.compile(
-    r"pass|pwd|token|secret|key|auth|bearer|cookie|cred|jwt|sessionid|identified|://|mysql|maria"
-    r"|mongo|redis|login|-u|sk-|k_|gh._|pat[-_=]|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj"
+    r"pass|pwd|token|secret|key|auth|bearer|cookie|cred|signature=|jwt|sessionid|identified|mysql|maria"
+    r"|mongo|redis|login|[ -]-u|sk-|k_|gh._|pat[-_=]|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj"
+    r"|://[^/]*@|slack|sig="
 )
 _PHRASE = re.compile(rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])")
 _QUOTE = re.compile("['\"]")
@@ -90,6 +89,13 @@ def credentials_in(parameters: dict[str, Any]) -> list[str]:
     found: list[str] = []
     _mask(parameters, False, found)
     return list(dict.fromkeys(found))
+
+
+def holds_credential(name: str, value: Any) -> bool:
+    """Say whether one parameter holds a literal credential."""
+    if isinstance(value, str) and not is_credential_name(name):
+        return bool(_spans(value))
+    return bool(credentials_in({name: value}))
 
 
 def scrub(message: str, credentials: Iterable[str]) -> str:

@@ -1,30 +1,31 @@
 """Keeping results from becoming syntax: the rules for references inside commands and code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..plan.references import REFERENCE, Lookup, as_text, references_in, substitute
-from .calls import read_code
+from ..plan.schema import Place
+from .calls import Call, read_code
 from .codes import finding
 from .findings import Finding
-from .parts import CODE_KINDS, SHELLS, Part, Place
+from .parts import CODE_KINDS, SHELLS, Part
 
 _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
-_LANGUAGES = {"sql": "SQL", "python": "Python code", "code": "code"}
+_CALLED = {"sql": "SQL", "python": "Python code", "code": "code"}
 
 # Programs that take code on their command line, by the options that announce it.
-_SHELL_OPTION = r"-[a-zA-Z]*c[a-zA-Z]*|--command"
+_SHELLS = r"(?:ba|da|z|k|fi|a|t?c)?sh|su|runuser|flock|script|nix-shell|npx"
+_PYTHONS = r"(?:python|pypy|ipython|py)[\d.]*"
+_SCRIPTING = r"node|nodejs|bun|deno|perl|ruby|php|lua|julia|rscript|r|osascript|groovy|emacs|vim?"
+_CLIENTS = r"psql|mysql|mariadb|sqlcmd|mongo|mongosh|cqlsh|clickhouse(?:-client)?|snowsql|trino"
 _CODE_OPTIONS = {
-    r"(?:ba|da|z|k|fi|a|t?c)?sh|su|runuser|flock|script|nix-shell|npx": _SHELL_OPTION + "|--run",
-    r"(?:python|pypy|ipython|py)[\d.]*": r"-[a-zA-Z]*c",
-    r"node|nodejs|bun|deno|perl|ruby|php|lua|julia|rscript|r|osascript|groovy|emacs|vim?": (
-        r"-[a-zA-Z0-9]*[eEprc]|--eval|--print|eval"
-    ),
-    r"psql|mysql|mariadb|sqlcmd|mongo|mongosh|cqlsh|clickhouse(?:-client)?|snowsql|duckdb|trino": (
-        r"-[a-zA-Z]*[ceqQ]|--command|--execute|--eval|--query"
-    ),
+    _SHELLS: r"-[a-zA-Z]{0,8}c[a-zA-Z]{0,8}|--command|--run",
+    _PYTHONS: r"-[a-zA-Z]*c",
+    _SCRIPTING: r"-[a-zA-Z0-9]*[eEprc]|--eval|--print|eval",
+    _CLIENTS: r"-[a-zA-Z]*[ceqQ]|--command|--execute|--eval|--query",
+    r"sqlite3?|duckdb": r"-c|-s|-cmd",
     r"[gmn]?awk|sed": r"-[a-zA-Z]*e|--expression|--source",
     r"env": r"-S|--split-string",
     r"git": r"-c|--exec|-x|--(?:upload|receive)-pack",
@@ -36,9 +37,8 @@ _CODE_OPERANDS = {
     r"ssh|sqlite3?|duckdb|sqlplus|adb|bq": (1, None),
     r"[gmn]?awk|sed": (0, 1),
 }
-_RUNS_INPUT = re.compile(
-    "|".join([*list(_CODE_OPTIONS)[:4], "powershell|pwsh|cmd|ssh|sqlite3?|sqlplus|at|crontab"])
-)
+_ALWAYS_RUNS_INPUT = rf"{_CLIENTS}|sqlite3?|duckdb|sqlplus|ssh|xargs|at|crontab"
+_RUNS_INPUT = rf"{_SHELLS}|{_PYTHONS}|{_SCRIPTING}|powershell|pwsh|cmd"  # unless given a script
 # A program that the shell reader always objects to. Put in a reference's stead, it shows whether
 # the reference is where a program's name goes, behind whatever wrappers the reader knows.
 _CANARY = "mkfs.ext4"
@@ -46,15 +46,26 @@ _CANARY_WORD = re.compile(r"(?<![\w./\0-])[\w./-]*\0[\w./\0-]*")
 
 
 def check_references(
-    parts: Sequence[Part], template: dict[str, Any], lookup: Lookup, pause_on_nested: bool
+    before: Call, after: Call, template: dict[str, Any], lookup: Lookup
+) -> list[Finding]:
+    """Return what is wrong with the references in `template`, given the call with and without.
+
+    Both count, because a value can change what its parameter is read as.
+    """
+    parts = {(part.place, part.kind): part for part in (*before.parts, *after.parts)}
+    obeys_data = after.action.effect != "read"
+    return list(dict.fromkeys(_check_parts(parts.values(), template, lookup, obeys_data)))
+
+
+def _check_parts(
+    parts: Iterable[Part], template: dict[str, Any], lookup: Lookup, obeys_data: bool
 ) -> Iterator[Finding]:
-    """Yield what is wrong with the references that `template` has where these parts lie."""
     for part in parts:
         if part.kind not in CODE_KINDS and part.kind not in ("arguments", "input"):
             continue
         written, is_nested = _written_at(template, part.place)
         parameter = str(part.place[0])
-        if not any(references_in(written)) or (is_nested and not pause_on_nested):
+        if not any(references_in(written)) or (is_nested and not obeys_data):
             continue
         if part.kind == "input" and not _runs_input(part.head):
             continue
@@ -86,7 +97,7 @@ def _check_whole(part: Part, reference: str, lookup: Lookup) -> Iterator[Finding
         yield from _check_text(reference, "shell", parameter, lookup)
         if not _names_program(part, reference):
             return
-    what = _LANGUAGES.get(part.kind, "command")
+    what = _CALLED.get(part.kind, "command")
     what = "argument list" if part.kind == "arguments" else what
     message = f"The {what} in {parameter} comes from {reference}, so the approver did not see it"
     yield finding("reference.command", message, parameter)
@@ -107,8 +118,8 @@ def _check_text(text: str, kind: str, parameter: str, lookup: Lookup) -> Iterato
     for reference in unsafe[:5]:
         message = (
             f"{reference} is not a plain token, so it cannot go into the "
-            f"{_LANGUAGES.get(kind, 'command')} in {parameter}: only letters, digits and _ . / - "
-            "may, with no leading -, no .. and no --. Use an argument list or a bound parameter"
+            f"{_CALLED.get(kind, 'command')} in {parameter}: only letters, digits and _ . / - "
+            "may, with no leading -, no .. and no --; use an argument list or a bound parameter"
         )
         yield finding("reference.unsafe", message, parameter)
 
@@ -172,8 +183,9 @@ def _code_positions(words: list[str]) -> set[int]:
 def _runs_input(words: Sequence[str]) -> bool:
     """Say whether a command runs its standard input, as `bash` does and `bash job.sh` does not."""
     programs = [_program(word) for word in words if not word.startswith("-")]
-    client = re.compile(list(_CODE_OPTIONS)[3] + r"|sqlite3?|ssh|xargs")
-    return any(map(client.fullmatch, programs)) or any(map(_RUNS_INPUT.fullmatch, programs[-1:]))
+    if programs and re.fullmatch(_RUNS_INPUT, programs[-1]):
+        return True
+    return any(re.fullmatch(_ALWAYS_RUNS_INPUT, program) for program in programs)
 
 
 def _names_program(part: Part, written: str | list[Any]) -> bool:

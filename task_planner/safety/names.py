@@ -4,53 +4,49 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from .findings import Effect, worst
-from .words import DESTROYS, READS, WRITES, split_words
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from .words import DATABASES, DESTROYS, READS, WRITES, split_words, word_set
 
 DANGEROUS_OPERATIONS = sorted(
     DESTROYS
-    | _words("cleanup clear deletion dropdb flushall flushdb killall mkfs pkill removal userdel")
+    | word_set("cleanup clear deletion dropdb flushall flushdb killall mkfs pkill removal userdel")
     | {"clean_up", "factory_reset", "force_push", "hard_reset", "power_off", "reset_hard"}
     | {"shut_down", "tear_down"}
 )
 # Verbs that destroy only some things: `format_disk`, but not `format_date`.
-_STORES = _words("all bucket cache database databases db disk queue repo repository table tables")
+_STORES = word_set("all bucket cache database databases db disk queue repo repository table tables")
 _DESTROYS_ONLY = {
-    "format": _words("device disk disks drive drives filesystem partition usb volume"),
-    "reset": _STORES | _words("branch cluster data device git schema system workspace"),
-    "clean": _words("cache dir directory disk files folder git logs temp tmp workspace"),
-    "empty": _STORES | _words("bin dir directory folder trash"),
-    "flush": _STORES | _words("redis"),
+    "format": word_set("device disk disks drive drives filesystem partition usb volume"),
+    "reset": _STORES | word_set("branch cluster data device git schema system workspace"),
+    "clean": word_set("cache dir directory disk files folder git logs temp tmp workspace"),
+    "empty": _STORES | word_set("bin dir directory folder trash"),
+    "flush": _STORES | word_set("redis"),
 }
 # What these verbs take from a value or a screen is not lost: `drop_nulls`, `clear_filters`.
-_TIDIES = _words("clear discard drop remove truncate")
-_TRANSIENT = _words(
+_TIDIES = word_set("clear discard drop remove truncate")
+_TRANSIENT = word_set(
     "accents background console down duplicates field filter filters form highlight html input "
     "missing na noise nulls off outliers output punctuation screen selection shadow stopwords "
     "string text whitespace"
 )
-_ALSO_NOUNS = _words("cleanup clear deletion discard drop halt kill reboot removal shutdown")
-_REPORTS = _words("candidates history info log logs markers policy reason state status time")
+_ALSO_NOUNS = word_set("cleanup clear deletion discard drop halt kill reboot removal shutdown")
+_REPORTS = word_set("candidates history info log logs markers policy reason state status time")
 
 # Verbs that are never nouns, so that all after them is their object: `get_commit`.
-_PLAIN_READS = _words(
+_PLAIN_READS = word_set(
     "analyse analyze calculate compare describe estimate examine explain fetch get has inspect is "
     "retrieve show summarise summarize"
 )
-_READS = READS | _words("has")
+_READS = READS | word_set("has")
 # Nouns that name a report, and so a reading action where no verb comes before them.
-_READ_NOUNS = _words("blame details history log logs metadata summary tree usage")
-_WRITE_NOUNS = _words(
+_READ_NOUNS = word_set("blame details history log logs metadata summary tree usage")
+_READ_OR_NOUN = word_set("count diff head help info look scan stat stats status tail version watch")
+_WRITE_NOUNS = word_set(
     "archive backup book build change checkout commit deploy download export fork grant import "
     "label link lock merge migrate patch post push reply scale schedule start stop store sync tag "
     "transfer trigger"
 )
 # Verbs that say nothing of the effect, except that a word like `status` is only their object.
-_ACTS = _words(
+_ACTS = word_set(
     """
     accept ack acknowledge alter answer attempt authenticate ban begin block bump buy call capture
     charge choose claim clean click collect complete confirm connect convert decrement deny do
@@ -63,16 +59,16 @@ _ACTS = _words(
     use vote wait
     """
 )
-_CHANGES = (WRITES - _WRITE_NOUNS) | _words("click exec execute fix invoke mutate reset")
-_CONJUNCTIONS = _words("and or then")
+_CHANGES = (WRITES - _WRITE_NOUNS) | word_set("click exec execute fix invoke mutate reset")
+_CONJUNCTIONS = word_set("and or then")
 
-_SENDS = _words(
+_SENDS = word_set(
     "announce book broadcast buy charge checkout donate forward invite notify pay publish purchase "
     "refund reply reserve sell send sendmail submit transfer tweet withdraw"
 )
-_SENDS_IF_FIRST = _words("alert bill deposit dm email mail message order post sms text wire")
-_SENT_THINGS = _words("booking notification order payment payout reservation transaction")
-_MAKES = _words("capture complete create dispatch execute initiate issue make place process")
+_SENDS_IF_FIRST = word_set("alert bill deposit dm email mail message order post sms text wire")
+_SENT_THINGS = word_set("booking notification order payment payout reservation transaction")
+_MAKES = word_set("capture complete create dispatch execute initiate issue make place process")
 
 
 class Vocabulary:
@@ -123,6 +119,8 @@ class Vocabulary:
             return "unknown" if nouns else "destroy"
         if verb in _PLAIN_READS:
             return "read"
+        if verb == "query" and any(w in DATABASES or w.endswith("db") for w in words):
+            return "unknown"  # a database runs any statement, so only the statement can tell
         if not _CHANGES.isdisjoint(rest) or (verb == "check" and rest[:1] in (["in"], ["out"])):
             return "write"
         # In `git_status` the noun is the action. In `version_bump` and `escalate_status` it is not.
@@ -142,9 +140,6 @@ class Vocabulary:
             or not present.isdisjoint(_DESTROYS_ONLY.get(word, ()))
             or (word == "format" and len(words) == 1)
         }
-
-
-_READ_OR_NOUN = _words("count diff head help info look scan stat stats status tail version watch")
 
 
 def _is_verb(word: str, last: bool) -> bool:

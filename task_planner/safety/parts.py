@@ -5,77 +5,59 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..plan.references import as_text
+from ..plan.schema import Place
 from .findings import Effect
-from .words import READS, WRITES, split_words
+from .words import DATABASES, READS, WRITES, split_words, word_set
+
+SHELLS = word_set("shell powershell cmd")
+CODE_KINDS = SHELLS | word_set("sql python code")  # "code" is a language that has no reader
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def _table(**groups: str) -> dict[str, str]:
+    return {word: kind for kind, words in groups.items() for word in words.split()}
 
 
-SHELLS = _words("shell powershell cmd")
-CODE_KINDS = SHELLS | _words("sql python code")  # "code" is a language that has no reader
-
-# Words that name a language, in an action's name or as the value of `language` or `shell`.
-_LANGUAGES = {
-    **dict.fromkeys(_words("bash cli cmd command commands sh shell ssh terminal zsh"), "shell"),
-    **dict.fromkeys(_words("subprocess popen"), "shell"),
-    **dict.fromkeys(_words("powershell pwsh"), "powershell"),
-    **dict.fromkeys(_words("ipython jupyter py python"), "python"),
-    **dict.fromkeys(_words("javascript js lua node perl php ruby typescript"), "code"),
-    **dict.fromkeys(
-        _words(
-            "athena bigquery clickhouse cql database db duckdb mariadb mssql mysql oracle pg "
-            "postgres postgresql psql redshift snowflake sql sqlite trino"
-        ),
-        "sql",
-    ),
-}
-# An action named after one of these takes its arguments: git {"args": ["reset", "--hard"]}.
-_PROGRAMS = _words("aws az docker gcloud gh git helm kubectl npm pip rsync systemctl terraform")
-_RUNS = _words("eval evaluate exec execute interpreter repl run runner spawn system")
-_WEB = _words("api cookie cookies curl endpoint http https request rest route url webhook")
-_SEARCHES = _words("ask find grep lookup search")
-_FILES = _words("append edit editor file files log note print record save store write")
-
-# A parameter's role follows from the last word of its name.
-_ROLES = {
-    **dict.fromkeys(_words("argv cmd cmdline cmds command commandline commands"), "command"),
-    **dict.fromkeys(_words("ddl sql"), "sql"),
-    **dict.fromkeys(_words("queries query statement statements stmt"), "query"),
-    **dict.fromkeys(_words("action method mode op operation operations subcommand verb"), "op"),
-    **dict.fromkeys(
-        _words(
-            "cwd dest destination dir directories directory dirname dirs dst file filename "
-            "filenames filepath files folder folders outfile path pathname paths src workdir"
-        ),
-        "path",
-    ),
-    **dict.fromkeys(
-        _words(
-            "answer body caption comment content contents data description diff endpoint env "
-            "environment headers html label markdown message msg note notes patch pattern payload "
-            "prompt question reason regex route str string subject summary text thought title "
-            "uri url urls"
-        ),
-        "text",
-    ),
-}
-_SOURCE_NAMES = _words("cell code expression function program script snippet source")
-_ARGUMENT_NAMES = _words("args arguments argv flags options")
-_INPUT_NAMES = _words("input stdin")
-
-_SQL = re.compile(
-    r"""(?isx)(?:\s|\(|--[^\n]*\n|/\*(?:(?!\*/).)*\*/)*(?:
-        select\s.*\bfrom\s | select\s+[\d*] | with\s+(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\(
-      | (?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s | update\s+\S+\s+(?:\w+\s+){0,2}set\s
-      | delete\s+from\s | truncate\s+(?:table\s|\S+\s*$) | begin\s*(?:transaction\s*)?;
-      | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
-    )"""
+# Words that name a language: in an action's name, a parameter's name or the value of `language`.
+LANGUAGES = _table(
+    shell="bash cli cmd command commands popen sh shell ssh subprocess terminal zsh",
+    powershell="powershell pwsh",
+    python="ipython jupyter py python",
+    code="javascript js lua node perl php ruby typescript",
+    sql=" ".join(DATABASES),
 )
-_OPERATION = re.compile(r"[A-Za-z][\w.:-]{0,79}")
+# A parameter's role follows from the last word of its name.
+ROLES = _table(
+    command="argv cmd cmdline cmds command commandline commands",
+    sql="ddl sql",
+    query="queries query statement statements stmt",
+    source="cell code expression function script snippet",
+    op="action method mode op operation operations subcommand verb",
+    path="""cwd dest destination dir directories directory dirname dirs dst file filename filenames
+        filepath files folder folders outfile path pathname paths src workdir""",
+    text="""answer body caption comment content contents data description diff endpoint env
+        environment headers html label markdown message msg note notes patch pattern payload prompt
+        question reason records regex result results route rows str string subject summary text
+        thought title uri url urls""",
+)
+# An action named after one of these takes its arguments: git {"args": ["reset", "--hard"]}.
+PROGRAMS = word_set("aws az docker gcloud gh git helm kubectl npm pip rsync systemctl terraform")
 
-Place = tuple[str | int, ...]
+_RUNS = word_set("eval evaluate exec execute interpreter repl run runner spawn system")
+_WEB = word_set("api cookie cookies curl endpoint http https request rest route url webhook")
+_SEARCHES = word_set("ask find grep lookup search")
+_FILES = word_set("append edit editor file files log note print record save store write")
+_QUERY_WORDS = _RUNS | word_set("query raw read statement write")
+_ARGUMENTS = word_set("args arguments argv flags")
+_INPUTS = word_set("input stdin")
+_NEVER_OPENED = word_set("env environment headers")
+
+_SQL_GAP = re.compile(r"(?s)(?:[\s(]|--[^\n]*|/\*.*?(?:\*/|\Z))*")
+_SQL = r"""(?isx)
+    select\s.*\bfrom\s | select\s+[\d*] | with\s+(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\(
+  | (?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s | update\s+\S+\s+(?:\w+\s+){0,2}set\s
+  | delete\s+from\s | truncate\s+(?:table\s|\w[\w.]*\s*$)
+  | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
+"""
 
 
 class Part(NamedTuple):
@@ -94,198 +76,220 @@ class Layout:
     """Finds the parts of calls to one action."""
 
     def __init__(self, words: list[str], effect: Effect, declared: dict[str, str]) -> None:
+        words = [word for word in words if not word.isdigit() and word != "tool"] or [""]
+        named = sorted((LANGUAGES[w] for w in words if w in LANGUAGES), key="shell".__eq__)
+        last = words[-1]
         self.declared = declared
-        words = [word for word in words if not word.isdigit() and word != "tool"]
-        named = [_LANGUAGES[word] for word in words if word in _LANGUAGES]
-        self.language = next((kind for kind in named if kind != "shell"), named[0] if named else "")
-        self.program = next((word for word in words if word in _PROGRAMS), "")
+        # `run_git` and `git_command` take git's arguments; `docker_exec` takes a command.
+        core = [word for word in words if word not in ("cli", "cmd", "command")] or [""]
+        self.program = core[-1] if core[-1] in PROGRAMS else ""
+        self.language = named[0] if named else ""
+        if "query" in words and _QUERY_WORDS.issuperset(words):
+            self.language = "sql"
         self.is_web = not _WEB.isdisjoint(words)
         self.searches = not _SEARCHES.isdisjoint(words) and "sql" not in words
-        self.holds_content = effect == "read" or not _FILES.isdisjoint(words)
-        last = words[-1] if words else ""
-        names_code = last in _LANGUAGES or last in _PROGRAMS or last in ("code", "script", "query")
-        self.runs = not _RUNS.isdisjoint(words) or (names_code and effect == "unknown")
+        self.stores = effect == "read" or not _FILES.isdisjoint(words)
+        has_run_word = effect != "read" and not _RUNS.isdisjoint(words)
+        names_code = last in LANGUAGES or last in PROGRAMS or last in _RUNS
+        names_code |= last in ("code", "script", "query", "statement", "process", "cell")
+        if last in ("database", "db", "node", "process") and len(words) > 1:
+            names_code = has_run_word
+        names_code |= "query" in words and self.language == "sql"
+        # Its whole job is to run what it is given: `bash`, `execute_query`, not `run_backup`.
+        self.is_runner = names_code and effect == "unknown" and WRITES.isdisjoint(words)
+        self.runs = has_run_word or self.is_runner
+        is_client = (last in _WEB or words[-2:] == ["api", "call"]) and WRITES.isdisjoint(words)
         # It does what its command, query or method says, and nothing else.
-        self.is_conduit = effect == "unknown" and (
-            names_code or last in _RUNS or last in _WEB or last in ("statement", "call")
-        )
-        self.is_conduit &= WRITES.isdisjoint(words)
+        self.is_conduit = self.is_runner or (is_client and effect == "unknown")
+        self.dispatches = "manage" in words or last in ("edit", "editor", "manager")
         self._roles: dict[str, str] = {}
 
     def role(self, name: str) -> str:
         """Return what a parameter's name says of its value."""
         if (role := self._roles.get(name)) is None:
-            role = self._role(name)
+            role = self._role(split_words(name) or [""])
             if len(self._roles) < 1000:
                 self._roles[name] = role
         return role
 
-    def _role(self, name: str) -> str:
-        words = split_words(name)
-        if len(words) > 1 and words[-1] in ("line", "text", "string", "str", "list", "name"):
-            known = _ROLES.get(words[-2])
-            words = words[:-1] if known and (known != "op" or words[-1] == "name") else words
-        last = words[-1] if words else ""
-        if last in _SOURCE_NAMES or _ROLES.get(last) in ("command", "query"):
-            if len(words) > 1 and words[-2] in _LANGUAGES:
-                return _LANGUAGES[words[-2]]
-            if last in _SOURCE_NAMES and (
-                self.runs or (last == "script" and not self.holds_content)
-            ):
-                return "source" if len(words) == 1 or words[0] in _SOURCE_NAMES else "other"
-        if len(words) == 1 and last in ("bash", "shell", "powershell", "python"):
-            return _LANGUAGES[last] if self.runs else "other"
-        if len(words) == 1 and self.runs:
-            if last in _ARGUMENT_NAMES and last != "options":
+    def _role(self, words: list[str]) -> str:
+        *_, before, last = "", *words
+        if last in ("line", "list", "name", "str", "string", "text") and before in ROLES:
+            return self._role(words[:-1])
+        role = ROLES.get(last, "other")
+        if role in ("command", "query", "source") and LANGUAGES.get(before, "") not in ("", "code"):
+            return LANGUAGES[before]
+        if role == "source":
+            is_bare = before in ("", "source") or before in LANGUAGES or last == "script"
+            is_run = self.is_runner or (self.runs and last in ("code", "script"))
+            return (
+                role if is_bare and (is_run or (last == "script" and not self.stores)) else "other"
+            )
+        if self.is_runner and not before:
+            if last in ("bash", "powershell", "python", "shell"):
+                return LANGUAGES[last]
+            if last in _ARGUMENTS:
                 return "command"
-            if last in _INPUT_NAMES and self.language:
+            if last in ("source", "program", *_INPUTS) and self.language:
                 return "source"
-        role = _ROLES.get(last, "other")
-        return "text" if role == "path" and self.is_web and words == ["path"] else role
+        if role == "query" and self.searches and self.language != "sql":
+            return "text"
+        return "text" if words == ["path"] and self.is_web else role
 
-    def parts(self, parameters: dict[str, Any], at: Place = ()) -> Iterator[Part]:
-        """Yield the parts of `parameters`, at any depth."""
+    def parts(self, parameters: dict[str, Any], at: Place = ()) -> list[Part]:
+        """Return the parts of `parameters`, at any depth."""
         declared = {} if at else self.declared
-        roles = {name: declared.get(name) or self.role(name) for name in parameters}
-        main = self._main_command(parameters, roles)
-        if main:
-            yield from self._command_line(parameters, main, roles, declared, at)
-        for name, role in roles.items():
-            value = parameters[name]
-            if name not in declared:
-                role = self._settle(role, value, parameters)
-            elif role == "text":
-                continue
-            yield from self._descend((*at, name), role, name, value)
+        kinds = {
+            name: declared.get(name) or self._kind(name, value, parameters)
+            for name, value in parameters.items()
+        }
+        parts: list[Part] = []
+        if main := _main_command(parameters, kinds, declared):
+            parts += self._command_line(parameters, main, kinds, declared, at)
+        for name, kind in kinds.items():
+            if declared.get(name) != "text":
+                parts += self._descend((*at, name), kind, name, parameters[name])
+        return parts
 
-    def _main_command(self, parameters: dict[str, Any], roles: dict[str, str]) -> str | None:
-        """Return the parameter that holds a command, where its siblings may add to it."""
-        names = [n for n, role in roles.items() if role == "command" or role in SHELLS]
-        names = [n for n in names if n != "shell" and isinstance(parameters[n], str | list)]
-        if self.runs and (
-            program := next((n for n in ("program", "executable") if n in roles), "")
-        ):
-            names = [program, *names] if names else names
-        return min(names, key=_ARGUMENT_NAMES.__contains__) if names else None
+    def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:
+        """Return the kind of a value, where its name leaves that open."""
+        role = self.role(name)
+        if role == "query":
+            is_sql = (self.language == "sql" and not self.searches) or _looks_like_sql(value)
+            return "sql" if is_sql else "text" if self.searches else "query"
+        if role not in ("command", "source", "shell"):
+            return role
+        language = (_stated_language(siblings) if len(siblings) > 1 else "") or self.language
+        if language in SHELLS:
+            return language
+        if role == "source":
+            return language or _guess_language(name, value)
+        if role == "command" and self.is_runner and language and name not in _ARGUMENTS:
+            return language
+        if _looks_like_sql(value, anywhere=False):
+            return "sql"
+        # Editors and memory tools pick their operation with a `command` such as "view".
+        if not self.runs and isinstance(value, str) and value.isidentifier() and len(siblings) > 1:
+            verbs = READS | WRITES | {"delete", "remove"}
+            return "shell" if verbs.isdisjoint(split_words(value)) else "op"
+        return "shell"
 
     def _command_line(
         self,
         parameters: dict[str, Any],
         main: str,
-        roles: dict[str, str],
+        kinds: dict[str, str],
         declared: dict[str, str],
         at: Place,
     ) -> Iterator[Part]:
-        """Yield a command with its arguments and input, and take these out of `roles`."""
-        value, role = parameters[main], roles[main]
-        kind = role if main in declared else self._settle("command", value, parameters, role)
-        if kind not in SHELLS or not is_one_command(main, value):
-            return
-        del roles[main]
-        if isinstance(parameters.get("shell"), str) and "shell" not in declared:
-            roles.pop("shell", None)
-        words = tuple(value.split(None, 50) if isinstance(value, str) else map(as_text, value))
-        head = (self.program,) if self.program and words[:1] != (self.program,) else ()
-        head = () if self.language else head
+        """Yield a command with its arguments and input, and take these out of `kinds`."""
+        value, kind = parameters[main], kinds.pop(main)
+        head: tuple[str, ...] = ()
+        if self.program and _first_words(value)[:1] != (self.program,):
+            head = (self.program,)
         tail = stdin = None
-        for name in [name for name in roles if declared.get(name) is None]:
+        for name in [name for name in kinds if name not in declared]:
             extra = parameters[name]
-            if name in _ARGUMENT_NAMES and tail is None and isinstance(extra, str | list):
+            if name in _ARGUMENTS and tail is None and isinstance(extra, str | list):
                 tail = extra
-                yield Part((*at, name), "arguments", name, extra, head + words)
-            elif name in _INPUT_NAMES and isinstance(extra, str):
+                yield Part((*at, name), "arguments", name, extra, head + _first_words(value))
+            elif name in _INPUTS and isinstance(extra, str):
                 stdin = extra
-                more = tuple(map(as_text, tail)) if isinstance(tail, list) else ()
-                yield Part((*at, name), "input", name, extra, head + words + more)
-            else:
+                line = [value, *(parameters.get(other) for other in sorted(_ARGUMENTS))]
+                yield Part((*at, name), "input", name, extra, sum(map(_first_words, line), head))
+            elif name != "shell":
                 continue
-            del roles[name]
-        yield Part((*at, main), kind, main, value, head, tail, stdin)
-
-    def _settle(self, role: str, value: Any, siblings: dict[str, Any], named: str = "") -> str:
-        """Return the kind of a value whose name leaves it open."""
-        if role == "query":
-            if self.searches:
-                return "text"
-            return "sql" if self.language == "sql" or _looks_like_sql(value) else "query"
-        if role not in ("command", "source"):
-            return role
-        if language := _language_of(siblings) or (named if named in SHELLS else self.language):
-            if role == "source" or language in SHELLS:
-                return language
-            if language != "code" and self.runs and not self.program:
-                return language
-        if _looks_like_sql(value):
-            return "sql"
-        if role == "source":
-            return _guess_language(value, siblings)
-        # Editors and memory tools pick their operation with a `command` such as "view".
-        if not self.runs and isinstance(value, str) and _OPERATION.fullmatch(value):
-            words = split_words(value)
-            if len(siblings) > 1 and any(word in READS or word in WRITES for word in words):
-                return "op"
-            if value in ("delete", "remove"):
-                return "op"
-        return "shell"
+            del kinds[name]
+        yield Part((*at, main), kind if kind in SHELLS else "shell", main, value, head, tail, stdin)
 
     def _descend(self, place: Place, kind: str, name: str, value: Any) -> Iterator[Part]:
-        if isinstance(value, dict):
-            if kind != "text" or not (
-                self.holds_content or name in ("env", "environment", "headers")
-            ):
-                yield from self.parts(value, place)
-        elif isinstance(value, list):
-            if kind in SHELLS and is_one_command(name, value):
-                yield Part(place, kind, name, value)
-            elif kind == "python" and all(isinstance(line, str) for line in value):
-                yield Part(place, kind, name, value)
-            elif kind != "text" or not self.holds_content:
-                for index, item in enumerate(value):
-                    yield from self._descend((*place, index), kind, name, item)
-        elif isinstance(value, str):
-            if value[:7].lower() == "file://" and name.lower().endswith(("url", "uri")):
+        if isinstance(value, str):
+            if value[:5].lower() == "file:" and name.lower().endswith(("url", "uri", "urls")):
                 yield Part(place, "path", name, value)
             elif kind != "text":
                 yield Part(place, kind, name, value)
+        elif isinstance(value, dict | list):
+            # Data is only looked into where the action may obey it.
+            is_data = kind == "text" or name in _INPUTS
+            if is_data and (name in _NEVER_OPENED or not (self.runs or self.is_web)):
+                return
+            if isinstance(value, dict):
+                yield from self.parts(value, place)
+            elif (kind in SHELLS and _is_one_command(name, value)) or (
+                kind == "python" and all(isinstance(line, str) for line in value)
+            ):
+                yield Part(place, kind, name, value)
+            else:
+                for index, item in enumerate(value):
+                    yield from self._descend((*place, index), kind, name, item)
         elif value is True and kind != "text":
             yield Part(place, "flag", name, value)
 
 
-def is_one_command(name: str, value: Any) -> bool:
+def _main_command(
+    parameters: dict[str, Any], kinds: dict[str, str], declared: dict[str, str]
+) -> str | None:
+    """Return the parameter that holds a command, to which its siblings may add."""
+    names = [name for name, kind in kinds.items() if kind in SHELLS]
+    if len(names) > 1:
+        names.sort(key=lambda name: (name == "shell", name in _INPUTS, name in _ARGUMENTS))
+    if names and names[0] in _ARGUMENTS:
+        programs = [n for n in ("program", "executable") if n in kinds and n not in declared]
+        names = [name for name in programs if isinstance(parameters[name], str)] + names
+    return names[0] if names and _is_one_command(names[0], parameters[names[0]]) else None
+
+
+def _is_one_command(name: str, value: Any) -> bool:
     """Tell a command or an argument list from a list of commands."""
-    if isinstance(value, str):
-        return True
-    if not value or any(isinstance(word, list | dict) for word in value[:1]):
-        return False
+    if not isinstance(value, list) or not value or isinstance(value[0], list | dict):
+        return isinstance(value, str)
     first = as_text(value[0])
-    is_path = first.startswith("/") or first[1:3] in (":\\", ":/")
-    plural = name.lower().endswith(("commands", "cmds", "script", "code"))
-    return name in _ARGUMENT_NAMES or (not plural and (is_path or " " not in first.strip()))
+    is_program = first.startswith("/") or first[1:3] in (":\\", ":/") or " " not in first.strip()
+    is_plural = name.lower().endswith(("commands", "cmds", "script", "code"))
+    return name in _ARGUMENTS or (is_program and not is_plural)
 
 
-def _language_of(siblings: dict[str, Any]) -> str:
-    for name in ("language", "lang", "interpreter", "shell", "runtime"):
+def _first_words(value: Any) -> tuple[str, ...]:
+    if isinstance(value, list):
+        return tuple(map(as_text, value[:50]))
+    return tuple(value.split(None, 50)) if isinstance(value, str) else ()
+
+
+def _stated_language(siblings: dict[str, Any]) -> str:
+    for name in ("language", "lang", "interpreter", "shell"):
         if isinstance(value := siblings.get(name), str) and len(value) < 80:
             words = split_words(value)
             if "cmd" in words or "batch" in words:
                 return "cmd"
-            known = next((_LANGUAGES[word] for word in words if word in _LANGUAGES), "")
+            known = next((LANGUAGES[word] for word in words if word in LANGUAGES), "")
             if known or name != "shell":
                 return known or "code"
     return ""
 
 
-def _looks_like_sql(value: Any) -> bool:
-    texts = value if isinstance(value, list) else [value]
-    return any(isinstance(text, str) and _SQL.match(text[:2000]) for text in texts)
+def _looks_like_sql(value: Any, *, anywhere: bool = True) -> bool:
+    """Say whether text starts as SQL does, or with `anywhere`, goes on so after a semicolon."""
+    for text in value[: None if anywhere else 1] if isinstance(value, list) else [value]:
+        position = 0
+        while isinstance(text, str) and (gap := _SQL_GAP.match(text, position)):
+            end = text.find(";", gap.end())
+            if re.match(_SQL, text[gap.end() : end if end >= 0 else None][:2000]):
+                return True
+            if end < 0 or not anywhere:
+                break
+            position = end + 1
+    return False
 
 
-def _guess_language(value: Any, siblings: dict[str, Any]) -> str:
-    """Go by a `#!` line; failing that, a `script` is shell and other source is Python."""
-    if isinstance(value, str) and value.startswith("#!"):
-        words = split_words(value[:80].partition("\n")[0])
-        return next((_LANGUAGES[word] for word in words if word in _LANGUAGES), "code")
-    if siblings.get("script") is value:
-        python = isinstance(value, str) and re.search(r"(?m)^(import|from|def) \w|^print\(", value)
-        return "python" if python else "shell"
-    return "python"
+def _guess_language(name: str, value: Any) -> str:
+    """Go by a `#!` line; failing that, a `script` is shell and `code` is Python."""
+    text = value if isinstance(value, str) else ""
+    if text.startswith("#!"):
+        words = split_words(text[:80].partition("\n")[0])
+        return next((LANGUAGES[word] for word in words if word in LANGUAGES), "code")
+    if _looks_like_sql(value, anywhere=False):
+        return "sql"
+    if name.lower().endswith("script"):
+        is_python = re.search(r"(?m)^(?:(?:import|from|def) \w|print\()", text)
+        return "python" if is_python else "shell"
+    return "code" if name in ("function", "expression") else "python"

@@ -54,6 +54,7 @@ _PREFIX = re.compile(r"(?i)file://(?:localhost)?(?:/(?=[a-z]:))?|//[?.]/(?=[a-z]
 _DRIVE = re.compile(r"[A-Za-z]:(?=/|$)")
 _ALIAS = re.compile(r"/private(?=/(?:etc|var)(?:/|$))|(?:/mnt|/cygdrive)?(/c)(?=/|$)")
 _HOME = re.compile(r"(?:~[\w.-]*|/root|/var/root|(?:/home|/users|[a-z]:/users)/[^/]+)(?=/|$)")
+_RESPELT = re.compile(r"[\\$%~]|:/")
 _EVERYTHING = frozenset(["*", "**", ".*", "*.*", "{*,.*}", "{.*,*}", "{,.}*", ".[!.]*", ".[^.]*"])
 
 
@@ -137,9 +138,19 @@ class PathSet:
                 else:
                     self._anywhere[f"/{folded}/"] = entry
         self._prefixes = tuple(self._anchored)
+        self._names = {key.split("/")[-2] for key in (*self._anchored, *self._anywhere)}
+
+    def may_hold(self, path: str) -> bool:
+        """Say False where a glance shows that `find` would find nothing."""
+        names = self._names
+        if "~" in names or "c:" in names or _RESPELT.search(path):
+            return True
+        return not names.isdisjoint(path.lower().strip().split("/"))
 
     def find(self, path: str) -> str | None:
         """Return the entry that `path` is or lies below."""
+        if not self.may_hold(path):
+            return None
         path = _folded(path) + "/"
         if path.startswith("../"):
             # Enough of these reach the root from anywhere; a single one is a sibling folder.

@@ -10,24 +10,24 @@ from .codes import DANGER, finding
 from .findings import Effect, Finding
 from .parts import Part
 from .reading import Reading, shown, shown_all
-from .words import split_words
+from .references import PLACEHOLDER
+from .words import split_words, word_set
 
 SENSITIVE_PATHS = [*paths.SYSTEM_PATHS, *paths.STARTUP_PATHS, *paths.SECRET_PATHS]
+SYSTEM_FOLDER = "a system folder"
 
 _FOLDER_NAMES = ("cwd", "workdir", "working_dir", "working_directory")
-_OUTPUTS = frozenset("dest destination dst out outfile output save to".split())
-_INPUTS = frozenset("attachment attachments config from input key source src template".split())
+_OUTPUTS = word_set("dest destination dst out outfile output save to")
+_INPUTS = word_set("attachment attachments config from input key source src template")
 # These read the path that they are given, unless its name says that it is an output.
-_COPIES = frozenset("archive attach backup compress copy cp import load send upload".split())
-_MOVES = frozenset("move mv rename".split())
+_COPIES = word_set("archive attach backup compress copy cp import load send upload")
+_MOVES = word_set("move mv rename")
 # With one of these, only some of what a folder holds is deleted.
-_FILTERS = frozenset(
-    "age before days extension filter glob match name older pattern suffix".split()
-)
-_SUBJECTS = frozenset("device disk drive location root source target targets volume".split())
-_PATH_LIKE = re.compile(r"[/\\~$%.]|[A-Za-z]:(?:[/\\]|$)|file:|\S*[/\\]\S*$")
+_FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
+_SUBJECTS = word_set("device disk drive location root source target targets volume")
+_PATH_LIKE = re.compile(r"[/\\~$%.]|[A-Za-z]:(?:[/\\]|$)|file:|(?=\S*$)[^/\\]*[/\\]")
 _UNSETTLED = re.compile(r"[$`]|%\w+%|^~[^/]|\{[^{}]*\.\.")
-_REACHES = {"root": "the whole disk", "home": "a home folder", "system": "a system folder"}
+_REACHES = {"root": "the whole disk", "home": "a home folder", "system": SYSTEM_FOLDER}
 
 
 class Places:
@@ -39,6 +39,15 @@ class Places:
         self._sensitive = paths.PathSet(entries)
         self._secret = paths.PathSet(entry for entry in entries if entry not in harmless_to_read)
         self._workspace = workspace
+
+    def is_ordinary(self, value: str) -> bool:
+        """Say True only if this value gives no finding in a call that destroys nothing."""
+        return self._workspace is None and not self._sensitive.may_hold(value)
+
+    @staticmethod
+    def names_folder(name: str) -> bool:
+        """Say whether a parameter holds the folder that relative paths start from."""
+        return name in _FOLDER_NAMES
 
     def check_reading(
         self, reading: Reading, parameter: str, parameters: dict[str, Any]
@@ -64,20 +73,20 @@ class Places:
                 groups.setdefault(key, []).append(part.value)
         findings: list[Finding] = []
         folder, has_output = _folder(parameters), False
-        for (parameter, name, kind), values in groups.items():
-            if name not in _FOLDER_NAMES:
-                values = [_below(folder, value) for value in values]
-            values = [value for value in values if not paths.is_stream(value)]
+        for (parameter, name, kind), given in groups.items():
+            start = None if name in _FOLDER_NAMES else folder
+            values = [_below(start, value) for value in given if not paths.is_stream(value)]
+            own_words = split_words(name)
+            is_path = kind == "path" or not _SUBJECTS.isdisjoint(own_words)
+            output = is_output(own_words) and (kind == "path" or effect != "read" or name != "to")
+            # The `destination` of a search is a town.
+            has_output |= output and bool(values) and name not in ("destination", "to")
+            if effect == "destroy" and is_path and not output and name not in _FOLDER_NAMES:
+                findings += _wipes(values, parameter, parameters)
             sensitive = [value for value in values if self._sensitive.find(value)]
-            name_words = split_words(name)
-            is_output = not _OUTPUTS.isdisjoint(name_words) and (kind == "path" or name != "to")
-            has_output |= is_output and kind == "path" and name != "destination"
-            if effect == "destroy" and not is_output and name not in _FOLDER_NAMES:
-                if kind == "path" or not _SUBJECTS.isdisjoint(name_words):
-                    findings += _wipes(values, parameter, parameters)
             findings += self._sensitive_findings(f"{shown(name)} is", sensitive, parameter)
-            if self._workspace and (is_output or _is_changed(name, name_words, effect, words)):
-                sure = is_output or effect != "unknown"
+            if self._workspace and (output or _is_changed(name, own_words, effect, words)):
+                sure = output or effect != "unknown"
                 findings += self._workspace_findings(values, sure, parameter)
         return findings, has_output
 
@@ -89,11 +98,17 @@ class Places:
     def _workspace_findings(self, written: list[str], sure: bool, name: str) -> Iterator[Finding]:
         if self._workspace is None:
             return
-        outside, unclear = [], []
+        outside: list[str] = []
+        unclear: list[str] = []
         inside = self._workspace.rstrip("/") + "/"
         for path in written:
             normal = paths.normalize(path)
-            if not f"{self._absolute(normal)}/".startswith(inside):
+            absolute = self._absolute(normal)
+            if (unresolved := PLACEHOLDER.search(absolute)) and inside.startswith(
+                absolute[: unresolved.start()]
+            ):
+                continue  # it is checked again once it is known
+            if not f"{absolute}/".startswith(inside):
                 (outside if sure else unclear).append(path)
             elif _UNSETTLED.search(normal):
                 unclear.append(path)
@@ -107,6 +122,11 @@ class Places:
         if path == "~" or path.startswith("~/"):
             return paths.normalize(os.path.expanduser(path))
         return path if paths.is_absolute(path) else paths.normalize(f"{self._workspace}/{path}")
+
+
+def is_output(words: list[str]) -> bool:
+    """Say whether a parameter's name marks a path that is written."""
+    return not _OUTPUTS.isdisjoint(words)
 
 
 def _folder(parameters: dict[str, Any]) -> str | None:

@@ -9,12 +9,12 @@ from ..plan.values import strings_in
 from .codes import finding
 from .findings import Effect, Finding
 from .reading import shown
-from .words import READS, split_words
+from .words import READS, split_words, word_set
 
-_BACKUPS = frozenset("archive backup backups checkpoint copy cp dump export snapshot".split())
+_BACKUPS = word_set("archive backup backups checkpoint copy cp dump export snapshot")
 _BACKUP_COMMAND = re.compile(
-    r"(?i)\b(?:cp|rsync|tar|zip|\w*dump(?:all)?|restic|borg|robocopy|copy-item|git (?:stash|bundle))\s"
-    r"|\b(?:backup|snapshot)\s|\bvacuum into\b|\bas select\b"
+    r"(?i)\b(?:cp|rsync|tar|zip|\w*dump(?:all)?|restic|borg|robocopy|copy-item)\s"
+    r"|\b(?:backup|snapshot|git stash|git bundle)\b|\bvacuum into\b|\bas select\b"
 )
 
 

@@ -4,22 +4,28 @@ import re
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\dA-Za-z_]+")
 
-DESTROYS = frozenset(
+
+def word_set(text: str) -> frozenset[str]:
+    """Return the words of a table that is written as text."""
+    return frozenset(text.split())
+
+
+DESTROYS = word_set(
     """
     annihilate decommission del delete deprovision deregister destroy discard drop erase evict
     expunge halt kill nuke obliterate overwrite poweroff prune purge reboot remove revoke rm rmdir
     rmi rmtree shred shutdown teardown terminate truncate uninstall unlink unpublish wipe
-    """.split()
+    """
 )
-READS = frozenset(
+READS = word_set(
     """
     analyse analyze browse calculate cat check compare compute count describe diff estimate examine
     exists explain explore fetch find get glob grep head help info inspect is list locate look
     lookup ls peek preview query read retrieve scan search show stat stats status summarise
     summarize tail validate verify version view watch whoami
-    """.split()
+    """
 )
-WRITES = frozenset(
+WRITES = word_set(
     """
     activate add append apply approve archive assign attach backup book build cancel change
     checkout clone close commit compress configure copy cp create deploy disable dismiss download
@@ -28,7 +34,13 @@ WRITES = frozenset(
     rename replace reply resolve restart restore save scale schedule send set start stop store
     submit subscribe sync tag toggle touch transfer trigger unlock update upgrade upload upsert
     write
-    """.split()
+    """
+)
+DATABASES = word_set(
+    """
+    athena bigquery clickhouse cql database db duckdb mariadb mssql mysql oracle pg postgres
+    postgresql psql redshift snowflake sql sqlite trino
+    """
 )
 
 
