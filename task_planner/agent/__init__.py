@@ -1,11 +1,23 @@
 """Working with a model: clients, planning, and watching an agent that acts step by step."""
 
 from .clients import AnthropicModel, OpenAIModel
+from .formats import read_trajectory
 from .models import ModelError, ScriptedModel
+from .monitor import Monitor, Signal, StateSummary
+from .refiner import PlanRefiner, RefinerConfig, RefinerInput
+from .trajectory import TrajectoryStep
 
 __all__ = [
     "AnthropicModel",
     "ModelError",
+    "Monitor",
     "OpenAIModel",
+    "PlanRefiner",
+    "RefinerConfig",
+    "RefinerInput",
     "ScriptedModel",
+    "Signal",
+    "StateSummary",
+    "TrajectoryStep",
+    "read_trajectory",
 ]
