@@ -2,6 +2,7 @@
 
 from .clients import AnthropicModel, OpenAIModel
 from .formats import read_trajectory
+from .memory import GatedMemory
 from .models import ModelError, ScriptedModel
 from .monitor import Monitor, Signal, StateSummary
 from .refiner import PlanRefiner, RefinerConfig, RefinerInput
@@ -9,6 +10,7 @@ from .trajectory import TrajectoryStep
 
 __all__ = [
     "AnthropicModel",
+    "GatedMemory",
     "ModelError",
     "Monitor",
     "OpenAIModel",
