@@ -1,0 +1,126 @@
+"""Tools for dependency graphs of any depth: none of them recurses.
+
+A graph maps each node to the nodes that it depends on, as in `graphlib`. A node that depends on
+nothing needs no entry. No result depends on the order of the input or on the hash seed.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
+
+from ..errors import PlanFormatError
+from ..plan.text import brief, listing, visible
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+class Closure(NamedTuple):
+    """What some roots depend on."""
+
+    nodes: frozenset[Any]  # with the roots
+    truncated: bool  # the cutoff left something out
+
+
+def compute_closure(
+    graph: Mapping[Node, Collection[Node]],
+    roots: Iterable[Node],
+    cutoff: int | None = None,
+    *,
+    cache: MutableMapping[Any, Closure] | None = None,
+) -> Closure:
+    """Return the roots and all that they reach in at most `cutoff` edges, breadth first.
+
+    Each node is expanded once. Answers are also remembered in `cache`, which is the caller's
+    because only the caller knows when the graph changes. Raises `PlanFormatError` for a cutoff
+    below zero.
+    """
+    if cutoff is not None and (type(cutoff) is not int or cutoff < 0):
+        raise PlanFormatError(f"cutoff must be None or a number of edges, not {brief(cutoff)}")
+    start: frozenset[Any] = frozenset([roots] if isinstance(roots, str) else roots)
+    if cache is not None and (start, cutoff) in cache:
+        return cache[start, cutoff]
+    reached: set[Node] = set()
+    frontier, distance = set(start), 0
+    while frontier and (cutoff is None or distance <= cutoff):
+        reached |= frontier
+        frontier = {t for node in frontier for t in graph.get(node, ()) if t not in reached}
+        distance += 1
+    closure = Closure(frozenset(reached), truncated=bool(frontier))
+    if cache is not None:
+        cache[start, cutoff] = closure
+    return closure
+
+
+def topological_sort(graph: Mapping[Node, Collection[Node]]) -> list[Node]:
+    """Return every node, each after all that it depends on.
+
+    Raises `PlanFormatError`, which names the nodes, if there is a cycle.
+    """
+    # Working from the dependents down needs no reversed copy of the graph.
+    dependents = dict(Counter(chain.from_iterable(graph.values())))
+    order: list[Node] = []
+    ready = [node for node in graph if node not in dependents]
+    while ready:
+        layer, ready = _sorted(ready)[::-1], []
+        order += layer
+        for node in layer:
+            for target in graph.get(node, ()):
+                if left := dependents.pop(target) - 1:
+                    dependents[target] = left
+                else:
+                    ready.append(target)
+    if dependents:
+        cycles = (listing([visible(str(node)) for node in group]) for group in detect_cycles(graph))
+        raise PlanFormatError(*(f"a cycle runs through {names}" for names in cycles))
+    return order[::-1]
+
+
+def detect_cycles(graph: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
+    """Return the sorted groups of nodes that all depend on each other, or a node on itself."""
+    return _sorted(
+        [
+            _sorted(group)
+            for group in components(graph)
+            if len(group) > 1 or group[0] in graph.get(group[0], ())
+        ]
+    )
+
+
+def components(graph: Mapping[Node, Collection[Node]]) -> Iterator[list[Node]]:
+    """Yield the strongly connected components, dependencies first (Tarjan's algorithm)."""
+    low: dict[Node, float] = {}  # the lowest place in `waiting` that a node is known to reach
+    waiting: list[Node] = []
+    for root in graph:
+        if root in low:
+            continue
+        low[root] = 0
+        waiting.append(root)
+        path = [(root, 0, iter(graph[root]))]
+        while path:
+            node, place, targets = path[-1]
+            for target in targets:
+                if target not in low:
+                    low[target] = len(waiting)
+                    path.append((target, len(waiting), iter(graph.get(target, ()))))
+                    waiting.append(target)
+                    break
+                if low[target] < low[node]:
+                    low[node] = low[target]
+            else:
+                path.pop()
+                if low[node] < place:
+                    parent = path[-1][0]
+                    low[parent] = min(low[parent], low[node])
+                else:
+                    group = waiting[place:]
+                    del waiting[place:]
+                    low.update(dict.fromkeys(group, float("inf")))
+                    yield group
+
+
+def _sorted(items: list[Any]) -> list[Any]:
+    try:
+        return sorted(items)
+    except TypeError:  # nodes of mixed types
+        return sorted(items, key=repr)

@@ -1,0 +1,119 @@
+"""Git's ignore rules. Git itself is not run, since a repository's settings can name commands."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import count, groupby
+from typing import NamedTuple
+
+_TOKEN = r"(?s)\\.|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^]\\])*\]?|."
+_CLASS_MEMBER = r"(?s)(\[:[a-z]+:\])|\\?(.)(?:-\\?(.))?"
+_CLASSES = {
+    "[:alnum:]": "0-9A-Za-z",
+    "[:alpha:]": "A-Za-z",
+    "[:blank:]": r" \t",
+    "[:cntrl:]": r"\x01-\x1f\x7f",
+    "[:digit:]": "0-9",
+    "[:graph:]": "!-~",
+    "[:lower:]": "a-z",
+    "[:print:]": " -~",
+    "[:punct:]": r"!-/:-@\[-`{-~",
+    "[:space:]": r" \t-\r",
+    "[:upper:]": "A-Z",
+    "[:xdigit:]": "0-9A-Fa-f",
+}
+_NEVER = "(?!)"
+
+
+class Rule(NamedTuple):
+    """One or more neighbouring lines of an ignore file."""
+
+    ignores: bool  # false after `!`
+    folder: str | None  # where its paths start; None if it looks at the last name alone
+    pattern: re.Pattern[str]
+
+
+def is_ignored(rules: list[Rule], path: str, is_folder: bool) -> bool:
+    """Apply the last rule that matches an absolute path with `/`."""
+    # Patterns expect a slash after every name, and then a NUL after a folder.
+    subject = path + ("/\0" if is_folder else "/")
+    for ignores, folder, pattern in reversed(rules):
+        if pattern.match(subject, path.rfind("/") + 1 if folder is None else len(folder) + 1):
+            return ignores
+    return False
+
+
+def parse_rules(text: str, folder: str) -> list[Rule]:
+    """Read the text of an ignore file that applies to `folder`."""
+    numbers = count()
+    lines = [_parse_line(line, numbers) for line in re.split("\r?\n", text) if line[:1] != "#"]
+    return [
+        Rule(ignores, folder if anchored else None, re.compile("|".join(line[2] for line in run)))
+        for (ignores, anchored), run in groupby(filter(None, lines), key=lambda line: line[:2])
+    ]
+
+
+def outer_files(folder: str) -> Iterator[tuple[str, str]]:
+    """Yield the ignore files that reach `folder` from outside, each with the folder it rules."""
+    parts = folder.split("/")
+    above = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+    for index, top in reversed(list(enumerate(above))):
+        if os.path.exists(f"{top}/.git"):
+            yield f"{top}/.git/info/exclude", top
+            yield from ((f"{parent}/.gitignore", parent) for parent in above[index:-1])
+            return
+
+
+def _parse_line(line: str, numbers: Iterator[int]) -> tuple[bool, bool, str] | None:
+    tokens = re.findall(_TOKEN, line.removeprefix("!"))
+    while tokens and tokens[-1] == " ":
+        tokens.pop()
+    plain = "".join(tokens)
+    names = [list(name) for is_slash, name in groupby(tokens, key="/".__eq__) if not is_slash]
+    if not names or "//" in plain:
+        return None
+    only_folders = tokens[-1] == "/"
+    anchored = "/" in plain.removesuffix("/")
+    pieces = [None if set(name) == {"*"} and name[1:] else _name(name, numbers) for name in names]
+    if pieces[-1] is None:  # a final ** stands for at least one name
+        pieces.append("[^/]+/")
+    pieces.append(r"\x00" if only_folders else r"\x00?\Z")
+    return not line.startswith("!"), anchored, _join(pieces, "(?:[^/]+/)*?", numbers)
+
+
+def _name(tokens: list[str], numbers: Iterator[int]) -> str:
+    pieces = [None if token == "*" else _character(token) for token in tokens]
+    return _join([*pieces, "/"], "[^/]*?", numbers)
+
+
+def _join(pieces: list[str | None], wildcard: str, numbers: Iterator[int]) -> str:
+    """Join patterns, where None is a wildcard.
+
+    Each wildcard but the last keeps its shortest match. That loses no match, and without it
+    `*a*a*a*a*b` would take exponential time.
+    """
+    runs = [""]
+    for piece in pieces:
+        if piece is None:
+            runs.append(wildcard)
+        else:
+            runs[-1] += piece
+    for index, number in zip(range(1, len(runs) - 1), numbers, strict=False):
+        runs[index] = f"(?=(?P<g{number}>{runs[index]}))(?P=g{number})"
+    return "".join(runs)
+
+
+def _character(token: str) -> str:
+    if token == "?":
+        return "[^/]"
+    if token[0] != "[":
+        return _NEVER if token == "\\" else re.escape(token[-1])
+    negated = token[1:2] in ("!", "^")
+    body = token[1 + negated : -1]
+    if not body or token[-1] != "]":
+        return _NEVER
+    members = "".join(
+        _CLASSES.get(name, r"\x00") if name else f"{re.escape(low)}-{re.escape(max(low, high))}"
+        for name, low, high in re.findall(_CLASS_MEMBER, body)
+    )
+    return f"(?!/)[{'^' * negated}{members}]"

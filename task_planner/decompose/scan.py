@@ -1,0 +1,169 @@
+"""Reading a folder or a list of files: their tokens, their imports, and what was left out."""
+
+import codecs
+import os
+import stat
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from .ignore import Rule, is_ignored, outer_files, parse_rules
+from .imports import PYTHON, SCRIPT, imports_in, resolve
+
+_SNIFFED_BYTES = 8000  # as far as git looks for a NUL to call a file binary
+_VERSION_CONTROL = {".git", ".hg", ".svn"}
+_WIDE_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_WIDE_MARKS = tuple(_WIDE_ENCODINGS)
+
+
+class Skipped(NamedTuple):
+    """A file or folder that is in no subplan."""
+
+    path: str
+    reason: str  # "ignored", "binary", "symlink", "special" or "unreadable"
+    detail: str = ""  # what the system said, if it is unreadable
+
+
+class Scan:
+    """Collects files. Inside, a path is absolute and has `/`; a name is what the user sees."""
+
+    def __init__(
+        self,
+        count_tokens: Callable[[str], int] | None = None,
+        progress: Callable[[int, str], object] | None = None,
+    ) -> None:
+        self.tokens: dict[str, int] = {}
+        self.skipped: list[Skipped] = []
+        self._count_tokens = count_tokens
+        self._progress = progress
+        self._names: dict[str, str] = {}
+        self._imports: dict[str, set[str]] = {}
+
+    def edges(self) -> set[tuple[str, str]]:
+        """Return (importer, imported) among the files read."""
+        return {(self._names[a], self._names[b]) for a, b in resolve(self._imports) if a != b}
+
+    def add_files(self, names: Iterable[str]) -> None:
+        """Read the named files, whatever git thinks of them. Of two spellings, one is kept."""
+        for path, name in {_absolute(name): name for name in sorted(names, reverse=True)}.items():
+            try:
+                is_file = stat.S_ISREG(os.stat(path).st_mode)
+            except OSError as error:
+                self._unreadable(name, error)
+                continue
+            if is_file:
+                self._add_file(path, name)
+            else:
+                self.skipped.append(Skipped(name, "special"))
+
+    def add_folder(self, folder: str) -> None:
+        """Read all below a folder. Raise `OSError` only if the folder itself cannot be listed."""
+        os.scandir(folder).close()
+        top = _absolute(os.path.realpath(folder))
+        pending = [(top, "", self._outer_rules(top))]
+        while pending:
+            path, prefix, rules = pending.pop()
+            try:
+                with os.scandir(path + "/") as listing:
+                    entries = {entry.name: entry for entry in listing}
+            except OSError as error:
+                self._unreadable(prefix, error)
+                continue
+            if ".git" in entries and prefix:  # another repository, with rules of its own
+                rules = self._outer_rules(path)
+            if ".gitignore" in entries:
+                rules = rules + self._rules(f"{path}/.gitignore", prefix + ".gitignore", path)
+            for name in sorted(entries.keys() - _VERSION_CONTROL):
+                if self._visit(entries[name], f"{path}/{name}", prefix + name, rules):
+                    pending.append((f"{path}/{name}", f"{prefix}{name}/", rules))
+
+    def _visit(self, entry: os.DirEntry[str], path: str, name: str, rules: list[Rule]) -> bool:
+        """Read or skip one entry, or return true if it is a folder to enter."""
+        try:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            # A Windows junction is a folder that can form a loop, as a symlink can.
+            is_link = entry.is_symlink() or (is_folder and os.name == "nt" and _is_link(path))
+            is_file = entry.is_file(follow_symlinks=False)
+        except OSError as error:
+            self._unreadable(name, error)
+            return False
+        if rules and is_ignored(rules, path, is_folder):
+            self.skipped.append(Skipped(name + "/" * is_folder, "ignored"))
+        elif is_link:
+            self.skipped.append(Skipped(name, "symlink"))
+        elif is_folder:
+            return True
+        elif is_file:
+            self._add_file(path, name)
+        else:
+            self.skipped.append(Skipped(name, "special"))
+        return False
+
+    def _add_file(self, path: str, name: str) -> None:
+        is_source = path.endswith(PYTHON + SCRIPT)
+        try:
+            content = _read(path, whole=is_source or self._count_tokens is not None)
+        except OSError as error:
+            self._unreadable(name, error)
+            return
+        if content is None:
+            self.skipped.append(Skipped(name, "binary"))
+            return
+        text, size = content
+        self.tokens[name] = self._count_tokens(text) if self._count_tokens else size // 4
+        self._names[path] = name
+        self._imports[path] = imports_in(path, text) if is_source else set()
+        if self._progress:
+            self._progress(len(self.tokens), name)
+
+    def _outer_rules(self, folder: str) -> list[Rule]:
+        rules: list[Rule] = []
+        for path, ruled in outer_files(folder):
+            rules += self._rules(path, path, ruled)
+            # Whoever names an ignored folder wants to see what is in it.
+            below = folder[len(ruled) + 1 :].partition("/")[0]
+            if (
+                below
+                and path.endswith(".gitignore")
+                and is_ignored(rules, f"{ruled}/{below}", True)
+            ):
+                return []
+        return rules
+
+    def _rules(self, path: str, name: str, folder: str) -> list[Rule]:
+        try:
+            content = _read(path, whole=True) if os.path.isfile(path) else None
+        except OSError as error:
+            self._unreadable(name, error)
+            return []
+        return parse_rules(content[0], folder) if content else []
+
+    def _unreadable(self, name: str, error: OSError) -> None:
+        self.skipped.append(Skipped(name, "unreadable", error.strerror or type(error).__name__))
+
+
+def _absolute(name: str) -> str:
+    return os.path.abspath(name).replace(os.sep, "/").rstrip("/")
+
+
+def _is_link(path: str) -> bool:
+    return os.path.normcase(os.path.realpath(path)) != os.path.normcase(path)
+
+
+def _read(path: str, *, whole: bool) -> tuple[str, int] | None:
+    """Return a file's text ("" unless `whole`) and its size in bytes, or None if it is binary."""
+    with open(path, "rb", buffering=0) as file:
+        data = file.read(_SNIFFED_BYTES)
+        encoding = "utf-8-sig"
+        if data.startswith(_WIDE_MARKS):
+            encoding = next(name for mark, name in _WIDE_ENCODINGS.items() if data.startswith(mark))
+        elif b"\0" in data:
+            return None
+        if not whole:
+            return "", file.seek(0, os.SEEK_END)
+        data += file.readall()
+    return data.decode(encoding, "replace"), len(data)

@@ -1,0 +1,180 @@
+"""`decompose`: from files to an ordered tree of subplans, with the reasons for it."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+from ..errors import PlanFormatError
+from ..plan.text import brief
+from .config import DecompositionConfig
+from .order import run_order
+from .packing import Sizes
+from .paths import language_of
+from .result import Decomposition, amount
+from .scan import Scan, Skipped
+from .strategies import STRATEGIES, Edges
+from .tree import grow_tree, home_of
+
+Name = str | os.PathLike[str]
+
+
+def decompose(
+    source: Name | Iterable[Name] | Mapping[Any, int],
+    config: DecompositionConfig | None = None,
+    *,
+    edges: Iterable[tuple[Name, Name]] | None = None,
+    count_tokens: Callable[[str], int] | None = None,
+    progress: Callable[[int, str], object] | None = None,
+) -> Decomposition:
+    """Split a folder, a list of files, or tokens by path into subplans within the bounds.
+
+    Each file is in exactly one leaf, or in `skipped`. `edges` are (importer, imported), in
+    addition to those found by reading. `count_tokens(text)` replaces the estimate of bytes / 4.
+    `progress(count, name)` is called after each file that is read.
+
+    Raises `OSError` if the folder cannot be listed, and `PlanFormatError` for a bad token count
+    or an edge that names no file.
+    """
+    config = DecompositionConfig() if config is None else config
+    if not isinstance(config, DecompositionConfig):
+        raise PlanFormatError(f"config must be a DecompositionConfig, not {brief(config)}")
+    scan = Scan(count_tokens, progress)
+    name = _read(source, scan)
+    sizes = Sizes(_checked_tokens(scan.tokens), config)
+    known = _checked_edges(chain(scan.edges(), () if edges is None else edges), sizes, scan.skipped)
+    strategy = config.strategy
+    if strategy == "auto":
+        strategy = "dependency" if known else "directory"
+
+    oversized = [file for file, n in sizes.tokens.items() if n > config.max_tokens_per_subplan]
+    groups = _in_run_order(_group(strategy, oversized, known, sizes), known)
+    places = [home_of(files, sizes) for files in groups]
+    if strategy == "language" and len(groups) > 1:
+        places = [(language_of(g[0]), *place) for g, place in zip(groups, places, strict=True)]
+    root, leaves = grow_tree(name, groups, places, sizes)
+
+    leaf_of = _index(groups)
+    cut = [edge for edge in known if leaf_of[edge[0]] != leaf_of[edge[1]]]
+    broken = [edge for edge in cut if leaf_of[edge[0]] < leaf_of[edge[1]]]
+    skipped = sorted(set(scan.skipped))
+    result = Decomposition(
+        root, leaves, config, strategy, [], known, cut, broken, oversized, skipped
+    )
+    result.decisions += [_strategy_choice(result), *_subplan_spawns(result, leaf_of)]
+    return result
+
+
+def _read(source: object, scan: Scan) -> str:
+    """Fill `scan` from any kind of source, and return a name for the whole."""
+    if isinstance(source, str | os.PathLike):
+        scan.add_folder(_name(source))
+        return os.path.basename(os.path.abspath(_name(source))) or "project"
+    if isinstance(source, Mapping):
+        for path, tokens in source.items():
+            if _name(path) in scan.tokens:
+                raise PlanFormatError(f"{brief(_name(path))} is given twice")
+            scan.tokens[_name(path)] = tokens
+    elif isinstance(source, Iterable):
+        scan.add_files(map(_name, source))
+    else:
+        raise PlanFormatError(f"expected a folder, files or tokens by path, not {brief(source)}")
+    return "project"
+
+
+def _name(path: object) -> str:
+    name = path if isinstance(path, str) or not isinstance(path, os.PathLike) else os.fspath(path)
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise PlanFormatError(f"expected a path, not {brief(path)}")
+    return name
+
+
+def _checked_tokens(tokens: dict[str, int]) -> dict[str, int]:
+    """Return the counts, sorted by file: all later steps owe their determinism to that."""
+    if problems := [
+        f"the tokens of {brief(file)} must be a whole number from 0, not {brief(n)}"
+        for file, n in tokens.items()
+        if isinstance(n, bool) or not hasattr(n, "__index__") or not 0 <= n < 2**63
+    ]:
+        raise PlanFormatError(*problems)
+    return {file: int(tokens[file]) for file in sorted(tokens)}
+
+
+def _checked_edges(edges: Iterable[object], sizes: Sizes, skipped: list[Skipped]) -> Edges:
+    """Return the edges between two different files, sorted and each once."""
+    imports: dict[str, list[str]] = {file: [] for file in sizes.tokens}
+    unknown: set[str] = set()
+    for edge in edges:
+        if not isinstance(edge, tuple | list) or len(edge) != 2:
+            raise PlanFormatError(f"an edge is a pair (importer, imported), not {brief(edge)}")
+        a, b = _name(edge[0]), _name(edge[1])
+        if a not in imports or b not in imports:
+            unknown.update(name for name in (a, b) if name not in imports)
+        elif a != b:
+            imports[a].append(b)
+    if unknown := unknown - {entry.path for entry in skipped}:
+        raise PlanFormatError(
+            *(
+                f"an edge names {brief(n, 200)}, which is not among the files"
+                for n in sorted(unknown)
+            )
+        )
+    return [(a, b) for a, targets in imports.items() for b in sorted(set(targets))]
+
+
+def _group(strategy: str, oversized: list[str], edges: Edges, sizes: Sizes) -> list[list[str]]:
+    alone = set(oversized)
+    files = [file for file in sizes.tokens if file not in alone]
+    small = len(sizes.tokens) < sizes.config.min_files_per_subplan and not oversized
+    # Splitting a set that fits would gain nothing, except to keep its languages apart.
+    if sizes.fits(files) and (small or strategy != "language"):
+        groups = [files] if files else []
+    else:
+        groups = STRATEGIES[strategy].group(files, edges, sizes)
+    return sorted([sorted(group) for group in groups] + [[file] for file in oversized])
+
+
+def _in_run_order(groups: list[list[str]], edges: Edges) -> list[list[str]]:
+    leaf_of = _index(groups)
+    needs: dict[int, Counter[int]] = {index: Counter() for index in range(len(groups))}
+    for importer, imported in edges:
+        needs[leaf_of[importer]][leaf_of[imported]] += 1
+    return [groups[index] for index in run_order(needs)]
+
+
+def _index(groups: list[list[str]]) -> dict[str, int]:
+    return {file: index for index, files in enumerate(groups) for file in files}
+
+
+def _strategy_choice(result: Decomposition) -> dict[str, str]:
+    if result.config.strategy != "auto":
+        reason = "it was asked for"
+    else:
+        reason = "imports are known" if result.edges else "no imports are known"
+    if result.cut:
+        reason += (
+            f"; it cuts {len(result.cut):,} of {len(result.edges):,} imports, of which"
+            f" {len(result.broken):,} point to a later subplan because of cycles"
+        )
+    return {"kind": "strategy_choice", "subject": result.strategy, "reason": reason}
+
+
+def _subplan_spawns(result: Decomposition, leaf_of: dict[str, int]) -> Iterable[dict[str, str]]:
+    made, cut, broken = (
+        Counter(leaf_of[importer] for importer, _ in edges)
+        for edges in (result.edges, result.cut, result.broken)
+    )
+    for index, leaf in enumerate(result.leaves):
+        if leaf.tokens > result.config.max_tokens_per_subplan:
+            reason = "one file that is over the token bound by itself"
+        elif leaf is result.root:
+            reason = "everything fits in one subplan"
+        else:
+            reason = STRATEGIES[result.strategy].reason
+        if cut[index]:
+            reason += (
+                f"; {cut[index]:,} of its {made[index]:,} imports lead to other subplans,"
+                f" {broken[index]:,} of them to later ones"
+            )
+        yield {"kind": "subplan_spawn", "subject": leaf.name, "reason": f"{amount(leaf)}: {reason}"}

@@ -1,0 +1,140 @@
+import os
+import random
+import shutil
+import subprocess
+import unittest
+from unittest import mock
+
+from task_planner.decompose import decompose
+
+from .support import FolderTest
+
+posix_only = unittest.skipUnless(os.name == "posix", "needs symlinks, pipes or odd file names")
+
+
+def reasons(result):
+    return {entry.path: entry.reason for entry in result.skipped}
+
+
+class ScanTest(FolderTest):
+    def test_tokens_are_a_quarter_of_the_bytes_unless_counted_otherwise(self):
+        self.write({"a.md": "é " * 8000, "b.py": "x = 1234\n"})
+        self.assertEqual(decompose(self.folder).root.tokens, 6000 + 2)
+        words = decompose(self.folder, count_tokens=lambda text: len(text.split()))
+        self.assertEqual(words.root.tokens, 8000 + 3)
+
+    def test_binaries_and_version_control_are_left_out(self):
+        result = self.scan({"a.png": b"\x89PNG\0", ".git/HEAD": "x", ".hidden": "", "b/c.txt": ""})
+        self.assertEqual(result.root.files, [".hidden", "b/c.txt"])
+        self.assertEqual(reasons(result), {"a.png": "binary"})
+
+    @posix_only
+    def test_links_and_pipes_are_reported_and_never_opened(self):
+        self.write({"a/b.txt": ""})
+        (self.folder / "a/loop").symlink_to(self.folder)
+        (self.folder / "self").symlink_to("self")
+        os.mkfifo(self.folder / "pipe.py")
+        os.mkfifo(self.folder / ".gitignore")
+        result = decompose(self.folder)
+        self.assertEqual(result.root.files, ["a/b.txt"])
+        self.assertEqual(
+            reasons(result),
+            {"a/loop": "symlink", "self": "symlink", "pipe.py": "special", ".gitignore": "special"},
+        )
+
+    def test_a_file_that_vanishes_is_reported_and_the_scan_goes_on(self):
+        def remove_others(count, name):
+            if name == "a.txt":
+                (self.folder / "b.txt").unlink()
+                shutil.rmtree(self.folder / "d")
+
+        files = {"a.txt": "", "b.txt": "", "c.txt": "", "d/e.txt": ""}
+        result = self.scan(files, progress=remove_others)
+        self.assertEqual(result.root.files, ["a.txt", "c.txt"])
+        self.assertEqual(reasons(result), {"b.txt": "unreadable", "d/": "unreadable"})
+        self.assertTrue(all(entry.detail for entry in result.skipped))
+
+    def test_progress_counts_files_and_its_errors_are_not_swallowed(self):
+        progress = mock.Mock()
+        self.scan({"a.txt": "", "b/c.txt": ""}, progress=progress)
+        self.assertEqual(progress.mock_calls, [mock.call(1, "a.txt"), mock.call(2, "b/c.txt")])
+        for source in (self.folder, [self.folder / "a.txt"]):
+            with self.assertRaises(BrokenPipeError):
+                decompose(source, progress=mock.Mock(side_effect=BrokenPipeError))
+
+    def test_a_list_of_files(self):
+        self.write({"a.py": "import b", "b.py": "", ".gitignore": "b.py"})
+        a, b, gone = (str(self.folder / name) for name in ("a.py", "b.py", "gone.py"))
+        result = decompose([self.folder / "a.py", b, b, gone, self.folder])
+        self.assertEqual((result.root.files, result.edges), ([a, b], [(a, b)]))
+        self.assertEqual(reasons(result), {gone: "unreadable", str(self.folder): "special"})
+
+    def test_given_edges_add_to_those_found(self):
+        files = {"a.py": "import b", "b.py": "", "c.go": "", "d.bin": b"\0"}
+        result = self.scan(files, edges=[("c.go", "a.py"), ("c.go", "d.bin")])
+        self.assertEqual(result.edges, [("a.py", "b.py"), ("c.go", "a.py")])
+
+    def test_the_folder_must_be_one(self):
+        self.write({"a.py": ""})
+        self.assertRaises(FileNotFoundError, decompose, self.folder / "gone")
+        self.assertRaises(NotADirectoryError, decompose, self.folder / "a.py")
+
+
+class IgnoreTest(FolderTest):
+    def test_nested_rules_and_exceptions(self):
+        self.write(
+            dict.fromkeys("a.log keep.log top s/top s/a.log s/build build/x y.tmp".split(), "")
+        )
+        result = self.scan(
+            {
+                ".gitignore": "\ufeff*.log\r\n# top\r\n!keep.log  \r\n/top\r\nbuild/\r\n!build/x",
+                "s/.gitignore": "!a.log",
+                ".git/info/exclude": "*.tmp\n.gitignore",
+            }
+        )
+        self.assertEqual(result.root.files, ["keep.log", "s/a.log", "s/build", "s/top"])
+        self.assertEqual(reasons(result)["build/"], "ignored")
+
+    def test_rules_from_above_apply_unless_they_hide_the_folder_itself(self):
+        self.write(
+            {".git/HEAD": "", ".gitignore": "*.log\nsrc/gen/\nvendor", "vendor/.gitignore": "*"}
+        )
+        self.write(dict.fromkeys(["src/a.py", "src/a.log", "src/gen/b.py", "vendor/p/c.py"], ""))
+        self.assertEqual(decompose(self.folder / "src").root.files, ["a.py"])
+        self.assertEqual(decompose(self.folder / "vendor/p").root.files, ["c.py"])
+
+    def test_many_wildcards_do_not_take_exponential_time(self):
+        name = "a/" * 30 + "a" * 60
+        rules = "*a" * 30 + "b\n" + "**/a/" * 15 + "b"
+        self.assertIn(name, self.scan({".gitignore": rules, name: ""}).root.files)
+
+    @posix_only
+    @unittest.skipUnless(shutil.which("git"), "needs git")
+    def test_random_rules_agree_with_git(self):
+        chance = random.Random(4)
+        names = ["a", "b", "ab", "a.b", "1", "a b", "#a", "!a", "[a]", "a-", "*"]
+        atoms = r"a b a b * * ? . [ab] [!a] [a-c] [b-a] []a] [a-] [[:digit:]] \* \# \! [ \b".split()
+
+        def rule():
+            segments = [
+                "**"
+                if chance.random() < 0.2
+                else "".join(chance.sample(atoms, chance.randint(1, 2)))
+                for _ in range(chance.choice([1, 1, 2, 3]))
+            ]
+            start, end = chance.choice(["", "", "!", "/", "#"]), chance.choice(["", "", "/", " "])
+            return start + "/".join(segments) + end
+
+        for case in range(60):
+            files = {"/".join(chance.choices(names, k=chance.randint(1, 3))) for _ in range(20)}
+            files = {f for f in files if not any(other.startswith(f + "/") for other in files)}
+            self.write({f"{case}/{file}": "" for file in files})
+            self.write({f"{case}/.gitignore": "\n".join(rule() for _ in range(6))})
+        git = ["git", "-C", self.folder, "-c", "core.ignoreCase=false"]
+        clean = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        subprocess.run([*git, "init", "-q"], check=True, capture_output=True, env=clean)
+        listing = [*git, "ls-files", "-zo", "--exclude-per-directory=.gitignore"]
+        expected = subprocess.check_output(listing, text=True, env=clean).split("\0")[:-1]
+        result = decompose(self.folder)
+        self.assertEqual(set(result.root.files), set(expected))
+        self.assertGreater(len(result.skipped), 50)
