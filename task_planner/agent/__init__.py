@@ -1,6 +1,7 @@
 """Working with a model: clients, planning, and watching an agent that acts step by step."""
 
 from .clients import AnthropicModel, OpenAIModel
+from .drafting import draft_plan
 from .formats import read_trajectory
 from .memory import GatedMemory
 from .models import ModelError, ScriptedModel
@@ -21,5 +22,6 @@ __all__ = [
     "Signal",
     "StateSummary",
     "TrajectoryStep",
+    "draft_plan",
     "read_trajectory",
 ]
