@@ -36,6 +36,8 @@ CALLS = _kinds(
     code="exec eval",
 )
 
+IN_MEMORY = ("numpy.delete", "np.delete", "jax.numpy.delete")  # unlike other `.delete`s
+
 # No function of these changes anything outside the program.
 PURE_MODULES = frozenset(
     """

@@ -5,7 +5,6 @@ The shell reader uses this module and this module needs the shell reader, so tha
 
 import ast
 import re
-import sys
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -38,7 +37,7 @@ def scan_python(source: str, read_shell: ShellReader) -> Reading:
 
 
 def _parse(source: str) -> ast.Module | None:
-    if sys.version_info < (3, 11) and len(source) > _MAX_CHAIN and _has_endless_chain(source):
+    if len(source) > _MAX_CHAIN and _has_endless_chain(source):
         return None
     for text in (source, "if 1:\n" + source):  # a snippet may be indented as a whole
         try:
@@ -53,7 +52,7 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _has_endless_chain(source: str) -> bool:
-    """Say whether an expression such as `a + a + ...` is long enough to crash Python 3.10."""
+    """Say whether an expression such as `a + a + ...` is so long that `ast` would crash or crawl."""
     lengths = [0]  # one for each open bracket
     for match in re.finditer(_CHAIN_TOKEN, source):
         token = match[0]
@@ -67,7 +66,7 @@ def _has_endless_chain(source: str) -> bool:
         elif len(token) == 1 and token != "\n":
             lengths[-1] += 1
         elif "f" in source[max(match.start() - 2, 0) : match.start()].lower():
-            lengths[-1] += len(re.findall(r"[-+*/%@&|^<>.(\[]", token))
+            lengths[-1] += len(re.findall(r"[-+*/%@&|^<>.(\[{]", token))
         if lengths[-1] > _MAX_CHAIN:
             return True
     return False
@@ -220,7 +219,7 @@ class _Scanner:
         method = "." + name.rpartition(".")[2]
         kind = known.CALLS.get(name)
         is_method = "." in name and name.partition(".")[0] not in known.ACTIVE_MODULES - {"pathlib"}
-        if kind is None and is_method and not _is_pure(name):
+        if kind is None and is_method and not _is_pure(name) and name not in known.IN_MEMORY:
             kind = known.CALLS.get(method)
             if kind and isinstance(node.func, ast.Attribute):
                 self.method(node, node.func.value, method, kind)

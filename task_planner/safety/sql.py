@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 from .reading import Reading, shown
 from .words import DESTROYS, split_words
@@ -61,7 +62,11 @@ _NO_STATEMENT = frozenset(
 # Dropping one of these from a column loses no data.
 _PROPERTIES = frozenset("DEFAULT NOT IDENTITY EXPRESSION".split())
 _ROUTINES = frozenset("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK".split())
+_CLEARING = (("CLEAR", "COLUMN"), ("DISCARD", "TABLESPACE"), ("REPLACE", "PARTITION"))
+_HOLDERS = frozenset("TABLE DATABASE SCHEMA VIEW INDEX".split())
 _NAMELESS = frozenset("FROM ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE".split())
+# A comment in a comment, or a `[name]` that holds a quote or a comment.
+_AMBIGUOUS = r"""(?s)/\*(?:(?!\*/|/\*).)*/\*|\[[^\[\]'"`/-]*(?:['"`]|--|/\*)[^\[\]'"`]*\]"""
 _BACKUP = "Back the data up first."
 _MAX_DEPTH = 4  # of SQL in strings in SQL
 
@@ -74,7 +79,7 @@ def _lexer(mysql: bool) -> re.Pattern[str]:
         comment = r"(?:--(?=\s|\Z)|\#)[^\n]*|(?<!\S)--[^\n;]*|/\*M?![0-9]*|\*/|/\*.*?(?:\*/|\Z)"
         text = escaped + r'|"[^"\\]*(?:\\.[^"\\]*)*"'
     else:
-        comment = r"--[^\r\n]*|/\*.*?(?:\*/|\Z)"
+        comment = r"--[^\r\n]*|(?<![^\n])\#[ ][^\n;]*|/\*.*?(?:\*/|\Z)"
         text = rf"""[eE]{escaped}|'[^']*(?:''[^']*)*'|"[^"]*"
             |(?P<tag>\$(?:[A-Za-z_]\w{{0,62}})?\$).*?(?:(?P=tag)|\Z)"""
     return re.compile(
@@ -93,36 +98,55 @@ def read_sql(text: str) -> Reading:
 
 def _script(reading: Reading, text: str, depth: int) -> None:
     # Where databases disagree on what is a string or a comment, both readings count.
-    differs = "\\" in text or "#" in text or re.search(r"/\*M?!|--[^\s-]", text)
+    differs = re.search(r"[\\#]|/\*M?!|--[^\s-]|(?i:delimiter \$)", text)
     for mysql in (False, True) if differs else (False,):
         tokens = [match["token"] for match in _lexer(mysql).finditer(text) if match["token"]]
         found = Reading()
-        for statement in _statements(tokens):
+        statements = list(_statements(tokens))
+        is_open = bool(tokens) and _is_open(tokens[-1])
+        # A statement with an open quote cannot run; the other reading may close the quote.
+        for statement in statements[:-1] if is_open and differs and not mysql else statements:
             _Statement(found, statement, depth).judge()
-        if tokens and _is_open(tokens[-1]):
+        if is_open:
             found.doubts("sql.syntax", "cannot be read in full: a quote is not closed")
         if not mysql or found.effect == "destroy" or reading.effect == "read":
             reading.include(found)
-    if re.search(r"/\*(?:(?!\*/|/\*).)*/\*", text, re.DOTALL):
-        reading.doubts("sql.syntax", "cannot be read in full: databases differ on nested comments")
+    if re.search(_AMBIGUOUS, text):
+        reading.doubts("sql.syntax", "databases differ on where a comment or a name in it ends")
 
 
 def _is_open(token: str) -> bool:
     return token[0] in "'\"`" and (len(token) == 1 or token[-1] != token[0])
 
 
-def _statements(tokens: list[str]) -> Iterator[list[str]]:
+def _statements(tokens: list[str], bodies: bool = True) -> Iterator[list[str]]:
+    """Split at `;`, but not between the BEGIN and END of a routine that is being created."""
     statement: list[str] = []
-    for token in [*tokens, ";"]:
+    blocks = 0
+    for token, following in zip([*tokens, ";"], [*tokens[1:], ";", ";"], strict=False):
         is_client_command = token[0] in ".\\" and len(token) > 1
-        if token == ";" or is_client_command:
+        if (token == ";" or is_client_command) and not blocks:
             if statement:
                 yield statement
             if is_client_command:
                 yield [token]
             statement = []
-        else:
-            statement.append(token)
+            continue
+        word = token.upper()
+        if word == "END" and blocks:
+            blocks -= following.upper() not in ("IF", "LOOP", "WHILE", "REPEAT")
+        elif word in ("BEGIN", "CASE") and bodies and _is_routine(statement):
+            blocks += statement[-1].upper() != "END"
+        statement.append(token)
+    if blocks:
+        yield from _statements(statement[:-1], bodies=False)
+
+
+def _is_routine(tokens: list[str]) -> bool:
+    """Say whether a statement creates something whose body is stored, and not run."""
+    words = [token[:12].upper() for token in tokens[:10]]
+    kind = next((word for word in words if word in _ROUTINES or word in _HOLDERS), "")
+    return words[:1] == ["CREATE"] and kind in _ROUTINES
 
 
 class _Statement:
@@ -150,10 +174,9 @@ class _Statement:
     def judge(self) -> None:
         first, words, reading = self.first, self.words, self.reading
         if first == "EXPLAIN" and not {"ANALYZE", "ANALYSE"}.intersection(words[:12]):
-            # Only the first statement is explained, and T-SQL needs no `;` before the next.
             return
-        if first == "CREATE" and _ROUTINES.intersection(words[1:8]):
-            reading.does("write")  # the body is stored, not run
+        if first == "CREATE" and _is_routine(self.tokens):
+            reading.does("unknown" if ";" in words else "write")
             return
         self.destruction()
         if first in _QUERIES or first == "EXPLAIN":
@@ -189,8 +212,8 @@ class _Statement:
                 reading.does("write")
             elif word in ("OUTFILE", "DUMPFILE") and following.startswith("'"):
                 reading.writes.append(self.tokens[at + 1].strip("'"))
-            elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word.startswith("${"):
-                reading.does("unknown")
+            elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word[0] == "$" != word:
+                reading.does("unknown")  # a reference, or a string that not every database knows
             elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
                 is_own = self.word(at - 1) == "."
                 is_alias = self.word(at - 1) in ("AS", "WITH", "RECURSIVE", "INTO")
@@ -238,14 +261,14 @@ class _Statement:
             if word == "REPLACE":
                 if before == "OR" and first == "CREATE" and after in ("TABLE", "DATABASE"):
                     destroys("sql.overwrite", f"replaces {self.name(at + 1, 2)}", _BACKUP)
-            elif after in ("(", ",", "=", ")") or first == "REVOKE" or before == ".":
+            elif after in (",", "=", ")") or first == "REVOKE" or before == ".":
                 continue
             elif word == "DROP":
                 if after not in _PROPERTIES and before != "COMMIT":
                     kind = "table " if after == "TABLE" else ""
                     target = kind + self.name(at + 1, 1 if kind else 2)
                     destroys("sql.drop", f"drops {target}", _BACKUP)
-            elif before in _NO_STATEMENT and not (before == "AS" and first == "PREPARE"):
+            elif after == "(" or (before in _NO_STATEMENT and (before, first) != ("AS", "PREPARE")):
                 continue
             elif word == "TRUNCATE":
                 destroys("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
@@ -277,17 +300,16 @@ class _Statement:
     def filtered(self) -> set[int]:
         """Return where the DELETEs and UPDATEs stand that have a WHERE of their own."""
         found: set[int] = set()
-        waiting: list[int | None] = [None]  # the verb at each depth of brackets
+        waiting = [-1]  # the verb at each depth of brackets
         for at, word in enumerate(self.words):
             if word == "(":
-                waiting.append(None)
+                waiting.append(-1)
             elif word == ")" and len(waiting) > 1:
                 waiting.pop()
             elif word in ("DELETE", "UPDATE", "SELECT"):
                 waiting[-1] = at
-            elif word in ("WHERE", "LIMIT") and (verb := waiting[-1]) is not None:
-                if word == "LIMIT" or not self.always_true(at + 1):
-                    found.add(verb)
+            elif word == "LIMIT" or (word == "WHERE" and not self.always_true(at + 1)):
+                found.add(waiting[-1])
         return found
 
     def always_true(self, at: int) -> bool:
@@ -299,11 +321,13 @@ class _Statement:
 
     def administration(self) -> None:
         first, destroys = self.first, self.reading.destroys
-        text = self.name(0, 4)
+        text = "" if first in _QUERIES or first in _WRITES else self.name(0, 4)
         if first in ("KILL", "SHUTDOWN"):
             destroys("sql.kill", f"ends a session or the server: {text}")
         elif first in ("RESTORE", "FLASHBACK") and self.word(1) not in ("VERIFYONLY", "HEADERONLY"):
             destroys("sql.overwrite", f"replaces the present data: {text}", _BACKUP)
+        elif first == "ALTER" and any(pair in _CLEARING for pair in pairwise(self.words)):
+            destroys("sql.drop", f"removes data from {self.name(2)}", _BACKUP)
         elif first == "REVOKE":
             destroys("sql.revoke", f"takes rights away: {text}", "Check who still needs them.")
         elif first in ("PURGE", "REMOVE", "UNINSTALL") or self.words[:2] == ["RESET", "MASTER"]:

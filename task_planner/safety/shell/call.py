@@ -21,7 +21,7 @@ def program_name(word: str) -> str:
         name = name.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lstrip("@")
         if versioned := _VERSIONED.fullmatch(name):
             name = versioned[1]
-        elif name.startswith(("mkfs.", "newfs_")):
+        elif name.startswith(("mkfs.", "newfs_")) and name not in programs.ALIASES:
             name = "mkfs"
     return programs.ALIASES.get(name, name)
 

@@ -6,10 +6,11 @@ from ..paths import reach
 from ..reading import shown, shown_all
 from . import programs, verbs
 from .call import Call, program_name, unwrapped
-from .judge import Handler, Judge, is_disk
+from .judge import MATCHES, Handler, Judge, is_disk
 from .parser import Command
 
 _FIND_COMMANDS = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_PATTERNS = ("-name", "-iname", "-path", "-regex")
 _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 # What leaves `find` with every file, or as good as every file.
 _FIND_ALL = frozenset(
@@ -58,7 +59,7 @@ def _delete(judge: Judge, call: Call) -> None:
     paths = [path for path in call.operands if path not in filters and path != ","]
     paths += call.values("-path", "-literalpath")
     if call.is_windows and call.has("-include", "-filter"):
-        paths = [path + "/<matches>" for path in paths]
+        paths = [f"{path}/{MATCHES}" for path in paths]
     _deletes(judge, paths, recursive or call.name in ("rimraf", "deltree"))
 
 
@@ -78,8 +79,11 @@ def _copy(judge: Judge, call: Call) -> None:
     if name == "rsync" and not {"-n", "--dry-run", "--list-only"}.isdisjoint(call.options):
         judge.reading.does("write" if call.has("--log-file", "--write-batch") else "read")
         return
-    judge.writes([])
-    judge.overwrites(target, emptied=name == "cp" and sources[:1] == ["/dev/null"])
+    judge.reading.does("write")
+    if folder or len(sources) > 1 or target.endswith("/"):
+        judge.writes([target])
+    else:
+        judge.overwrites(target, emptied=name == "cp" and sources == ["/dev/null"])
     mirrors = any(option.startswith("--del") and "delay-" not in option for option in call.options)
     if (mirrors or call.has("/mir", "/purge")) and not call.has("/l"):
         is_whole = name == "robocopy" or any(source.endswith("/") for source in sources)
@@ -133,7 +137,8 @@ def _found(args: list[str]) -> list[str]:
     stop = next((at for at, word in enumerate(args) if word in _FIND_COMMANDS), len(args))
     tests = [word for word in args[end:stop] if re.match(r"!$|-[a-z]", word)]
     tests = [word for word in tests if word not in _FIND_ALL]
-    rest = "<matches>" if tests else "*"
+    is_rare_type = "-type" in args[end:stop] and not {"f", "d"}.intersection(args[end:stop])
+    rest = MATCHES if tests or is_rare_type else "*"
     if tests in (["-name"], ["-iname"]) and args[-1] != tests[0]:
         rest = "**/" + args[args.index(tests[0]) + 1][:100]
     return [f"{root.rstrip('/')}/{rest}" for root in args[start:end] or ["."]]
@@ -153,10 +158,10 @@ def _find(judge: Judge, call: Call) -> None:
     judge.reads(re.sub(r"/(\*\*/.*|[^/]*)$", "", path) or "/" for path in found)
     if call.command.expands:
         judge.reading.does("unknown")
-    deletes = False
+    deletes, before = False, ""
     words = (word.strip() for word in call.args)
     for word in words:
-        if word in _FIND_COMMANDS:
+        if word in _FIND_COMMANDS or word.endswith("-exec"):  # a space is often missing
             started: list[str] = []
             for part in words:
                 if part == ";" or (part == "+" and started[-1:] == ["{}"]):
@@ -165,12 +170,11 @@ def _find(judge: Judge, call: Call) -> None:
             _fill(judge, call.command, started, "{}", found)
         elif word in _FIND_OUTPUTS:
             judge.overwrites(next(words, ""))
-        elif word in ("-name", "-iname", "-path", "-regex", "-printf"):
-            next(words, "")
-        elif word == "-delete":
+        elif word == "-delete" and before not in _FIND_PATTERNS:
             deletes = True
-        elif word.endswith(_FIND_COMMANDS) or word in ("rm", "--delete"):
+        elif word in ("rm", "--delete") and before not in _FIND_PATTERNS:
             judge.doubt("the expression of find is malformed")
+        before = "" if before in _FIND_PATTERNS else word
     if deletes:
         _deletes(judge, found, recursive=False)
 
@@ -180,7 +184,7 @@ def _fd(judge: Judge, call: Call) -> None:
     at = next((at for at, word in enumerate(call.args) if word in starters), None)
     if at is not None:
         words = call.args[at + 1 :]
-        _fill(judge, call.command, words if "{}" in words else [*words, "{}"], "{}", ["<matches>"])
+        _fill(judge, call.command, words if "{}" in words else [*words, "{}"], "{}", [MATCHES])
     elif call.has(*starters) or call.command.expands:
         judge.doubt("fd may start another program")
 

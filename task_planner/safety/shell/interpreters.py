@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ..paths import normalize
 from ..reading import shown
 from ..sql import read_sql
+from ..words import DESTROYS, split_words
 from . import programs
 from .call import Call, program_name, unwrapped
 from .judge import Handler, Judge
@@ -13,7 +14,7 @@ from .parser import Command
 
 # Calls that delete, in the languages that have no reader of their own.
 _DELETING_CALL = (
-    r"\bunlink(?:Sync)?\b|\b(?:rm(?:dir)?Sync|rmtree|remove_tree|rm_rf?|rmdir|File\.delete)\b"
+    r"(?<![\w/])unlink(?:Sync)?\b(?!/)|\b(?:rm(?:dir)?Sync|rmtree|remove_tree|rm_rf?|rmdir|File\.delete)\b"
     r"|\.(?:rm|drop(?:Database|Indexe?s?|User)?|delete(?:One|Many)|remove|shutdownServer)\s*\("
 )
 _STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["']([^"']*)"""
@@ -47,7 +48,10 @@ def _substituted(judge: Judge, call: Call, word: str) -> bool:
     if judge.downloads and normalize(judge.locate(word)) in judge.downloads:
         judge.runs_download(word)
         return True
-    inner = call.command.inner[:_MAX_UPSTREAM] if word.startswith(_SUBSTITUTIONS) else []
+    if not word.startswith(_SUBSTITUTIONS):
+        return False
+    source = call.command.source
+    inner = (call.command.inner or (source.inner if source else []))[:_MAX_UPSTREAM]
     return any(_downloaded(judge, command) for command in inner)
 
 
@@ -121,15 +125,14 @@ def _eval(judge: Judge, call: Call) -> None:
         judge.code(call.command, text, "posix" if is_posix else "powershell")
 
 
-def _with_command_option(judge: Judge, call: Call) -> None:
-    """Judge `su -c COMMAND`, and `ssh HOST` with its commands on the input."""
+def _login(judge: Judge, call: Call) -> None:
+    """Judge `su`, `at` and `ssh HOST`, which hand their input to a shell."""
     judge.reading.does("unknown")
-    texts = call.values("-c", "--command") if call.name != "ssh" else []
-    if not texts and call.name == "runuser" and "-u" in call.options:
+    if call.name == "runuser" and "-u" in call.options:
         judge.run(call.command.running(call.operands))
-        return
-    for text in texts or [_input(judge, call) or ""]:
-        judge.script(text)
+    elif (call.command.source or call.command.stdin is not None) and not call.has("-c"):
+        judge.script(_input(judge, call) or "")
+    judge.by_tables(call)
 
 
 def _windows_shell(judge: Judge, call: Call) -> None:
@@ -252,6 +255,15 @@ _BODY_OPTIONS = (
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 
 
+def _only_fetches(call: Call) -> bool:
+    """Say whether a request without a body is a plain one, to an address that names no deed."""
+    options = [option for option in call.options if len(option) == 2 or option[1] == "-"]
+    words = split_words(" ".join(call.operands + call.values("-H", "--header")))
+    is_web = all(url.startswith(("http", "file:")) for url in call.operands if "://" in url)
+    is_quiet = _QUIET_OPTIONS.issuperset(options) and not call.command.expands
+    return is_quiet and is_web and DESTROYS.isdisjoint(words)
+
+
 def _http(judge: Judge, call: Call) -> None:
     methods = call.values("-X", "--request", "--method") + call.after("-method")
     operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
@@ -262,16 +274,14 @@ def _http(judge: Judge, call: Call) -> None:
     if "DELETE" in methods or "PURGE" in methods:
         message = f"sends DELETE to {shown(url.partition('?')[0], 300)}"
         judge.reading.destroys("shell.http_delete", message, "Check what the address names.")
+    judge.reads(word[7:] for word in operands if word.startswith("file://"))
     bodies = call.values(*_BODY_OPTIONS)
     judge.reads(body.partition("@")[2] for body in bodies if re.match(r"(\w+=)?@", body))
     judge.reads(call.values("-T", "--upload-file", "--post-file", "--body-file"))
     has_items = call.name == "http" and (len(operands) > 1 or call.command.source is not None)
     if has_items or call.has(*_BODY_OPTIONS) or set(methods).difference(_METHODS[:3]):
         judge.writes([])
-    elif call.command.expands or any(
-        option not in _QUIET_OPTIONS and (len(option) == 2 or option[1] == "-")
-        for option in call.options
-    ):
+    elif not _only_fetches(call):
         judge.reading.does("unknown")
     saved = call.values("-o", "-O", "--output", "--output-document") + call.after("-outfile")
     if not saved and (call.name == "wget" or call.has("-O")) and not call.has("--spider"):
@@ -291,7 +301,7 @@ def _command(judge: Judge, call: Call) -> None:
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys([*programs.SHELLS, "source", "."], _shell),
     **dict.fromkeys("eval trap iex invoke-expression".split(), _eval),
-    **dict.fromkeys("su runuser ssh sudo".split(), _with_command_option),
+    **dict.fromkeys("su runuser ssh sudo at batch".split(), _login),
     **dict.fromkeys("cmd powershell".split(), _windows_shell),
     **dict.fromkeys(programs.INTERPRETERS, _interpreter),
     **dict.fromkeys(programs.SQL_CLIENTS, _sql_client),

@@ -15,13 +15,15 @@ from .rulebook import KINDS
 Handler = Callable[["Judge", Call], None]
 
 _DISK = re.compile(
-    r"(?i)/dev/(?!null|zero|u?random|std|tty|fd/|pts/|shm/|tcp/|udp/|console|kmsg|full|lp|usb/)."
+    r"(?i)/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|mapper/|md|dm-|loop|a?da\d|vg|root)"
     r"|\\\\\.\\physicaldrive|[a-z]:$"
 )
+_PORT = re.compile(r"/dev/(?:tty|tcp/|udp/|console|kmsg|full|lp|usb/|dsp|audio|video|fb)")
 _ROOTED = re.compile(r"[/\\~$%`]|[A-Za-z]:")
 _SYSTEM_FILE = re.compile(r"/(etc|boot|s?bin|lib|usr/(s?bin|lib))/|~/\.(\w+rc$|\w*profile$|ssh/)")
 _PLACES = {"root": "the whole file system", "home": "a home folder", "system": "a system folder"}
 _WIPE_HINT = "Name the files to remove. If this is meant, lower this code in the policy."
+MATCHES = "<matches>"  # stands for the names that a search finds
 _MAX_DEPTH = 24
 _MAX_FOLDER = 256  # the longest working folder that is followed
 
@@ -142,6 +144,10 @@ class Judge:
         name = call.name
         is_reader = name in programs.FILE_READERS or name in programs.READERS
         verdict = verbs.by_rules(call)
+        if options := programs.COMMAND_OPTIONS.get(name, "").split():
+            for text in call.values(*options) or call.after(*options):
+                self.reading.does("unknown")
+                self.script(text)
         if name in programs.FILE_READERS:
             has_pattern = name in programs.PATTERN_FIRST and not call.has("-e", "-f", "--regexp")
             self.reads(call.operands[has_pattern:] + call.values("-f", "--file") * (name != "cut"))
@@ -223,7 +229,9 @@ class Judge:
         path = self.locate(path)
         if path.startswith(("/", "\\")) and is_disk(path):
             self.wipes_disk(path)
-        elif emptied:
+        elif path.startswith("/dev/") and not _PORT.match(path):
+            self.destroys("overwrite", f"writes over the device {shown(path)}")
+        elif emptied and not path.endswith(programs.EMPTY_FILES):
             self.destroys("overwrite", f"empties {shown(path)}")
         elif _ROOTED.match(path) and _SYSTEM_FILE.match(normalize(path)):
             self.destroys("overwrite", f"replaces all of {shown(path)}")
@@ -233,7 +241,7 @@ class Judge:
 
     def wipes(self, path: str, verb: str = "deletes") -> bool:
         """Report the loss of `path` as an error, if it is the root, a home or a system folder."""
-        place = reach(path)
+        place = None if path.endswith(MATCHES) else reach(path)
         if place:
             message = f"{verb} {shown(path)}, which is {_PLACES[place]}"
             self.reading.destroys("shell.wipe", message, _WIPE_HINT, "error")
@@ -241,7 +249,9 @@ class Judge:
 
     def wipes_disk(self, device: str) -> None:
         hint = "Check the device. If this is meant, lower this code in the policy."
-        self.reading.destroys("shell.wipe_disk", f"erases the disk {shown(device)}", hint, "error")
+        self.reading.destroys(
+            "shell.wipe_disk", f"erases what is on the disk {shown(device)}", hint, "error"
+        )
 
     def runs_download(self, origin: str) -> None:
         hint = "Download it in one step, check it, and run it in another."

@@ -1,7 +1,7 @@
 """Command text to a flat list of simple commands. It knows syntax, and no program.
 
-Nesting is kept on a list and not on Python's stack, so depth costs nothing. Text that a shell
-would refuse is read as far as it goes, because a shell runs the lines before the fault.
+Text that a shell would refuse is read as far as it goes, because a shell runs the lines before the
+fault.
 """
 
 import re
@@ -55,7 +55,7 @@ _SUM = (
 )
 _TOKENS = {
     "posix": rf"""(?P<word>[^\s'"\\$`|&;<>(){{#][^\s'"\\$`|&;<>(){{]*)(?:[ \t]+|(?=[\n|;)])|\Z)
-        |(?P<space>[^\S\n]+) |'(?P<quoted>[^']*)' |(?P<quote>") |(?P<open_word>[<>]\()
+        |(?P<space>[^\S\n]+) |'(?P<quoted>[^']*)' |\$?(?P<quote>") |(?P<open_word>[<>]\()
         |{_REDIRECT} |(?P<operator>\n|&&|\|[|&]?|;;&?|;&?|&) |(?P<hash>\#)
         |(?P<expansion>{_BRACED}|{_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
         |\$'(?P<ansi>[^'\\]*(?:\\.[^'\\]*)*)' |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)`
@@ -78,6 +78,8 @@ _TOKENS = {
 _OPENERS = frozenset("if then elif else while until do ! { coproc".split())
 _CLOSERS = frozenset("fi done esac }".split())
 _KEYWORDS = _OPENERS | _CLOSERS
+_HEADINGS = ("case", "for", "select", "function", "[[")
+_MAX_BRACKETS = 200
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 DIALECTS = ("posix", "powershell", "cmd")
 
@@ -133,7 +135,9 @@ class _Parser:
             assert match and match.lastgroup  # each pattern ends by taking any character
             self.position = match.end()
             _HANDLERS[match.lastgroup](self, match[match.lastgroup])
-        if self.outer or (self.level.quoting and not self.is_heredoc):
+        if "[$(" in text or "[`" in text:
+            self.fault = "an array index can run commands, even in quotes"
+        if self.outer or self.level.cases or (self.level.quoting and not self.is_heredoc):
             self.fault = "a quote or bracket is not closed"
         while self.outer:
             self.leave()
@@ -151,7 +155,7 @@ class _Parser:
 
     def on_plain(self, text: str) -> None:
         self.level.parts.append(text)
-        if "{" in text and "," in text:
+        if "{" in text and ("," in text or ".." in text or "}" not in text):
             self.level.command.expands = True
 
     def on_quoted(self, text: str) -> None:
@@ -159,13 +163,15 @@ class _Parser:
         self.level.bare = False
 
     def on_quote(self, _: str) -> None:
-        if self.outer or not self.is_heredoc:
+        if self.outer or not self.is_heredoc:  # in a heredoc, a quote is a plain character
             self.level.quoting = not self.level.quoting
             self.on_quoted("")
 
     def on_escaped(self, text: str) -> None:
         if not text.endswith("\n"):
             self.on_quoted(text)
+        elif text == "\r\n" and self.dialect == "posix":
+            self.fault = "shells differ on a backslash before a Windows line end"
 
     def on_ansi(self, text: str) -> None:
         escape = r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)"
@@ -184,7 +190,8 @@ class _Parser:
         self.fault = "an expansion is too intricate" if "$" in text else "a quote is not closed"
 
     def on_hash(self, text: str) -> None:
-        if self.level.parts:
+        before = self.text[self.position - 2 : self.position - 1]
+        if self.level.parts or (before.isspace() and before not in " \t\n"):
             self.level.parts.append(text)
         else:
             self.position = self.line_end(self.position)
@@ -206,7 +213,10 @@ class _Parser:
         self.end_word()
         level = self.level
         if text in ("&&", "||", "|") and self.in_test():
-            return
+            # A shell without `[[` would run what follows, so it must look like a comparison.
+            ahead = self.text[self.position : self.position + 8].lstrip()
+            if ahead.startswith(("-", "$", '"$', "!", "(")):
+                return
         is_pipe = text in ("|", "|&") and not level.in_pattern
         self.end_command()
         if is_pipe:
@@ -217,6 +227,8 @@ class _Parser:
             level.in_pattern = True
 
     def on_substitution(self, text: str) -> None:
+        if text == "(" and self.level.parts:
+            self.fault = "it calls a method"
         self.enter(self.position - len(text))
 
     on_open_word = on_substitution
@@ -257,6 +269,10 @@ class _Parser:
             self.fault = "a bracket is out of place"
 
     def enter(self, start: int) -> None:
+        if len(self.outer) >= _MAX_BRACKETS:  # the commands are still found, without their level
+            self.end_command()
+            self.fault, self.level.quoting = "it is nested too deeply", False
+            return
         self.outer.append(self.level)
         self.level = _Level(start)
         self.commands.append(ENTER)
@@ -305,7 +321,8 @@ class _Parser:
         elif "=" in parts[0] and (name := word.partition("=")[0].rstrip("+")).isidentifier():
             command.variables.append(name)
         else:
-            command.words.append(word)
+            is_disguised = word in _HEADINGS and (not bare or bool(command.variables))
+            command.words.append(f"'{word}'" if is_disguised else word)
 
     def end_heading(self, words: list[str]) -> None:
         """Drop three words that only lead up to a command."""

@@ -9,7 +9,7 @@ def _names(text: str) -> frozenset[str]:
 # The operands of the first group are files; those of the second are a pattern and then files.
 FILE_READERS = _names("""
     ag b2sum base32 base64 basenc bat bzcat cat cksum cmp col colordiff column comm cut df diff
-    diff3 dir du egrep exa expand eza fc fgrep file findstr fmt fold getfacl grep head hexdump join
+    diff3 dir du egrep exa expand eza fgrep file findstr fmt fold getfacl grep head hexdump join
     jq less ls lsattr md5 md5sum more namei nl nm objdump od otool paste pr readelf readlink
     realpath rev rg sha1sum sha224sum sha256sum sha384sum sha512sum shasum shuf size sort stat
     strings sum tac tail tree tsort unexpand uniq vdir wc xxd xzcat yq zcat zgrep zipinfo zstdcat
@@ -104,23 +104,42 @@ GROUPS = _names("""
     team token tool toolchain volume workspace worktree
 """)
 READING_VERBS = _names("""
-    cat count describe diff doctor du events explain freeze get help history info inspect list log
+    cat count describe diff doctor du events explain get help history info inspect list log
     logs ls outdated ps query search show stats status top tree version view whoami why
+""")
+NOUN_VERBS = _names("""
+    backup build config diff events export history info label link log logs lock query run schedule
+    search stats status tag version
+""")
+# Their operands are topics, files or people: `tldr kill`.
+NO_SUBCOMMANDS = _names("""
+    cheat code cowsay dict emacs figlet gedit info mail mailx nano notify-send nvim open perldoc
+    pydoc screen sd stty say subl tldr trans vi vim xdg-open
+""")
+# The verbs in these names destroy nothing.
+MISNOMERS = _names("""
+    clear-host clear-variable duperemove remove-module remove-variable rfkill stop-transcript
 """)
 # Beyond the verbs that destroy in any name. These are too common to count inside a file name.
 WEAK_VERBS = _names("""
     autoclean autopurge autoremove clean cleanup clear deinit deinstall dispose distclean down
-    expire flush forget gc reset stop trash undefine undeploy unregister unregistervm yank zap
+    expire flush forget gc reset stop trash uninit uninst unmerge
+    undefine undeploy unregister unregistervm yank zap
 """)
 # After one of these, the other operands are names and not verbs: `npm install rimraf`.
 FINAL_VERBS = _names("""
     add build cat check clone commit create describe diff doc docs download echo exec explain find
-    generate get grep help i info init inspect install lint list log logs ls man new open print
+    generate get grep help i info init inspect install lint list ls man new open print
     pull push query run search show start status test view which why
 """)
 # A program's name may be one of these verbs joined to one of these nouns: `userdel`, `rmmod`.
 SHORT_VERBS = _names("del rm drop")
-NOUNS = _names("at db dir file group host ipc key lang lp lv mod part pkg pv q tree user vg vol")
+NOUNS = _names("""
+    account at br cache cert cluster container database db dev dir disk domain entry env file group
+    host if image index ipc job key lang link lp lv member mod node package part pkg pool princ
+    profile pv q queue repo role route rule service snap snapshot table tag tree user vg virtualenv
+    vm vol volume zone
+""")
 # `--remove-comments` edits output; it does not destroy.
 COSMETIC = _names("""
     ansi background bg blank color colors comment comments console duplicates empty header headers
@@ -147,7 +166,7 @@ HALTS_ON_H = _names("shutdown halt poweroff reboot")
 
 # Options start with `/` or `-`, are whole words, and have no case. So do those of cmdlets.
 WINDOWS = _names("""
-    attrib bcdedit cacls cipher cmdkey copy del deltree dir diskpart dism erase findstr format
+    attrib bcdedit cacls cipher cmdkey copy del deltree dir diskpart dism erase fc findstr format
     fsutil icacls logoff manage-bde move msiexec net netsh pnputil rd reg ren ri rmdir robocopy sc
     schtasks sdelete takeown taskkill tasklist tskill vssadmin wbadmin wevtutil wmic xcopy
 """)
@@ -158,6 +177,9 @@ CMDLET_VERBS = _names("""
     rename reset resolve restart select set sort split start stop test uninstall unregister update
     where write
 """)
+
+# Files that are meant to be empty, so that emptying one is how it is made.
+EMPTY_FILES = ("__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll")
 
 # Assigning one of these can make a harmless program run other code.
 STEERING_VARIABLES = (
@@ -207,6 +229,10 @@ WRAPPERS = {
     "xvfb-run": ("-s -n", 0, "unknown"),
     "proxychains": ("-f", 0, "unknown"),
     "wine": ("", 0, "unknown"),
+    "gosu": ("", 1, "read"),
+    "run0": ("-u", 0, "read"),
+    "chronic": ("", 0, "read"),
+    "heroku run": ("-a --app", 0, "unknown"),
     "npx": ("-p --package", 0, "unknown"),
     "bunx": ("", 0, "unknown"),
     "uvx": ("--from --with --python", 0, "unknown"),
@@ -230,7 +256,18 @@ WRAPPERS = {
     "kubectl exec": (_KUBE, 1, "read"),
 }
 # These join their words and hand them to a shell.
-JOINING_WRAPPERS = ("ssh", "watch", "parallel", "adb shell", "git submodule foreach")
+JOINING_WRAPPERS = ("ssh", "watch", "parallel", "flock", "adb shell", "git submodule foreach")
+# Options whose value is a command.
+COMMAND_OPTIONS = {
+    "su": "-c --command",
+    "runuser": "-c --command",
+    "script": "-c --command",
+    "vagrant": "-c --command",
+    "gcloud": "--command",
+    "nix-shell": "--run --command",
+    "ansible": "-a --args",
+    "forfiles": "/c",
+}
 # Options with which a wrapper does something of its own.
 STEERING_OPTIONS = {
     "ssh": "-o -F -E -I -L -R -D -S",
@@ -248,6 +285,8 @@ ALIASES = {
     **dict.fromkeys("gawk mawk nawk".split(), "awk"),
     **dict.fromkeys("mamba micromamba".split(), "conda"),
     **dict.fromkeys("yay paru pikaur trizen".split(), "pacman"),
+    **dict.fromkeys("dcfldd dc3dd".split(), "dd"),
+    **dict.fromkeys("mkfs.ext2 mkfs.ext3 mkfs.ext4".split(), "mke2fs"),
     **dict.fromkeys("py pypy".split(), "python"),
     **dict.fromkeys("https xh".split(), "http"),
     "oc": "kubectl",
@@ -303,6 +342,7 @@ VALUE_OPTIONS = {
     "sqlite3": "-cmd -init -separator",
     "su": "-c -s -g --command",
     "runuser": "-c -s -g -u --command",
+    "script": "-c --command",
     "curl": "-X -d -o -H -u -F -T -A -b -c -e -m -w -x -D -K --request --data --data-raw"
     " --data-binary --data-urlencode --json --form --output --header --user --upload-file",
     "wget": "-O -o -P --method --output-document --post-file --body-file",

@@ -8,6 +8,7 @@ A line is `PROGRAM PATTERN -> VERDICT`. In a pattern:
     -f|--x   one of these options is given, anywhere (`/f` for a Windows program)
     !-n|--y  none of these options is given
 
+An option of several letters and one dash, such as `-rf`, also counts as each of its letters.
 A verdict is `read`, `write`, `unknown`, or one of `KINDS`. A command that no line matches is
 judged by its verbs.
 """
@@ -34,6 +35,8 @@ git clean -n|--dry-run -> read
 git clean -> delete
 git reset --hard|--merge -> discard
 git reset -> write
+git * --hard -> discard
+git read-tree -u --reset -> discard
 git restore --staged|-S !--worktree|-W -> write
 git restore -> discard
 git checkout|switch|checkout-index -f|--force|--discard-changes|--ours|--theirs -> discard
@@ -41,7 +44,8 @@ git checkout -p|--patch|--pathspec-from-file -> discard
 git checkout -b|-B|--orphan|-t|--track|--detach -> write
 git checkout -- -> discard
 git checkout * * -> discard
-git checkout origin/*|upstream/*|refs/*|tags/*|feature/*|fix/*|release/* -> write
+git checkout origin/*|upstream/*|refs/*|tags/*|remotes/*|*[0-9].[0-9]|*[0-9].[0-9][0-9] -> write
+git checkout feature/*|feat/*|fix/*|bugfix/*|hotfix/*|release/*|dependabot/*|renovate/* -> write
 git checkout .|..|./*|../*|/*|*/|*/*/*|*[*]*|.[a-z]*|*.[a-w]*|*.x?*|*.[yz]*|*file|readme -> discard
 git checkout src|src/*|lib/*|tests/*|path/*|license -> discard
 git rm --cached -> write
@@ -64,7 +68,7 @@ git update-ref|replace|symbolic-ref -d|--delete -> history
 git gc --prune -> history
 git filter-repo --analyze -> write
 git filter-branch|filter-repo|prune|obliterate|reset-file -> history
-git clear|clear-soft|abort -> discard
+git clear|clear-soft|force-clone -> discard
 git config --get|--get-all|--get-regexp|-l|--list -> read
 git config *.* $ !--unset|--unset-all|--remove-section|-e|--edit -> read
 git config get|list -> read
@@ -78,6 +82,7 @@ git bisect|difftool|mergetool -> unknown
 hg revert|strip|rollback !-n -> discard
 hg update|up -C|--clean -> discard
 hg forget -> write
+hg --config -> unknown
 svn revert -> discard
 svn cleanup !--remove-unversioned|--remove-ignored -> write
 jj abandon|restore -> discard
@@ -108,6 +113,17 @@ xmllint --shell -> unknown
 rg|ag|bat|man --pre|--pager|--hostname-bin|--html -> unknown
 man -P|-H -> unknown
 printf -v -> unknown
+jobs -x -> unknown
+compgen -C|-F|-W -> unknown
+less|more ... +* -> unknown
+fc /b|/c|/l|/n|/w -> read
+exiftool -overwrite_original|-overwrite_original_in_place -> overwrite
+bleachbit -c|--clean|-s|-w -> delete
+ccache -C|--clear -> delete
+gio trash --empty -> delete
+pg_archivecleanup !-n -> delete
+xattr -d|-c -> remove
+stow -D !-n -> remove
 date -s|--set -> write
 date +* -> read
 date|hostname * -> write
@@ -137,8 +153,10 @@ gsutil|s3cmd|mc rb -> delete
 """
 
 _DISKS = """
+mke2fs -n -> read
 mkfs|mke2fs|mkswap|mkdosfs|mkntfs|mkexfatfs|mkudffs|newfs|blkdiscard|nwipe|scrub -> format
-format|diskpart|format-volume|clear-disk|initialize-disk|fdformat|f3write -> format
+format|diskpart|format-volume|clear-disk|initialize-disk|fdformat|sfill|sswap -> format
+ddrescue * /dev/* -> format
 wipefs -a|--all|-o|--offset !-n -> format
 wipefs -> read
 fdisk|sfdisk|gdisk|parted -l|--list -> read
@@ -162,17 +180,16 @@ fastboot flash|format|flashall -> overwrite
 fastboot -w -> delete
 flashrom -w|-E|--write -> overwrite
 cipher /w -> overwrite
+partx -d -> format
 efibootmgr -B -> remove
 """
 
 _SYSTEM = """
-kill -l|-L|-0|--list|--table -> read
-kill 0 * -s -> read
-killall -l|--list|-0|-V -> read
-pkill -0 -> read
+kill -l|-L|-0|--list|--table !-9|-s|-KILL|-TERM -> read
+killall -l|--list|-0|-V !-9|-s -> read
+pkill -0 !-9|--signal -> read
 kill|killall|killall5|pkill|skill|xkill|fkill|slay|taskkill|tskill|pskill -> kill
 stop-process|spps|scancel|qdel|bkill|logoff -> kill
-rfkill -> unknown
 fuser -k -> kill
 screen ... quit|kill -X -> kill
 tmux ls|list-* $ -> read
@@ -184,6 +201,8 @@ init|telinit 0|1|6|s -> power
 kexec -e|--exec -> power
 systemctl kexec|soft-reboot|rescue|emergency|isolate|exit -> power
 systemctl disable|mask --now -> stop
+systemctl revert -> remove
+systemctl suspend|hibernate|hybrid-sleep|suspend-then-hibernate|sleep -> power
 systemctl reset-failed|daemon-reload|reload|mask|unmask -> write
 systemctl is-*|get-default -> read
 systemctl|timedatectl|hostnamectl|localectl|loginctl $ -> read
@@ -194,6 +213,8 @@ nginx stop|quit -s -> stop
 sv d|x|exit -> stop
 userdel|deluser|groupdel|delgroup|rmuser|dropuser -> account
 passwd|gpasswd -d|--delete -> account
+htpasswd -D -> account
+smbpasswd|pdbedit -x -> account
 net user|localgroup|group /delete|/del -> account
 icacls|cacls /t /grant|/deny|/remove|/reset|/setowner|/g|/p|/inheritance -> permissions
 takeown /r -> permissions
@@ -231,8 +252,9 @@ dpkg -l|-L|-s|-S|-c|-I|--list|--listfiles|--status|--search|--get-selections -> 
 rpm -e|--erase !--test -> uninstall
 rpm -q|--query !--pipe|--eval|-E -> read
 emerge -C|-c|--unmerge|--depclean !-p -> uninstall
+guix package -r|-d -> uninstall
 nix-env -e -> uninstall
-nix-collect-garbage|urpme -> uninstall
+nix-collect-garbage|urpme|cuninst -> uninstall
 nix-store --gc -> delete
 go clean -n -> read
 go env !-w|-u -> read
@@ -242,7 +264,7 @@ npm version * -> write
 poetry|uv version * -> write
 uv version --bump -> write
 yarn|pnpm version -> write
-yarn|pnpm|bun|composer count|describe|diff|du|events|freeze|get|history|inspect|log|logs -> unknown
+yarn|pnpm|bun|composer count|describe|diff|du|events|get|history|inspect|log|logs -> unknown
 yarn|pnpm|bun|composer cat|doctor|explain|ps|query|stats|status|top|tree -> unknown
 npm start|test|restart -> unknown
 dnf|yum history undo|rollback -> uninstall
@@ -267,6 +289,11 @@ kubectl api-resources|api-versions -> read
 kubectl cluster-info $ -> read
 kubectl auth can-i -> read
 kubectl run|exec|debug -> unknown
+lxc query -> unknown
+zpool events -c -> remove
+crictl rmp -> remove
+pvesm free -> delete
+az acr repository untag -> remove
 helm un -> uninstall
 terraform apply -destroy|--destroy|-replace -> remove
 terraform plan|apply -> unknown
@@ -283,6 +310,7 @@ az ... get-credentials -> write
 gh|glab api -X=DELETE|--method=DELETE -> remove
 gh|glab api -> unknown
 gh|glab search -> read
+gh|glab auth|alias|extension|codespace exec|ssh|token -> unknown
 heroku pg:reset -> delete
 dropdb -> delete
 pg_restore -c|--clean -> overwrite

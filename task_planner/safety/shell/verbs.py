@@ -4,16 +4,18 @@ import re
 from fnmatch import fnmatchcase
 from functools import cache
 
-from ..words import DESTROYS, READS, WRITES, split_words
+from ..words import DESTROYS, WRITES, split_words
 from . import programs
 from .call import Call, is_cmdlet
 from .rulebook import KINDS, RULES
 
 _ALL_DESTROY = DESTROYS | programs.WEAK_VERBS
-_JOINED = "remove delete destroy kill wipe erase purge uninstall shred nuke".split()
+_KNOWN_VERBS = _ALL_DESTROY | WRITES | programs.READING_VERBS | programs.FINAL_VERBS
+_JOINED = tuple("remove delete destroy kill wipe erase purge uninstall shred nuke".split())
 # As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
 _MILD_OPTIONS = frozenset("rm prune halt overwrite truncate drop discard unlink".split())
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:.-]{0,79}")
+_FILE = re.compile(r"\.(png|jpe?g|gif|svg|pdf|txt|md|csv|json|wav|mp[34]|html?)$")
 _SCRIPT = re.compile(r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$")
 
 
@@ -113,9 +115,11 @@ def is_rehearsal(call: Call) -> bool:
 def by_verbs(call: Call) -> str:
     """Return a verdict from the verbs in a program's name, subcommands and options."""
     name = call.name
+    if name in programs.MISNOMERS:
+        return "unknown"
     if "-" in name and is_cmdlet(name):
         verb = name.partition("-")[0]
-        if verb in _ALL_DESTROY and name not in ("clear-host", "clear-variable", "remove-variable"):
+        if verb in _ALL_DESTROY:
             return _kind(verb)
         # `get-pip` is a script; a cmdlet is written with capitals.
         return "read" if verb == "get" and call.command.words[0][0] == "G" else "unknown"
@@ -144,9 +148,8 @@ def _verb_in_name(name: str) -> str | None:
     for word in words:
         if word in DESTROYS:
             return word
-        for verb in _JOINED:
-            if word.startswith(verb) or word.endswith(verb):
-                return verb
+        if word.startswith(_JOINED) or (word.endswith(_JOINED) and word[:2] != "un"):
+            return next(verb for verb in _JOINED if verb in word)
         for verb in programs.SHORT_VERBS:
             if verb in word and word.replace(verb, "", 1) in programs.NOUNS:
                 return verb
@@ -164,32 +167,52 @@ def _verb_in_option(option: str) -> str | None:
         return words[-1]
     if len(words) > 1 and verb in ("clear", "flush"):
         return verb
-    return next((joined for joined in _JOINED if verb.startswith(joined)), None)
+    is_joined = verb not in DESTROYS and not verb.endswith(("ed", "able", "ing"))  # `--deluser`
+    return _verb_in_name(verb) if is_joined and not verb.startswith("no") else None
 
 
 def _subcommand(call: Call) -> tuple[str, str]:
     """Return the verb among the first operands, and its verdict."""
+    operands = call.operands[:6]
+    # A subcommand comes before the files: `convert in.png -alpha remove` has none.
+    if call.name in programs.NO_SUBCOMMANDS or (call.args and _FILE.search(call.args[0])):
+        return "", "unknown"
+    if "format" in operands[:2] and any(operand.startswith("/dev/") for operand in operands):
+        return "format", "format"
+    found = [_verb_in_operand(operand, first=not at) for at, operand in enumerate(operands)]
     is_cloud = call.name in programs.CLOUD_TOOLS
     trusted = is_cloud or call.name in programs.TOOLS
-    operands = call.operands[: min(call.leading, 6)] if is_cloud else call.operands[:5]
-    found = ("", "unknown")
-    for index, operand in enumerate(operands):
-        verb = _verb_in_operand(operand, first=index == 0)
+    if is_cloud and any(found[1 : call.leading]):
+        # What follows the options is their values, and a service may be called `run` or `search`.
+        found = found[: call.leading]
+        found[0] = found[0] if found[0] in _ALL_DESTROY else ""
+    leader = ""
+    for at, verb in enumerate(found):
         if verb in _ALL_DESTROY:
-            if found[0] not in programs.FINAL_VERBS:
-                return verb, _kind(verb)
-        elif is_cloud:
-            # A cloud's services have names such as `logs`, `run` and `search`.
-            is_noun = index == 0 and len(operands) > 1 and call.name != "bq"
-            if verb and not is_noun and found[0] not in programs.FINAL_VERBS:
-                found = (verb if index or call.name == "bq" else "", _plain_verdict(verb))
-        elif verb and not found[0] and not (index == 0 and operand in programs.GROUPS):
-            found = verb, _plain_verdict(verb) if trusted else "unknown"
-            if operand.startswith(("run-", "start-")):
-                found = "", "unknown"
-        elif operand not in programs.GROUPS:
+            is_name = leader in programs.FINAL_VERBS or (
+                leader == "logs" and not is_cloud and trusted
+            )
+            if is_name or _is_value(call, operands[at], verb):
+                return leader, "unknown"
+            return verb, _kind(verb)
+        if at == 0 and operands[0] in programs.GROUPS:
+            continue
+        if verb and (not leader or (is_cloud and leader in programs.NOUN_VERBS)):
+            leader = verb
+            # `az webapp log config` does not read.
+            is_noun = is_cloud and verb in programs.NOUN_VERBS and at < len(found) - 1
+            verdict = _plain_verdict(verb) if trusted and not is_noun else "unknown"
+        elif not (leader or is_cloud or operands[at] in programs.GROUPS):
             trusted = False
-    return found
+    return leader, verdict if leader else "unknown"
+
+
+def _is_value(call: Call, operand: str, verb: str) -> bool:
+    """Say whether an everyday word may be the value of an option, as in `mail -s stop`."""
+    if verb in DESTROYS or call.name in programs.TOOLS or call.name in programs.CLOUD_TOOLS:
+        return False
+    at = call.args.index(operand)
+    return at > 0 and re.fullmatch("-[a-zA-Z]", call.args[at - 1]) is not None
 
 
 def _plain_verdict(verb: str) -> str:
@@ -200,20 +223,19 @@ def _plain_verdict(verb: str) -> str:
 
 def _verb_in_operand(operand: str, first: bool) -> str:
     """Return the verb of `delete-stack`, `db:drop`, `vm.destroy` or `eraseDisk`, or ""."""
+    if operand in _KNOWN_VERBS:
+        return operand
     if not _SUBCOMMAND.fullmatch(operand):
         return ""
     if "." in operand:
         operand = operand.rpartition(".")[2]
         return operand if operand in DESTROYS or operand == "stop" else ""
-    words = split_words(operand.rpartition(":")[2])
+    words = split_words(operand.rpartition(":")[2]) or [""]
+    head = words[1] if words[0] in ("batch", "admin") and len(words) > 1 else words[0]
     if "_" in operand:  # mostly a name, as in `file_to_delete`
-        return words[0] if first and words and words[0] in _ALL_DESTROY else ""
-    for word in words:
-        if word in _ALL_DESTROY or word in programs.FINAL_VERBS or word in programs.READING_VERBS:
-            return word
-        if len(words) == 1 or word == words[0] != "batch":
-            if word in WRITES and not _ALL_DESTROY.intersection(words):
-                return word
-            if word not in READS and (joined := _verb_in_name(word)) and first:
-                return joined
-    return ""
+        return head if first and head in _ALL_DESTROY else ""
+    if head in programs.FINAL_VERBS or head in _ALL_DESTROY:
+        return head
+    if later := next((word for word in words if word in _ALL_DESTROY), ""):
+        return later
+    return head if head in _KNOWN_VERBS else (first and _verb_in_name(head)) or ""
