@@ -1,8 +1,11 @@
 """Handing a job to a `concurrent.futures.Executor`, and what differs between them."""
 
 import contextvars
+import os
+import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from .attempt import Job, Reply, describe, perform
 
@@ -24,19 +27,47 @@ def submit(
     If this raises, the job was not submitted. A future is never cancelled, because some pools
     report success for a job that goes on running.
     """
-    import pickle
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-    if isinstance(pool, ThreadPoolExecutor):
-        future = pool.submit(contextvars.copy_context().run, perform, job, can_await)
-    else:
-        if isinstance(pool, ProcessPoolExecutor):
-            pickle.dumps(job.executor)  # later, this failure would look like a lost worker
-        future = pool.submit(perform, job)
-    future.add_done_callback(lambda done: deliver(_reply(done)))
+    send = _sender(pool, job, can_await)
+    try:
+        future = send()
+        future.add_done_callback(lambda done: deliver(_reply(done)))
+    except Exception as error:
+        if _is_closed(error):
+            raise
+        # The standard pools queue a job first, and only then try to start a worker for it.
+        job.current.cancelled = True
+        deliver(Reply("unknown", f"the pool failed, and may have the job: {describe(error)}"))
+        return lambda: False
     if isinstance(pool, ThreadPoolExecutor | ProcessPoolExecutor):
         return lambda: future.running() or future.done()
     return lambda: True  # other pools need not mark a future as running
+
+
+def _sender(pool: "Executor", job: Job, can_await: bool) -> Callable[[], "Future[Reply]"]:
+    """Return the call that submits the job. Raise if the job cannot travel."""
+    import pickle
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+    submit: Callable[..., Future[Reply]] = pool.submit
+    if isinstance(pool, ThreadPoolExecutor):
+        return partial(submit, contextvars.copy_context().run, perform, job, can_await)
+    if any(kind.__module__.startswith("distributed.") for kind in type(pool).__mro__):
+        # Dask merges calls that look alike, unless each has a key of its own.
+        key = f"step-{os.urandom(16).hex()}"
+        return partial(submit, _perform_once, key, sys.modules["cloudpickle"].dumps(job), key=key)
+    if isinstance(pool, ProcessPoolExecutor):
+        pickle.dumps(job.executor)  # later, this failure would look like a lost worker
+    return partial(submit, perform, job)
+
+
+def _is_closed(error: Exception) -> bool:
+    """Say whether this is how a pool that has ended turns a job away."""
+    from concurrent.futures import BrokenExecutor
+
+    signs = ("RuntimeError: cannot schedule new futures", "ClosedClientError")
+    return isinstance(error, BrokenExecutor) or describe(error).startswith(signs)
 
 
 def _reply(future: "Future[Reply]") -> Reply:
@@ -44,3 +75,28 @@ def _reply(future: "Future[Reply]") -> Reply:
         return future.result()
     except BaseException as error:
         return Reply("unknown", f"the worker was lost: {describe(error)}")
+
+
+def _perform_once(task: str, pickled: bytes) -> Reply:
+    """Perform a job on a Dask worker, unless a worker has begun it before.
+
+    Dask runs a task again when its worker dies, retires or loses the result, and no setting
+    turns off all three. Its modules are loaded wherever this runs, so none is imported.
+    """
+    import pickle
+
+    if not sys.modules["distributed"].get_client().run_on_scheduler(_claim, task):
+        return Reply("unknown", "the worker was lost after it had begun the step")
+    try:
+        job = pickle.loads(pickled)
+    except Exception as error:
+        return Reply("not_started", f"the worker could not load the executor: {describe(error)}")
+    return perform(job)
+
+
+def _claim(task: str, dask_scheduler: Any) -> bool:
+    """On the scheduler: say whether this is the task's first claim. The mark ends with the task."""
+    state = dask_scheduler.tasks[task]
+    metadata = state.metadata or {}
+    state.metadata = {**metadata, "claimed": True}
+    return "claimed" not in metadata
