@@ -7,6 +7,7 @@ from .memory import GatedMemory
 from .models import ModelError, ScriptedModel
 from .monitor import Monitor, Signal, StateSummary
 from .refiner import PlanRefiner, RefinerConfig, RefinerInput
+from .solving import Solution, solve
 from .trajectory import TrajectoryStep
 
 __all__ = [
@@ -20,8 +21,10 @@ __all__ = [
     "RefinerInput",
     "ScriptedModel",
     "Signal",
+    "Solution",
     "StateSummary",
     "TrajectoryStep",
     "draft_plan",
     "read_trajectory",
+    "solve",
 ]

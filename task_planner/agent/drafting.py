@@ -1,5 +1,6 @@
 """Asking a model for steps, and sending back what is wrong with them."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..plan.text import MASK, brief
 from ..plan.values import strings_in
 from ..planner import TaskPlanner
 from . import prompts
+from .lessons import Lessons
 from .models import Messages, Model, ModelError, Schema
 from .repeats import Past
 from .replies import find_plan
@@ -20,15 +22,21 @@ _MOST_PROBLEMS = 20
 
 
 def draft_plan(
-    planner: TaskPlanner, goal: str, model: Model, *, max_repairs: int = MAX_REPAIRS
+    planner: TaskPlanner,
+    goal: str,
+    model: Model,
+    *,
+    max_repairs: int = MAX_REPAIRS,
+    lessons: str | os.PathLike[str] | None = None,
 ) -> TaskPlan:
     """Return a valid, unapproved plan for `goal` that `model` made from the planner's tools.
 
     An unusable reply goes back with its problems, `max_repairs` times. After that, and for a bad
-    argument, it raises `PlanFormatError`. What the model raises is passed on.
+    argument, it raises `PlanFormatError`. What the model raises is passed on. `lessons` names
+    a file that `solve` wrote, to read from.
     """
     drafter = Drafter(planner, goal, model, max_repairs)
-    return drafter.create(drafter.draft())
+    return drafter.create(drafter.draft(Lessons(lessons).for_prompt(drafter.redact)))
 
 
 @dataclass

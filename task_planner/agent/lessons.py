@@ -1,0 +1,43 @@
+"""Lessons from failures. One is kept only if the run that followed it failed fewer checks."""
+
+import logging
+import os
+
+from ..errors import PlanError
+from ..plan.text import visible
+from ..plan.values import digest
+from . import prompts
+from .memory import GatedMemory, Notes
+
+logger = logging.getLogger(__name__)
+
+_LONGEST = 1000
+
+
+class Lessons:
+    """The lessons in one file, if there is one. A bad file is reported at once."""
+
+    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        self._memory = None if path is None else GatedMemory(len, path)
+        self.are_kept = path is not None
+
+    def for_prompt(self, redact: prompts.Redactor) -> str:
+        notes = self._memory.notes.values() if self._memory else ()
+        return prompts.as_data(prompts.LESSONS, map(redact, notes)) if notes else ""
+
+    def offer(self, lesson: str, before: int, after: int) -> None:
+        """Put a lesson to the gate, with the number of checks that failed without and with it."""
+        if self._memory is None:
+            return
+        text = prompts.clip(visible(" ".join(lesson.split())), _LONGEST)
+        key = f"lesson {digest(text)[:8]}"
+
+        # Steps have effects, so the two runs are all the evidence that there can be.
+        def risk(notes: Notes) -> int:
+            return after if notes.get(key) == text else before
+
+        self._memory.verifier = risk
+        try:
+            self._memory.propose(key, text)
+        except (OSError, PlanError) as error:  # the run's result matters more
+            logger.warning("A lesson could not be saved: %s", error)
