@@ -6,7 +6,9 @@ from .formats import read_trajectory
 from .memory import GatedMemory
 from .models import ModelError, ScriptedModel
 from .monitor import Monitor, Signal, StateSummary
+from .orchestrator import Orchestrator
 from .refiner import PlanRefiner, RefinerConfig, RefinerInput
+from .roles import ModelLeader, ModelWorker
 from .solving import Solution, solve
 from .trajectory import TrajectoryStep
 
@@ -14,8 +16,11 @@ __all__ = [
     "AnthropicModel",
     "GatedMemory",
     "ModelError",
+    "ModelLeader",
+    "ModelWorker",
     "Monitor",
     "OpenAIModel",
+    "Orchestrator",
     "PlanRefiner",
     "RefinerConfig",
     "RefinerInput",

@@ -83,10 +83,7 @@ class GatedMemory:
         Both risks are scored now. A tie, a note past a limit, and a verifier that raises, returns
         NaN or changes its argument all give False; `decisions` and the log say why.
         """
-        if not (isinstance(key, str) and key):
-            raise PlanFormatError(f"a note's key must be text, and not empty, not {brief(key)}")
-        if not isinstance(text, str):
-            raise PlanFormatError(f"a note must be text, not {brief(text)}")
+        check_note(key, text)
         [decision] = self._change(lambda notes: self._admit(notes, key, text))
         return decision.verdict == "committed"
 
@@ -117,15 +114,18 @@ class GatedMemory:
 
     def _evict(self, notes: Notes) -> list[Decision]:
         evicted: list[Decision] = []
-        count = -1
+        count, before = -1, None
         while count < len(evicted):  # one eviction can show that another note does harm
             count = len(evicted)
             for key in list(notes):
                 try:
-                    before = self._score(notes)
-                    after = self._score({k: text for k, text in notes.items() if k != key})
+                    before = self._score(notes) if before is None else before
+                    rest = dict(notes)
+                    del rest[key]
+                    after = self._score(rest)
                     if after < before:
                         evicted.append(Decision("evicted", key, notes.pop(key), before, after))
+                        before = after
                 except Exception as error:
                     logger.warning("Note %s kept unreviewed: %s", brief(key), _failure(error))
         return evicted
@@ -229,6 +229,13 @@ class _OnDisk:
         if size > MAX_FILE_BYTES:
             limit = f"{MAX_FILE_BYTES // 2**20} MiB"
             raise PlanFormatError(f"{visible(self._name)}: too large; a memory's limit is {limit}")
+
+
+def check_note(key: object, text: object) -> None:
+    if not (isinstance(key, str) and key):
+        raise PlanFormatError(f"a note's key must be text, and not empty, not {brief(key)}")
+    if not isinstance(text, str):
+        raise PlanFormatError(f"a note must be text, not {brief(text)}")
 
 
 def _holds_nan(risk: Any) -> bool:
