@@ -2,11 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from typing import Any
 
-from ..plan.references import as_text
+from ..plan.references import REFERENCE, as_text
 from ..plan.text import listing
 from ..plan.tools import Tool
 from .codes import DANGER, finding
@@ -14,7 +14,8 @@ from .credentials import CLUE, is_credential_name
 from .findings import Effect, Finding, worst
 from .names import Vocabulary, pays_or_sends
 from .parts import CODE_KINDS, SHELLS, Layout, Part
-from .places import Places, is_output
+from .paths import reach
+from .places import Places, is_output, working_folder
 from .policy import Policy
 from .reading import Reading, shown, shown_all
 from .references import PLACEHOLDER
@@ -35,6 +36,7 @@ _TARGETS = _ADDRESSES | word_set(
 _SPARES = word_set("allow can dry has include is keep never no not on prevent show skip")
 # These may as well be said of a value or of an output: `truncate: true`, `mode: "clear"`.
 _MILD = word_set("clear discard drop format remove truncate")
+_PICKS_CODE = re.compile(r"^(?:LD|DYLD|GIT|BASH)_|(?:PATH|PAGER|EDITOR|^ENV|_OPTIONS|_COMMAND)$")
 _CHANGING_QUERY = DESTROYS | word_set("create insert merge mutation set update upsert")
 
 
@@ -63,10 +65,10 @@ class Action:
         self._is_calm = not (self.effect == "destroy" or self.sends or self.posts)
         self._inert: dict[str, bool] = {}
 
-    def is_ordinary(self, parameters: dict[str, Any]) -> bool:
-        """Say True only if a `Call` would find nothing, and there is no reference or credential.
+    def is_ordinary(self, parameters: dict[str, Any], earlier: Container[str] = ()) -> bool:
+        """Say True only if there is nothing to find: most steps are so, and it is quick to tell.
 
-        Most steps are like this, and telling so takes a fraction of the time.
+        A value may be a whole reference to one of the `earlier` steps.
         """
         if not self._is_calm:
             return False
@@ -75,8 +77,12 @@ class Action:
                 inert = self._is_inert(name)
                 if len(self._inert) < 1000:
                     self._inert[name] = inert
-            if not inert or not self._is_plain(value):
+            if not inert:
                 return False
+            if not self._is_plain(value):
+                reference = type(value) is str and REFERENCE.fullmatch(value)
+                if not reference or reference[1] not in earlier:
+                    return False
         return True
 
     def _is_inert(self, name: str) -> bool:
@@ -168,6 +174,8 @@ class Call:
         return not self.action.is_stated and any(map(self.parameters.get, _BODIES))
 
     def _check_code(self, part: Part) -> None:
+        if len(self.parameters) > 1 and part.kind in SHELLS:
+            part = self._in_context(part)
         reading, parameter = read_code(part), str(part.place[0])
         self._code = worst(self._code or "read", reading.effect)
         for code, severity, message, hint in reading.hazards:
@@ -175,6 +183,18 @@ class Call:
             self.findings.append(Finding(code, severity, None, parameter, message, hint))
         if reading.reads or reading.writes:
             self.findings += self.action.places.check_reading(reading, parameter, self.parameters)
+
+    def _in_context(self, part: Part) -> Part:
+        """Take in the environment and the folder that other parameters give a command."""
+        variables = self.parameters.get("env") or self.parameters.get("environment")
+        if isinstance(variables, dict) and any(map(_PICKS_CODE.search, variables)):
+            self._options = worst(self._options, "unknown")
+        folder = working_folder(self.parameters)
+        if folder is None or part.kind != "shell" or reach(folder) is None:
+            return part
+        command = _command(part)
+        line = command if isinstance(command, str) else _join(command)
+        return Part(part.place, part.kind, part.name, f"cd {shlex.quote(folder)}\n{line}")
 
     def _check_operation(self, part: Part) -> None:
         value, name = part.value.strip(), part.name.lower()

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plan.references import REFERENCE
 from ..plan.text import MASK
-from .words import split_words, word_set
+from .words import DESTROYS, split_words, word_set
 
 # A name is a credential's by its last word, or by its last two.
 _NOUNS = word_set("""
@@ -20,7 +20,8 @@ _KEY_KINDS = word_set(
     "session signing ssh subscription"
 )
 _NOT_SECRET = word_set(
-    "cancellation continuation cursor eos from idempotency max next page pagination to"
+    "ask cancellation continuation cursor eos from idempotency max next no page pagination show "
+    "skip to use with without"
 )
 # Fields that stay visible inside a credential such as {"auth": {"user": ..., "type": ...}}.
 _OPEN_FIELDS = word_set(
@@ -30,42 +31,41 @@ _OPEN_FIELDS = word_set(
 
 # A masked part never holds a character that could end one command or start another.
 _CHARACTER = r"""(?:[^\s'"`;&|<>(){}$\\]|\$(?![({]))"""
-_VALUE = rf"(?![$=]){_CHARACTER}+"
-_WORD = rf"(?![-/~.*]){_VALUE}"  # after a space, where it must not be a path or an option
+_VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
+_BARE = rf"(?!=|\$[A-Za-z_])(?:(?!,){_CHARACTER})+"  # a comma may start the next assignment
+_WORD = rf"(?![-/~.*]){_BARE}"  # after a space, where it must not be a path or an option
 _OPTION = r"[^\n;&|]{0,200}?\s"
 _NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':= ])")
-_TOO_COMMON = ("pass", "pwd", "pin", "pat", "auth")  # as bare words in running text
+_TOO_COMMON = word_set("PASS PWD Pass pass pat pin")  # in running text
 _AFTER_NAME = (
-    rf"""=["']?({_VALUE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
+    rf"""=({_BARE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
     rf"|: ?(?!(?i:bearer|basic|token|digest) )({_WORD})"
 )
 _AFTER_OPTION = rf"""{_AFTER_NAME}| ["']?({_WORD})"""
-# Each is compiled when first needed, which keeps importing cheap.
-_SHAPES = (
-    rf"://[^\s/:@]{{0,200}}:((?![$])(?:(?![/?#]){_CHARACTER}){{1,500}})@",
-    rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
-    r"\bBearer ([\w.~+/=-]{12,})",
-    rf"(?i)\b(?:identified by|password) '({_VALUE})",
-    rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",
-    rf"\b(?:sshpass|(?:docker|podman|az) login|mongo\w*)\b{_OPTION}-p ?[\"']?({_WORD})",
-    rf"\bredis-cli\b{_OPTION}-a [\"']?({_WORD})",
-    rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?![0-9]{{1,5}}\b|//)({_VALUE})",
-    r"hooks\.slack\.com/services/([\w/]+)",
-    r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
-    r"PRIVATE KEY-----\s*((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
-    r"""(?x)(?<![\w-])(
-            (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
-            [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
-            | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
-        )""",
-)
-# Lower-case text without one of these holds no credential, which spares most text the search.
-CLUE = re.compile(
-    r"pass|pwd|token|secret|key|auth|bearer|cookie|cred|signature=|jwt|sessionid|identified|mysql|maria"
-    r"|mongo|redis|login|[ -]-u|sk-|k_|gh._|pat[-_=]|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj"
-    r"|://[^/]*@|slack|sig="
-)
+# Each shape has clues, one of which the text must hold in lower case. They spare most text the
+# search, and most programs the compiling.
+_SHAPES = {
+    "://[^/]*@": rf"://[^\s/:@]{{0,200}}:((?![$])(?:(?![/?#]){_CHARACTER}){{1,500}})@",
+    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
+    "bearer": r"\bBearer ([\w.~+/=-]{12,})",
+    "identified|pass": rf"(?i)\b(?:identified by|password) '({_VALUE})",
+    "mysql|maria": rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",
+    "pass|login|mongo": rf"\b(?:sshpass|\w+ login|mongo\w*)\b{_OPTION}-p ?[\"']?({_WORD})",
+    "redis": rf"\bredis-cli\b{_OPTION}-a [\"']?({_WORD})",
+    "curl": rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?!//)({_VALUE})",
+    "slack": r"hooks\.slack\.com/services/([\w/]+)",
+    "key|sig=|signature=": r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
+    "key": r"PRIVATE KEY-----\s*((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
+    "sk-|k_live|k_test|gh._|github_|glpat|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj": r"""(?x)(?<![\w-])(
+        (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
+        [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
+        | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    )""",
+}
+_NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_pin="
+CLUE = re.compile("|".join(dict.fromkeys("|".join([_NAME_CLUES, *_SHAPES]).split("|"))))
 _PHRASE = re.compile(rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])")
+_CALL = re.compile(r"[ \\\n]{0,200}\(")
 _QUOTE = re.compile("['\"]")
 
 
@@ -166,11 +166,13 @@ def _between_references(text: str) -> Iterator[tuple[int, int]]:
 
 def _spans(text: str) -> list[tuple[int, int]]:
     """Return where text holds credentials, in order."""
-    if not CLUE.search(text.lower()):
+    if not CLUE.search(lower := text.lower()):
         return []
-    spans = [match.span(1) for shape in _SHAPES for match in re.finditer(shape, text)]
-    for match in _NAME.finditer(text):
-        if is_credential_name(name := match[0]) and name.lower() not in _TOO_COMMON:
+    shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
+    spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
+    for match in _NAME.finditer(text) if re.search(_NAME_CLUES, lower) else ():
+        name = match[0]
+        if is_credential_name(name) and name not in _TOO_COMMON:
             pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
             if value := re.compile(pattern).match(text, match.end()):
                 spans.append(value.span(value.lastindex or 0))
@@ -180,7 +182,13 @@ def _spans(text: str) -> list[tuple[int, int]]:
         phrase = _PHRASE.match(text, quote.end())
         if phrase and text[phrase.end()] == quote[0]:
             spans.append(phrase.span())
+    spans = [(start, end) for start, end in spans if not _may_act(text, start, end)]
     return sorted(spans, key=lambda span: (span[0], -span[1]))
+
+
+def _may_act(text: str, start: int, end: int) -> bool:
+    """A function that is called, or a word such as `rm`, is never hidden."""
+    return _CALL.match(text, end) is not None or text[start:end].lower() in DESTROYS
 
 
 def _cover(text: str, spans: Iterable[tuple[int, int]], found: list[str]) -> str:

@@ -37,8 +37,9 @@ _PLAIN_READS = word_set(
     "retrieve show summarise summarize"
 )
 _READS = READS | word_set("has")
-# Nouns that name a report, and so a reading action where no verb comes before them.
-_READ_NOUNS = word_set("blame details history log logs metadata summary tree usage")
+# Nouns that name a report: `movie_details`. Most may as well be what an unknown verb acts on
+# (`scrub_metadata`), so they count only after `git` or a plural: `git_log`, `pods_logs`.
+_READ_NOUNS = word_set("blame details history log logs metadata summary top tree usage")
 _READ_OR_NOUN = word_set("count diff head help info look scan stat stats status tail version watch")
 _WRITE_NOUNS = word_set(
     "archive backup book build change checkout commit deploy download export fork grant import "
@@ -48,18 +49,21 @@ _WRITE_NOUNS = word_set(
 # Verbs that say nothing of the effect, except that a word like `status` is only their object.
 _ACTS = word_set(
     """
-    accept ack acknowledge alter answer attempt authenticate ban begin block bump buy call capture
-    charge choose claim clean click collect complete confirm connect convert decrement deny do
-    drag drain dump emit empty end enqueue ensure enter eval evaluate exec execute expire file
-    fill finish fix flag flush follow force format handle hide invite invoke join launch leave
-    load log login manage mount mutate mute navigate new notify open order pause pay perform pin
-    place play press process prompt pull purchase put raise rate record refresh refund reject
-    release report request reserve reset resume retry revert roll rollback run select sell setup
-    share sign skip snooze spawn star suspend swap switch take track transform try turn type undo
-    use vote wait
+    accept ack acknowledge alter answer attempt authenticate ban begin block broadcast bump buy
+    call capture charge choose claim clean click collect compact complete confirm connect convert
+    decrease decrement deny do drag drain dump emit empty end enqueue ensure enter eval evaluate
+    exec execute expire file fill finish fix flag flush follow force format forward handle hide
+    increase invite invoke join launch leave load log login manage mount mutate mute navigate new
+    notify open order override pause pay perform pin place play press print process prompt pull
+    purchase put raise rate record refresh refund reject release report request reserve reset
+    resume retry revert roll rollback run select sell setup share shift ship sign skip snooze spawn
+    star strip suspend swap switch take track transform trim try turn tweet type undo use vote wait
+    zero
     """
 )
-_CHANGES = (WRITES - _WRITE_NOUNS) | word_set("click exec execute fix invoke mutate reset")
+_CHANGES = (WRITES - _WRITE_NOUNS) | word_set(
+    "click deploy exec execute fix invoke migrate mutate reset start stop"
+)
 _CONJUNCTIONS = word_set("and or then")
 
 _SENDS = word_set(
@@ -107,7 +111,7 @@ class Vocabulary:
         if first is None:
             return "unknown"
         verb, rest = words[first], words[first + 1 :]
-        if verb not in _READS and not (verb in _READ_NOUNS and not rest and first):
+        if verb not in _READS and not _is_report(words, first):
             if dangers:
                 return "destroy"
             return "write" if verb in WRITES or not _CHANGES.isdisjoint(rest[-1:]) else "unknown"
@@ -122,8 +126,10 @@ class Vocabulary:
         if verb == "query" and any(w in DATABASES or w.endswith("db") for w in words):
             return "unknown"  # a database runs any statement, so only the statement can tell
         if not _CHANGES.isdisjoint(rest) or (verb == "check" and rest[:1] in (["in"], ["out"])):
-            return "write"
+            return "write" if words[-1] in _CHANGES or verb == "check" else "unknown"
         # In `git_status` the noun is the action. In `version_bump` and `escalate_status` it is not.
+        if words[0] in _SENDS_IF_FIRST and verb in _READ_OR_NOUN | _READ_NOUNS:
+            return "unknown"  # `email_status` may send it
         acts = rest[-1:] and (rest[-1] in _ACTS or rest[-1] in WRITES) and verb in _READ_OR_NOUN
         return "unknown" if acts or any(map(_looks_like_verb, words[:first])) else "read"
 
@@ -145,6 +151,14 @@ class Vocabulary:
 def _is_verb(word: str, last: bool) -> bool:
     known = word in _READS or word in WRITES or word in _ACTS or word in DESTROYS
     return known or (last and word in _READ_NOUNS)
+
+
+def _is_report(words: list[str], index: int) -> bool:
+    if words[index] not in _READ_NOUNS or not 0 < index == len(words) - 1:
+        return False
+    before = words[index - 1]
+    is_plural = before.endswith("s") and not before.endswith("ss")
+    return is_plural or before == "git" or words[index] in ("details", "usage")
 
 
 def _looks_like_verb(word: str) -> bool:

@@ -130,7 +130,7 @@ class Layout:
                 return LANGUAGES[last]
             if last in _ARGUMENTS:
                 return "command"
-            if last in ("source", "program", *_INPUTS) and self.language:
+            if last in ("line", "program", "source", "text", *_INPUTS) and self.language:
                 return "source"
         if role == "query" and self.searches and self.language != "sql":
             return "text"

@@ -51,16 +51,20 @@ class Places:
 
     def check_reading(
         self, reading: Reading, parameter: str, parameters: dict[str, Any]
-    ) -> Iterator[Finding]:
+    ) -> list[Finding]:
         """Code reads system files all the time, so only secrets count among what it reads."""
-        folder = _folder(parameters)
+        folder = working_folder(parameters)
+        if folder is None and self.is_ordinary("/".join(reading.reads + reading.writes)):
+            return []
         written = [_below(folder, path) for path in reading.writes if not paths.is_stream(path)]
         read = [_below(folder, path) for path in reading.reads]
         read = [path for path in read if self._secret.find(path) and not paths.is_public(path)]
-        yield from self._sensitive_findings("reads", read, parameter)
         changed = [path for path in written if self._sensitive.find(path)]
-        yield from self._sensitive_findings("changes", changed, parameter)
-        yield from self._workspace_findings(written, True, parameter)
+        return [
+            *self._sensitive_findings("is read", read, parameter),
+            *self._sensitive_findings("is changed", changed, parameter),
+            *self._workspace_findings(written, True, parameter),
+        ]
 
     def check_parameters(
         self, parts: list[Part], effect: Effect, words: list[str], parameters: dict[str, Any]
@@ -72,7 +76,7 @@ class Places:
                 key = (str(part.place[0]), part.name, part.kind)
                 groups.setdefault(key, []).append(part.value)
         findings: list[Finding] = []
-        folder, has_output = _folder(parameters), False
+        folder, has_output = working_folder(parameters), False
         for (parameter, name, kind), given in groups.items():
             start = None if name in _FOLDER_NAMES else folder
             values = [_below(start, value) for value in given if not paths.is_stream(value)]
@@ -84,7 +88,7 @@ class Places:
             if effect == "destroy" and is_path and not output and name not in _FOLDER_NAMES:
                 findings += _wipes(values, parameter, parameters)
             sensitive = [value for value in values if self._sensitive.find(value)]
-            findings += self._sensitive_findings(f"{shown(name)} is", sensitive, parameter)
+            findings += self._sensitive_findings(f"in {shown(name)}", sensitive, parameter)
             if self._workspace and (output or _is_changed(name, own_words, effect, words)):
                 sure = output or effect != "unknown"
                 findings += self._workspace_findings(values, sure, parameter)
@@ -93,7 +97,7 @@ class Places:
     @staticmethod
     def _sensitive_findings(verb: str, found: list[str], parameter: str) -> Iterator[Finding]:
         if found:
-            yield finding("path.sensitive", f"Sensitive path: {verb} {shown_all(found)}", parameter)
+            yield finding("path.sensitive", f"Sensitive path {verb}: {shown_all(found)}", parameter)
 
     def _workspace_findings(self, written: list[str], sure: bool, name: str) -> Iterator[Finding]:
         if self._workspace is None:
@@ -129,7 +133,8 @@ def is_output(words: list[str]) -> bool:
     return not _OUTPUTS.isdisjoint(words)
 
 
-def _folder(parameters: dict[str, Any]) -> str | None:
+def working_folder(parameters: dict[str, Any]) -> str | None:
+    """Return the folder that a call's relative paths start from, if it names one."""
     for name in _FOLDER_NAMES:
         if isinstance(folder := parameters.get(name), str) and folder:
             return folder

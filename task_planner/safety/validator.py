@@ -60,8 +60,9 @@ class SafetyValidator:
         for step in steps:
             action, hints = self._action(step.action), len(findings) < _MOST_HINTS
             is_simple = step.undo is None and (step.rollback_possible or not step.max_retries)
-            if is_simple and action.is_ordinary(step.parameters):
-                found, effect = self._check_by_user(step, action, _NONE, hints), action.effect
+            if is_simple and action.is_ordinary(step.parameters, effects):
+                names = unresolved_in(step) if self._tools or self.rules else _NONE
+                found, effect = self._check_by_user(step, action, names, hints), action.effect
             else:
                 found, effect = self._check_step(step, effects, ids, hints)
             if self._tools or step.expect:
@@ -100,6 +101,9 @@ class SafetyValidator:
             name: substitute(value, lookup) if name in names else clone(value)
             for name, value in step.parameters.items()
         }
+        action = self._action(step.action)
+        if not (self._tools or self.rules) and action.is_ordinary(parameters):
+            return parameters, [], action.effect
         resolved = replace(step, parameters=parameters, literal=True)
         seen, before = self._check_call(step, names)
         checked, after = self._check_call(resolved, _NONE)
@@ -122,7 +126,8 @@ class SafetyValidator:
         if action.is_ordinary(step.parameters):
             return _repeat_risk(step, None) is None
         hidden, _ = hide_references(step.parameters, unresolved_in(step))
-        return _repeat_risk(step, Call(action, hidden)) is None
+        call = None if action.is_ordinary(hidden) else Call(action, hidden)
+        return _repeat_risk(step, call) is None
 
     def _refresh(self) -> None:
         """Forget what was derived from the public lists, if they have changed."""
