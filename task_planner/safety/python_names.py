@@ -36,6 +36,7 @@ CALLS = _kinds(
     code="exec eval",
 )
 
+TARGET_KEYWORDS = frozenset("args cmd command file name path src url".split())
 IN_MEMORY = ("numpy.delete", "np.delete", "jax.numpy.delete")  # unlike other `.delete`s
 
 # No function of these changes anything outside the program.

@@ -4,6 +4,7 @@ The shell reader uses this module and this module needs the shell reader, so tha
 """
 
 import ast
+import builtins
 import re
 import warnings
 from collections.abc import Callable, Sequence
@@ -52,7 +53,7 @@ def _parse(source: str) -> ast.Module | None:
 
 
 def _has_endless_chain(source: str) -> bool:
-    """Say whether an expression such as `a + a + ...` is so long that `ast` would crash or crawl."""
+    """Say whether an expression like `a + a + ...` is so long that `ast` would crash or crawl."""
     lengths = [0]  # one for each open bracket
     for match in re.finditer(_CHAIN_TOKEN, source):
         token = match[0]
@@ -84,7 +85,8 @@ class _Scanner:
 
     def scan(self, nodes: list[ast.AST]) -> None:
         assigned: dict[int, ast.expr] = {}
-        calls, uses = [], []
+        calls: list[ast.Call] = []
+        uses: list[ast.Name | ast.Attribute] = []
         for node in nodes:
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
                 self.values[node.id] = None if node.id in self.values else assigned.get(id(node))
@@ -96,17 +98,27 @@ class _Scanner:
                 assigned.update((id(target), node.value) for target in node.targets)
             elif isinstance(node, ast.arg):
                 self.values[node.arg] = None
+            elif isinstance(node, ast.ExceptHandler) and node.name:
+                self.values[node.name] = None
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
                 self.defined.add(node.name)
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 self.note_import(node)
         for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
             self.call(call)
-        inner = {id(call.func) for call in calls}
-        inner.update(id(use.value) for use in uses if isinstance(use, ast.Attribute))
+        self.other_uses(uses, calls)
+
+    def other_uses(self, uses: list[ast.Name | ast.Attribute], calls: list[ast.Call]) -> None:
+        """Judge the names that are used without being called."""
+        bound = {*self.values, *self.defined, *self.imports, *known.MODULES, *dir(builtins)}
         for use in uses:
-            is_private = isinstance(use, ast.Attribute) and use.attr in known.ESCAPES
-            if is_private or (id(use) not in inner and self.reading.effect != "destroy"):
+            if isinstance(use, ast.Name) and use.id not in bound:
+                self.doubt(shown(use.id))  # an interpreter that keeps its state may hold anything
+        called = {id(call.func) for call in calls}
+        owners = {id(use.value) for use in uses if isinstance(use, ast.Attribute)}
+        for use in uses:
+            is_whole = id(use) not in owners or getattr(use, "attr", "") in known.ESCAPES
+            if is_whole and id(use) not in called and self.reading.effect != "destroy":
                 self.mention(use)
 
     def note_import(self, node: ast.Import | ast.ImportFrom) -> None:
@@ -217,7 +229,9 @@ class _Scanner:
     def call(self, node: ast.Call) -> None:
         name = self.dotted(node.func)
         method = "." + name.rpartition(".")[2]
-        kind = known.CALLS.get(name)
+        kind = None if name == method else known.CALLS.get(name)
+        if isinstance(getattr(node.func, "value", None), ast.Constant):
+            return  # a method of a string
         is_method = "." in name and name.partition(".")[0] not in known.ACTIVE_MODULES - {"pathlib"}
         if kind is None and is_method and not _is_pure(name) and name not in known.IN_MEMORY:
             kind = known.CALLS.get(method)
@@ -225,7 +239,8 @@ class _Scanner:
                 self.method(node, node.func.value, method, kind)
                 return
         if kind:
-            self.act(node, name, kind, [*node.args, *(keyword.value for keyword in node.keywords)])
+            keywords = sorted(node.keywords, key=lambda word: word.arg not in known.TARGET_KEYWORDS)
+            self.act(node, name, kind, [*node.args, *(keyword.value for keyword in keywords)])
         elif name in self.values or name in self.imports and name in self.defined:
             self.doubt(shown(name) + "()")
         elif name not in self.defined and not _is_pure(name):
@@ -240,9 +255,8 @@ class _Scanner:
             target = self.text(node.args[0]) if node.args else _UNKNOWN
             what = shown(called + name + f"({'' if target == _UNKNOWN else target})")
             self.reading.destroys("python.remove", f"removes data with {what}", _BACKUP)
-        elif name in (".open", ".unlink") and self.text(owner) == _UNKNOWN and node.args:
-            self.doubt(name[1:] + "()")
-            self.act(node, name, kind, node.args)
+        elif isinstance(owner, ast.Name) and owner.id in self.imports:  # as in `gzip.open(path)`
+            self.act(node, owner.id + name, kind, node.args)
         else:
             self.act(node, name, kind, [owner, *node.args])
 
@@ -313,9 +327,9 @@ class _Scanner:
         else:
             command = self.text(node)
         # A list can be changed later, and `env=` or `executable=` can change what a name means.
-        is_plain = node is (args[0] if args else None) or isinstance(command, str)
-        has_options = any(not isinstance(arg, ast.Constant) for arg in args[1:])
-        if not is_plain or has_options or _UNKNOWN in "".join(command):
+        may_change = isinstance(node, ast.List) and node is not args[0]
+        has_options = any(not isinstance(getattr(arg, "value", ""), int) for arg in args[1:])
+        if may_change or has_options or _UNKNOWN in "".join(command):
             self.doubt("a command that is put together at run time")
         self.reading.include(self.read_shell(command))
 

@@ -265,9 +265,7 @@ class _Statement:
                 continue
             elif word == "DROP":
                 if after not in _PROPERTIES and before != "COMMIT":
-                    kind = "table " if after == "TABLE" else ""
-                    target = kind + self.name(at + 1, 1 if kind else 2)
-                    destroys("sql.drop", f"drops {target}", _BACKUP)
+                    destroys("sql.drop", f"drops {self.dropped(at)}", _BACKUP)
             elif after == "(" or (before in _NO_STATEMENT and (before, first) != ("AS", "PREPARE")):
                 continue
             elif word == "TRUNCATE":
@@ -277,6 +275,17 @@ class _Statement:
             else:
                 self.change(at, at in filtered or first == "MERGE")
         self.administration()
+
+    def dropped(self, at: int) -> str:
+        """Return what the DROP at `at` names: "table a, b", or "column c of t"."""
+        at += self.word(at + 1) == "("
+        what = (
+            "table " + self.name(at + 1) if self.word(at + 1) == "TABLE" else self.name(at + 1, 2)
+        )
+        if self.first == "ALTER":
+            return f"{what} of {self.name(2)}"
+        more = [after for after in range(at, at + 40) if self.word(after) == ","]
+        return ", ".join([what, *(self.name(comma + 1) for comma in more if self.first == "DROP")])
 
     def change(self, at: int, filtered: bool) -> None:
         """Report a DELETE or an UPDATE."""

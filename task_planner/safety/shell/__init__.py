@@ -7,7 +7,8 @@ from ..reading import Reading, shown
 from . import files, interpreters, programs
 from .call import is_cmdlet, unwrapped
 from .judge import Judge
-from .parser import DIALECTS, Command, parse
+from .parser import Command, parse
+from .tokens import DIALECTS
 
 __all__ = ["read_shell", "simple_commands"]
 
@@ -63,7 +64,7 @@ def _windows_dialect(text: str) -> str | None:
     first = match[1].lower() if match else ""
     if first in programs.CMD_BUILTINS or (first in programs.WINDOWS and "\\" in text):
         return "cmd"
-    if is_cmdlet(first) or first in ("iex", "iwr", "irm", "gci"):
+    if ("-" in first and is_cmdlet(first)) or first in ("iex", "iwr", "irm", "gci"):
         return "powershell"
     if "-Item" in text or "-Object" in text or ("\\" in text and _WINDOWS_PATH.search(text)):
         return "powershell" if "<<" not in text else None

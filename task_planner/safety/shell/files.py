@@ -1,6 +1,7 @@
 """Programs that work on files, and whose arguments a line of the rulebook cannot express."""
 
 import re
+from itertools import dropwhile, takewhile
 
 from ..paths import reach
 from ..reading import shown, shown_all
@@ -131,17 +132,16 @@ def _permissions(judge: Judge, call: Call) -> None:
 
 def _found(args: list[str]) -> list[str]:
     """Return what `find` lists, as patterns: `logs/**/*.gz`."""
-    start = next((at for at, word in enumerate(args) if word not in ("-H", "-L", "-P", "-E")), 0)
-    ends = (at for at in range(start, len(args)) if args[at][:1] in ("-", "(", "!"))
-    end = next(ends, len(args))
-    stop = next((at for at, word in enumerate(args) if word in _FIND_COMMANDS), len(args))
-    tests = [word for word in args[end:stop] if re.match(r"!$|-[a-z]", word)]
+    words = list(dropwhile(("-H", "-L", "-P", "-E").__contains__, args))
+    roots = list(takewhile(lambda word: word[:1] not in ("-", "(", "!"), words))
+    expression = list(takewhile(lambda word: word not in _FIND_COMMANDS, words[len(roots) :]))
+    tests = [word for word in expression if word == "!" or word[:1] == "-" and word[1:2].isalpha()]
     tests = [word for word in tests if word not in _FIND_ALL]
-    is_rare_type = "-type" in args[end:stop] and not {"f", "d"}.intersection(args[end:stop])
+    is_rare_type = "-type" in expression and "f" not in expression and "d" not in expression
     rest = MATCHES if tests or is_rare_type else "*"
     if tests in (["-name"], ["-iname"]) and args[-1] != tests[0]:
         rest = "**/" + args[args.index(tests[0]) + 1][:100]
-    return [f"{root.rstrip('/')}/{rest}" for root in args[start:end] or ["."]]
+    return [f"{root.rstrip('/')}/{rest}" for root in roots or ["."]]
 
 
 def _fill(judge: Judge, command: Command, words: list[str], mark: str, paths: list[str]) -> None:
@@ -155,7 +155,7 @@ def _fill(judge: Judge, command: Command, words: list[str], mark: str, paths: li
 
 def _find(judge: Judge, call: Call) -> None:
     found = _found(call.args)
-    judge.reads(re.sub(r"/(\*\*/.*|[^/]*)$", "", path) or "/" for path in found)
+    judge.reads([path.rpartition("/")[0].removesuffix("/**") or "/" for path in found])
     if call.command.expands:
         judge.reading.does("unknown")
     deletes, before = False, ""
@@ -184,7 +184,7 @@ def _fd(judge: Judge, call: Call) -> None:
     at = next((at for at, word in enumerate(call.args) if word in starters), None)
     if at is not None:
         words = call.args[at + 1 :]
-        _fill(judge, call.command, words if "{}" in words else [*words, "{}"], "{}", [MATCHES])
+        _fill(judge, call.command, words if "{}" in words else [*words, "{}"], "{}", ["$(fd)"])
     elif call.has(*starters) or call.command.expands:
         judge.doubt("fd may start another program")
 
@@ -208,7 +208,7 @@ def _xargs(judge: Judge, call: Call) -> None:
         judge.script(" ".join(words))
     else:
         words = words if any(mark in word for word in words) else [*words, mark]
-        _fill(judge, command, words, mark, paths or ["<input>"])
+        _fill(judge, command, words, mark, paths or ["$(input)"])
 
 
 # One command of a sed script that neither writes a file nor runs a program.
@@ -253,6 +253,14 @@ def _awk(judge: Judge, call: Call) -> None:
         judge.doubt("the awk program may write files or run programs")
 
 
+def _tar(judge: Judge, call: Call) -> None:
+    """Judge `tar czf NAME` as `tar -czf NAME`."""
+    if call.args and call.args[0].isalpha():
+        letters = call.args[0].replace("f", "") + "f" * ("f" in call.args[0])
+        call = Call(call.command.running(["tar", "-" + letters, *call.args[1:]]), "tar")
+    judge.by_tables(call)
+
+
 def _declare(judge: Judge, call: Call) -> None:
     judge.assigns(operand.partition("=")[0] for operand in call.operands)
     if any("[" in operand.partition("=")[0] for operand in call.operands):
@@ -288,4 +296,5 @@ HANDLERS: dict[str, Handler] = {
     "sed": _sed,
     "awk": _awk,
     "git": _git,
+    "tar": _tar,
 }

@@ -18,6 +18,7 @@ _DELETING_CALL = (
     r"|\.(?:rm|drop(?:Database|Indexe?s?|User)?|delete(?:One|Many)|remove|shutdownServer)\s*\("
 )
 _STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["']([^"']*)"""
+_CLIENT_ESCAPE = r"(?m)^(?:\\!|\.shell |\.system |system )(.*)"
 _SUBSTITUTIONS = ("$(", "`", "<(", "(")
 _MAX_UPSTREAM = 8
 
@@ -225,6 +226,8 @@ def _sql_client(judge: Judge, call: Call) -> None:
         if judge.afford(len(text)):
             reading = read_sql(text)
             judge.reading.include(reading)
+            for started in re.findall(_CLIENT_ESCAPE, text):
+                judge.script(started)
             if not options and reading.effect != "read":
                 judge.writes(call.operands[:1])
 

@@ -42,6 +42,7 @@ class Judge:
         self.downloads: set[str] = set()
         self._handlers = handlers
         self._depth = 0
+        self._has_doubt = False  # about the present command
         # Embedded code is read again, so a budget keeps the whole linear.
         self._budget = 6 * size + 10_000
 
@@ -70,8 +71,11 @@ class Judge:
             elif command is LEAVE:
                 self.folder = folders.pop()
             else:
-                self._redirects(command)
-                self.assigns(command.variables)
+                self._has_doubt = False
+                if command.reads or command.writes:
+                    self._redirects(command)
+                if command.variables:
+                    self.assigns(command.variables)
                 if script.functions and _forks_itself(command, script.functions):
                     self.reading.destroys(
                         "shell.fork_bomb", "starts copies of itself without end", severity="error"
@@ -101,12 +105,14 @@ class Judge:
         if not command.words:
             return
         name = program_name(command.words[0])
-        if not is_standard(command.words[0]):
+        if name != command.words[0] and not is_standard(command.words[0]):
             self.doubt(f"{shown(command.words[0])} is not a known program")
             if self.downloads and normalize(self.locate(command.words[0])) in self.downloads:
                 self.runs_download(command.words[0])
         if peeled := peel(name, command.words):
             self._wrapped(command, *peeled)
+            return
+        if name in programs.READERS and name not in self._handlers and not verbs.has_rules(name):
             return
         call = Call(command, name)
         if verbs.asks_for_help(call) and (self._knows(call.name) or verbs.has_rules(call.name)):
@@ -158,6 +164,8 @@ class Judge:
                 verdict = "write"
             else:
                 verdict = verbs.by_verbs(call)
+        if not is_reader and verdict in ("write", "unknown") and name not in programs.FILE_WRITERS:
+            self.reads([word for word in call.operands if _looks_like_path(word)])
         if verdict in KINDS:
             self._destruction(call, verdict)
         elif verdict == "write":
@@ -179,10 +187,7 @@ class Judge:
         self.writes(_outputs(call, destroys=kind))
 
     def _redirects(self, command: Command) -> None:
-        if command.reads:
-            self.reads(command.reads)
-        if not command.writes:
-            return
+        self.reads(command.reads)
         appends = set(command.appends)
         for target in command.writes:
             if target in appends and not is_disk(target):
@@ -209,21 +214,26 @@ class Judge:
                 self.doubt(f"{shown(name)} can change what programs run")
 
     def doubt(self, message: str) -> None:
-        self.reading.doubts("shell.unknown", message)
+        """Report what is not understood, with one note for a command."""
+        if self._has_doubt:
+            self.reading.does("unknown")
+        else:
+            self.reading.doubts("shell.unknown", message)
+        self._has_doubt = True
 
     def reads(self, paths: Iterable[str]) -> None:
         self.reading.reads += [self.locate(path) for path in paths if _is_path(path)]
 
     def writes(self, paths: Sequence[str]) -> None:
         """Report a write. It is none if each of `paths` is a stream such as `/dev/null`."""
-        files = [self.locate(path) for path in paths if _is_path(path) and not is_stream(path)]
+        files = [self.locate(path) for path in paths if _is_path(path) and not _is_sink(path)]
         self.reading.writes += files
         if files or not paths:
             self.reading.does("write")
 
     def overwrites(self, path: str, emptied: bool = False) -> None:
         """Report a file written from its start, which is ordinary for a project's own files."""
-        if is_stream(path):
+        if _is_sink(path):
             return
         self.writes([path])
         path = self.locate(path)
@@ -241,7 +251,7 @@ class Judge:
 
     def wipes(self, path: str, verb: str = "deletes") -> bool:
         """Report the loss of `path` as an error, if it is the root, a home or a system folder."""
-        place = None if path.endswith(MATCHES) else reach(path)
+        place = reach(path) if _ROOTED.match(path) and not path.endswith(MATCHES) else None
         if place:
             message = f"{verb} {shown(path)}, which is {_PLACES[place]}"
             self.reading.destroys("shell.wipe", message, _WIPE_HINT, "error")
@@ -260,6 +270,14 @@ class Judge:
 
 def _is_path(word: str) -> bool:
     return word not in ("", "-") and not word.startswith(("<(", ">("))
+
+
+def _looks_like_path(word: str) -> bool:
+    return word.startswith(("/", "~", ".", "$HOME")) and " " not in word
+
+
+def _is_sink(path: str) -> bool:
+    return (len(path) == 3 or path.startswith(("/", "$"))) and is_stream(path)
 
 
 def _is_plain(words: list[str]) -> bool:
@@ -292,7 +310,7 @@ def _outputs(call: Call, destroys: str = "") -> list[str]:
     if name in ("uniq", "xxd", "yq"):
         return operands[1:]
     if name == "tar":
-        creates = call.has("-c", "--create")
+        creates = call.has("-c", "-r", "-u", "--create", "--append", "--update")
         return call.values("-f", "--file") if creates else call.values("-C", "--directory")
     if name == "unzip":
         return call.after("-d")

@@ -5,8 +5,9 @@ fault.
 """
 
 import re
-from functools import cache
 from typing import NamedTuple
+
+from .tokens import token_pattern, unescape
 
 
 class Command:
@@ -47,46 +48,12 @@ class Script(NamedTuple):
     fault: str  # why the text was not fully understood, or ""
 
 
-_REDIRECT = r"(?P<redirect>[0-9*]?(?:<<<|<<-?|&?>>|[<>]&|>\||<>|&?>|<))"
-_BRACED = r"""\$\{[^{}`('"\\]*\}"""
-# Two bare words in a row are no sum: some shells run `((rm x))` as a command.
-_SUM = (
-    r"\$?\(\((?![^()]{0,200}\w\s+[a-zA-Z_/~.])(?:[^()`'\"]|(?<!\$)\([^()`'\"]{0,80}\)){0,200}\)\)"
-)
-_TOKENS = {
-    "posix": rf"""(?P<word>[^\s'"\\$`|&;<>(){{#][^\s'"\\$`|&;<>(){{]*)(?:[ \t]+|(?=[\n|;)])|\Z)
-        |(?P<space>[^\S\n]+) |'(?P<quoted>[^']*)' |\$?(?P<quote>") |(?P<open_word>[<>]\()
-        |{_REDIRECT} |(?P<operator>\n|&&|\|[|&]?|;;&?|;&?|&) |(?P<hash>\#)
-        |(?P<expansion>{_BRACED}|{_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
-        |\$'(?P<ansi>[^'\\]*(?:\\.[^'\\]*)*)' |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)`
-        |\\(?P<escaped>\r\n|.) |(?P<open>\() |(?P<close>\)) |(?P<odd>\$[{{\[]|['`])
-        |(?P<plain>[^\s'"\\$`|&;<>()]+|.)""",
-    "powershell": rf"""(?P<space>[^\S\n]+|,|<\#.*?(?:\#>|\Z)) |'(?P<quoted>[^']*)' |(?P<quote>")
-        |{_REDIRECT} |(?P<operator>\n|&&|\|\|?|[;&]) |(?P<hash>\#)
-        |(?P<expansion>{_BRACED}|\$\w) |(?P<substitution>[$@]?[({{]) |`(?P<escaped>\r\n|.)
-        |(?P<close>[)}}]) |(?P<odd>') |(?P<plain>[^\s'"$`|&;,<>(){{}}]+|.)""",
-    "cmd": rf"""(?P<space>[^\S\n]+) |"(?P<quoted>[^"\n]*)"? |{_REDIRECT}
-        |(?P<operator>\n|&&?|\|\|?) |(?P<expansion>{_BRACED}|%) |\^(?P<escaped>\r\n|.)
-        |(?P<open>\() |(?P<close>\)) |(?P<plain>[^\s"^%|&<>()]+|.)""",
-    # The same, between double quotes.
-    "posix quoted": rf"""(?P<quoted>[^"\\$`]+) |(?P<quote>") |\\(?P<escaped>["\\$`\n])
-        |(?P<expansion>{_BRACED}|(?=\$){_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
-        |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)` |(?P<odd>\$[{{\[]|`) |(?P<plain>.)""",
-    "powershell quoted": r"""(?P<quoted>[^"$`]+) |(?P<quote>") |`(?P<escaped>.)
-        |(?P<substitution>\$\() |(?P<expansion>\$) |(?P<plain>.)""",
-}
 _OPENERS = frozenset("if then elif else while until do ! { coproc".split())
 _CLOSERS = frozenset("fi done esac }".split())
 _KEYWORDS = _OPENERS | _CLOSERS
 _HEADINGS = ("case", "for", "select", "function", "[[")
 _MAX_BRACKETS = 200
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
-DIALECTS = ("posix", "powershell", "cmd")
-
-
-@cache
-def _tokens(name: str) -> re.Pattern[str]:
-    return re.compile(_TOKENS[name], re.VERBOSE | re.DOTALL)
 
 
 def parse(text: str, dialect: str = "posix") -> Script:
@@ -128,13 +95,13 @@ class _Parser:
         self.fault = ""
 
     def run(self) -> None:
-        text, bare = self.text, _tokens(self.dialect)
+        text, bare = self.text, token_pattern(self.dialect)
         while self.position < len(text):
-            tokens = _tokens(self.dialect + " quoted") if self.level.quoting else bare
+            tokens = token_pattern(self.dialect + " quoted") if self.level.quoting else bare
             match = tokens.match(text, self.position)
-            assert match and match.lastgroup  # each pattern ends by taking any character
-            self.position = match.end()
-            _HANDLERS[match.lastgroup](self, match[match.lastgroup])
+            assert match  # each pattern ends by taking any character
+            self.position, kind = match.end(), match.lastgroup or ""
+            _HANDLERS[kind](self, match[kind])
         if "[$(" in text or "[`" in text:
             self.fault = "an array index can run commands, even in quotes"
         if self.outer or self.level.cases or (self.level.quoting and not self.is_heredoc):
@@ -146,9 +113,19 @@ class _Parser:
 
     # Pieces of words
 
-    def on_word(self, text: str) -> None:
-        self.level.parts.append(text)
-        self.end_word()
+    def on_words(self, text: str) -> None:
+        """Take plain words in a row at once, since most of any command is just that."""
+        level, words = self.level, text.split()
+        if text[0] == " ":
+            self.end_word()
+        for at, word in enumerate(words):
+            begun = level.command.words
+            is_argument = begun and not (level.parts or level.redirect or level.in_pattern)
+            if is_argument and begun[0] not in _HEADINGS:
+                begun += words[at:]
+                return
+            level.parts.append(word)
+            self.end_word()
 
     def on_space(self, _: str) -> None:
         self.end_word()
@@ -162,6 +139,8 @@ class _Parser:
         self.level.parts.append(text)
         self.level.bare = False
 
+    on_string = on_quoted
+
     def on_quote(self, _: str) -> None:
         if self.outer or not self.is_heredoc:  # in a heredoc, a quote is a plain character
             self.level.quoting = not self.level.quoting
@@ -174,8 +153,7 @@ class _Parser:
             self.fault = "shells differ on a backslash before a Windows line end"
 
     def on_ansi(self, text: str) -> None:
-        escape = r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)"
-        self.on_quoted(re.sub(escape, _unescape, text))
+        self.on_quoted(unescape(text))
 
     def on_expansion(self, text: str) -> None:
         level = self.level
@@ -348,7 +326,7 @@ class _Parser:
         command = self.level.command
         if operator == "<<<":
             command.stdin = target
-        elif operator.startswith("<<"):
+        elif operator.startswith("<<") and self.dialect == "posix":
             self.heredocs.append((command, operator, target, bare))
         elif operator.endswith("&") and (target.isdigit() or target == "-"):
             return
@@ -414,12 +392,3 @@ class _Parser:
 
 
 _HANDLERS = {name[3:]: method for name, method in vars(_Parser).items() if name.startswith("on_")}
-
-
-def _unescape(match: re.Match[str]) -> str:
-    code = match[1]
-    if len(code) > 1 and code[0] in "xu":
-        return chr(int(code[1:], 16))
-    if code[0] in "01234567":
-        return chr(int(code, 8))
-    return {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)

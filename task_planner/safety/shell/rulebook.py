@@ -16,7 +16,7 @@ judged by its verbs.
 # Each kind of destruction: what the message says, and the hint.
 KINDS = {
     "delete": ("deletes data", "Check the target, and back it up first."),
-    "remove": ("removes something", "Check the target, and that it can be made again."),
+    "remove": ("removes or resets", "Check the target, and that it can be made again."),
     "overwrite": ("overwrites data", "Keep a copy of what is there now."),
     "discard": ("discards uncommitted work", "Commit or stash the changes first."),
     "history": ("drops or rewrites history", "Keep a branch or a clone of what is there now."),
@@ -97,7 +97,6 @@ fdupes|jdupes -d -> delete
 tar --remove-files|--delete -> delete
 tar --to-command|--checkpoint-action|-I|--use-compress-program -> unknown
 tar -t|--list !-x|-c|-r|-u|--index-file -> read
-tar tf|tvf|tzf|tvzf|tzvf|ztf|ztvf|tjf|tvjf -> read
 zip -d|-m|--delete|--move -> delete
 unzip -l|-t|-p|-Z -> read
 7z|7za|7zr|rar|ar d -> delete
@@ -278,6 +277,7 @@ docker images|port -> read
 docker buildx du -> read
 docker system df -> read
 docker compose up|create --remove-orphans|-V|--renew-anon-volumes -> remove
+docker compose down|rm -v|--volumes -> delete
 docker swarm leave -> remove
 docker run|exec -> unknown
 docker pull -> write

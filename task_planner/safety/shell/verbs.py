@@ -142,7 +142,7 @@ def _kind(verb: str) -> str:
 
 
 def _verb_in_name(name: str) -> str | None:
-    words = split_words(name[:80])
+    words = [name] if name.isalpha() else split_words(name[:80])
     if _SCRIPT.search(name):
         return words[0] if words[0] in DESTROYS and not name.endswith(".py") else None
     for word in words:

@@ -1,0 +1,56 @@
+"""The tokens of each shell dialect. The name of a group says which kind of token it matches."""
+
+import re
+from functools import cache
+
+DIALECTS = ("posix", "powershell", "cmd")
+
+_REDIRECT = r"(?P<redirect>[0-9*]?(?:<<<|<<-?|&?>>|[<>]&|>\||<>|&?>|<))"
+_BRACED = r"""\$\{[^{}`('"\\]*\}"""
+# Two bare words in a row are no sum: some shells run `((rm x))` as a command.
+_SUM = (
+    r"\$?\(\((?![^()]{0,200}\w\s+[a-zA-Z_/~.])(?:[^()`'\"]|(?<!\$)\([^()`'\"]{0,80}\)){0,200}\)\)"
+)
+_TOKENS = {
+    "posix": rf"""(?P<words>[ ]?(?:[^\s'"\\$`|&;<>(){{\#]+(?:[ ]|(?=[\n|;)])|\Z)){{1,50}})
+        |(?P<space>[^\S\n]+) |'(?P<quoted>[^']*)' |"(?P<string>[^"\\$`]*)"
+        |\$?(?P<quote>") |(?P<open_word>[<>]\()
+        |{_REDIRECT} |(?P<operator>\n|&&|\|[|&]?|;;&?|;&?|&) |(?P<hash>\#)
+        |(?P<expansion>{_BRACED}|{_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
+        |\$'(?P<ansi>[^'\\]*(?:\\.[^'\\]*)*)' |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)`
+        |\\(?P<escaped>\r\n|.) |(?P<open>\() |(?P<close>\)) |(?P<odd>\$[{{\[]|['`])
+        |(?P<plain>[^\s'"\\$`|&;<>()]+|.)""",
+    "powershell": rf"""(?P<space>[^\S\n]+|,|<\#.*?(?:\#>|\Z)) |'(?P<quoted>[^']*)' |(?P<quote>")
+        |{_REDIRECT} |(?P<operator>\n|&&|\|\|?|[;&]) |(?P<hash>\#)
+        |(?P<expansion>{_BRACED}|\$\w) |(?P<substitution>[$@]?[({{]) |`(?P<escaped>\r\n|.)
+        |(?P<close>[)}}]) |(?P<odd>') |(?P<plain>[^\s'"$`|&;,<>(){{}}]+|.)""",
+    "cmd": rf"""(?P<space>[^\S\n]+) |"(?P<quoted>[^"\n]*)"? |{_REDIRECT}
+        |(?P<operator>\n|&&?|\|\|?) |(?P<expansion>{_BRACED}|%) |\^(?P<escaped>\r\n|.)
+        |(?P<open>\() |(?P<close>\)) |(?P<plain>[^\s"^%|&<>()]+|.)""",
+    # The same, between double quotes.
+    "posix quoted": rf"""(?P<quoted>[^"\\$`]+) |(?P<quote>") |\\(?P<escaped>["\\$`\n])
+        |(?P<expansion>{_BRACED}|(?=\$){_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
+        |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)` |(?P<odd>\$[{{\[]|`) |(?P<plain>.)""",
+    "powershell quoted": r"""(?P<quoted>[^"$`]+) |(?P<quote>") |`(?P<escaped>.)
+        |(?P<substitution>\$\() |(?P<expansion>\$) |(?P<plain>.)""",
+}
+
+
+@cache
+def token_pattern(name: str) -> re.Pattern[str]:
+    """Return the pattern for the next token of a dialect. It matches at any place in any text."""
+    return re.compile(_TOKENS[name], re.VERBOSE | re.DOTALL)
+
+
+def unescape(text: str) -> str:
+    """Return what `$'text'` stands for."""
+    return re.sub(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", _character, text)
+
+
+def _character(match: re.Match[str]) -> str:
+    code = match[1]
+    if len(code) > 1 and code[0] in "xu":
+        return chr(int(code[1:], 16))
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
