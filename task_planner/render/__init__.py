@@ -1,0 +1,41 @@
+"""Showing plans: the review screen, as text or Markdown, and the difference between two."""
+
+from collections.abc import Mapping
+
+from ..errors import PlanFormatError, did_you_mean
+from ..plan.plan import TaskPlan
+from ..plan.text import brief
+from ..safety.findings import Report
+from .diff import compare, diff_lines
+from .lines import Page
+from .markdown import as_markdown
+from .screen import Screen
+
+__all__ = ["diff_plans", "render_plan"]
+
+_FORMATS = ("text", "markdown")
+
+
+def render_plan(
+    plan: TaskPlan,
+    report: Report,
+    format: str = "text",
+    *,
+    full: bool = False,
+    kinds: Mapping[str, dict[str, str]] | None = None,
+) -> str:
+    """Return the review screen. Raises `PlanFormatError` for a format that is not known.
+
+    Long data and the calm steps of a large plan are counted, or with `full` shown. A command is
+    always whole; `kinds` has the parameter kinds that a policy declares, by action.
+    """
+    if format not in _FORMATS:
+        hint = did_you_mean(format, _FORMATS)
+        raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
+    screen = Screen(plan, report, full=full, kinds=kinds)
+    return Page().format(screen.lines()) if format == "text" else as_markdown(screen)
+
+
+def diff_plans(old: TaskPlan, new: TaskPlan) -> str:
+    """Return how the intent of two plans differs. A change to a masked value is named too."""
+    return Page().format(diff_lines(old, new, compare(old, new)))

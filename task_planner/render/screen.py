@@ -1,0 +1,160 @@
+"""The review screen: what it says of the plan as a whole, and which steps it shows."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timezone
+
+from ..plan.plan import TaskPlan
+from ..plan.standing import Standing, expiry_of, has_progress
+from ..plan.step import Step, StepStatus
+from ..plan.text import listing
+from ..safety.findings import Report
+from .lines import Line, counted
+from .steps import TROUBLED, StepCards, finding_lines
+from .values import Veil, name_text, prose_lines
+
+MOST_STEPS = 100  # a longer plan leads with its risky steps
+_MOST_CALM_STEPS = 20
+_EFFECTS = {
+    "destroy": ("destroys", "destroy"),
+    "write": ("writes", "write"),
+    "read": ("only reads", "only read"),
+    "unknown": ("not understood", "not understood"),
+}
+
+
+class Screen:
+    """The parts of the screen, which text and Markdown lay out in their own ways."""
+
+    def __init__(
+        self,
+        plan: TaskPlan,
+        report: Report,
+        *,
+        full: bool = False,
+        kinds: Mapping[str, dict[str, str]] | None = None,
+    ) -> None:
+        self.plan = plan
+        self.report = report
+        self._full = full
+        # Steps that were edited into something else than steps have no effects, only findings.
+        self.steps = plan.steps if report.effects else []
+        self._veil = Veil(plan)
+        self.cards = StepCards(plan, self.steps, report, self._veil, full, kinds or {})
+
+    def lines(self) -> list[Line]:
+        lines = self.header()
+        for heading, steps in self.sections():
+            lines += [Line(), Line(heading, tone="title")] if heading else [Line()]
+            lines += [line for step in steps for line in self.cards.lines(step)]
+        return [*lines, Line(), *self.totals()]
+
+    def header(self) -> list[Line]:
+        lines = [title_line(self.plan, self._veil)]
+        if description := self._veil(str(self.plan.description)):
+            lines += prose_lines(Line(label="# ", tone="note"), description, whole=self._full)
+        lines.append(status_line(self.plan))
+        for finding in self.report.findings:
+            if finding.step_id not in self.report.effects:
+                lines += finding_lines(finding, 0)
+        return lines
+
+    def sections(self) -> Iterator[tuple[str, list[Step]]]:
+        """Yield each heading with its steps. A risky step is never left out."""
+        if len(self.steps) <= MOST_STEPS:
+            if self.steps:
+                yield "", self.steps
+            return
+        risky = sorted(filter(self._risk, self.steps), key=self._risk, reverse=True)
+        calm = [step for step in self.steps if not self._risk(step)]
+        if risky:
+            yield f"{counted(len(risky), 'step')} to look at first, the worst leading:", risky
+        most = len(calm) if self._full else _MOST_CALM_STEPS
+        calm.sort(key=self._calmness)
+        if shown := sorted(calm[:most], key=lambda step: self.cards.numbers[step.step_id]):
+            yield f"{counted(len(shown), 'step')} without a warning:", shown
+        if hidden := calm[most:]:
+            kinds = Counter((name_text(s.action), self.report.effects[s.step_id]) for s in hidden)
+            names = [f"{n:,} {action} ({effect})" for (action, effect), n in kinds.most_common()]
+            yield f"{counted(len(hidden), 'more step')} not shown: {listing(names)}", []
+
+    def _risk(self, step: Step) -> int:
+        if self.cards.severity(step) == "error" or step.status in TROUBLED:
+            return 3
+        if self.report.effects[step.step_id] == "destroy":
+            return 2
+        return int(self.cards.severity(step) == "warning")
+
+    def _calmness(self, step: Step) -> tuple[bool, int]:
+        effect = self.report.effects[step.step_id]
+        return step.status == "completed", ("unknown", "write", "read").index(effect)
+
+    def totals(self) -> list[Line]:
+        effects: Counter[str] = Counter(self.report.effects.values())
+        parts = [
+            counted(effects[name], *words) for name, words in _EFFECTS.items() if effects[name]
+        ]
+        final = sum(
+            self.report.effects[step.step_id] != "read" and not step.undo for step in self.steps
+        )
+        text = counted(len(self.plan.steps), "step") + (f": {', '.join(parts)}" if parts else "")
+        text += f"; {final:,} cannot be undone." if final else "."
+        lines = [Line(text, tone="title")]
+        if self.steps and has_progress(self.plan):
+            lines.append(progress_line(self.plan))
+        for severity in ("warning", "error"):
+            if found := [f for f in self.report.findings if f.severity == severity]:
+                places = self.cards.named([f.step_id for f in found if f.step_id])
+                text = counted(len(found), severity) + (f", in {places}." if places else ".")
+                text += " The plan is invalid, and cannot run." if severity == "error" else ""
+                lines.append(Line(text, tone=severity))
+        return lines
+
+
+def version_of(plan: TaskPlan) -> str:
+    checksum = str(plan.checksum)[:8] if plan.verify_integrity() else "BROKEN CHECKSUM"
+    return f"revision {plan.revision}, {checksum}"
+
+
+def title_line(plan: TaskPlan, veil: Veil) -> Line:
+    title = veil(str(plan.title))
+    if len(title) > 200:
+        title = f"{title[:200]}... ({counted(len(title) - 200, 'more character')})"
+    return Line(title, right=version_of(plan), tone="title")
+
+
+def status_line(plan: TaskPlan) -> Line:
+    standing = Standing(plan)
+    parts = [str(plan.status), _approval_text(standing)]
+    if standing.pause:
+        parts.append(f"paused before step {standing.pause.get('step_id')}, for a new approval")
+    if standing.rolling_back and plan.status != "rolled_back":
+        parts.append("a rollback has begun")
+    if standing.left_behind:
+        parts.append(f"replaced steps that may have had effect: {listing(standing.left_behind)}")
+    return Line("; ".join(parts), label="Status: ")
+
+
+def _approval_text(standing: Standing) -> str:
+    approval, plan = standing.approval, standing.plan
+    if approval is None:
+        return "not approved"
+    if approval.get("checksum") != plan.checksum or not plan.verify_integrity():
+        return "its approval is void, since the plan was edited"
+    text = f"approval by {name_text(str(approval.get('by')))} at {time_text(approval['at'])}"
+    if expiry := expiry_of(approval):
+        verb = "EXPIRED" if expiry <= datetime.now(timezone.utc) else "expires"
+        text += f", {verb} {time_text(expiry.isoformat())}"
+    return text
+
+
+def progress_line(plan: TaskPlan) -> Line:
+    counts = Counter(str(step.status) for step in plan.steps)
+    done = f"{counts.pop('completed', 0):,} of {len(plan.steps):,} completed"
+    rest = [f"{counts[status]:,} {status}" for status in StepStatus if counts[status]]
+    return Line(", ".join([done, *rest]) + ".", label="Progress: ")
+
+
+def time_text(moment: str) -> str:
+    """Shorten a time in UTC to its seconds. Any other text stays as it is."""
+    return f"{moment[:19].replace('T', ' ')} UTC" if moment.endswith("+00:00") else moment

@@ -1,0 +1,113 @@
+"""Showing values: without their credentials, and so that two different ones look different."""
+
+import json
+import re
+from collections.abc import Collection
+from typing import Any
+
+from ..plan.plan import TaskPlan
+from ..plan.secrets import Masker
+from ..plan.text import visible
+from ..safety.credentials import credentials_in, mask_parameters
+from .lines import COLUMNS, GUTTER, Line, counted, width_of
+
+_MOST_CHARACTERS = 600
+_MOST_LINES = 12
+_NAME = re.compile(r"[\w.:/-]+")
+_LOOKS_LIKE_JSON = re.compile(r'(?s)true|false|null|-?[0-9][0-9.eE+-]*|".*"|\[.*\]|\{.*\}')
+
+
+class Veil:
+    """Masks what is not a parameter: prose, results and errors, which may echo a credential.
+
+    Parameters are masked by `mask_parameters` alone. Otherwise one step could hide the command
+    of another by calling it a password.
+    """
+
+    def __init__(self, *plans: TaskPlan) -> None:
+        calls = [
+            {"parameters": step.parameters, "undo": step.undo}
+            for plan in plans
+            for step in plan.steps
+        ]
+        revisions = [event for plan in plans for event in plan.history if "replaced" in event]
+        self._masker = Masker(credentials_in({"calls": calls, "revisions": revisions}))
+
+    def __call__(self, value: Any) -> Any:
+        masked = mask_parameters({"text": value})["text"]
+        return self._masker.mask(masked) if self._masker else masked
+
+    def record(self, record: dict[str, Any]) -> dict[str, Any]:
+        """Mask a plan, a step or an event that is given as a dict."""
+        masked = mask_parameters(record)
+        for key in ("title", "description", "expected_output", "result", "error", "reason"):
+            if record.get(key):
+                masked[key] = self(record[key])
+        for key in ("steps", "replaced"):
+            if isinstance(record.get(key), list):
+                masked[key] = [self.record(s) if type(s) is dict else self(s) for s in record[key]]
+        return masked
+
+
+def name_text(name: str) -> str:
+    return name if _NAME.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+
+
+def value_text(value: Any) -> str:
+    """Return text as it is where that cannot mislead, and anything else as JSON."""
+    is_bare = (
+        isinstance(value, str)
+        and value
+        and value == value.strip() == visible(value)
+        and not _LOOKS_LIKE_JSON.fullmatch(value)
+    )
+    return value if is_bare else json.dumps(value, ensure_ascii=False)
+
+
+def value_lines(line: Line, value: Any, *, whole: bool = True) -> list[Line]:
+    """Return `line` with a value after it, or below it. What is left out is counted."""
+    if isinstance(value, str) and "\n" in value.rstrip("\n"):
+        return prose_lines(line, value, whole=whole)
+    return prose_lines(line._replace(code=True), value_text(value), whole=whole)
+
+
+def prose_lines(line: Line, text: str, *, whole: bool = True) -> list[Line]:
+    """Like `value_lines`, for text that needs no quotes."""
+    kept = text if whole else "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    below = Line(indent=line.indent + 2, tone=line.tone)
+    if "\n" in text:
+        lines = [line, *(below._replace(text=row, label=GUTTER) for row in kept.split("\n"))]
+    else:
+        lines = [line._replace(text=line.text + kept)]
+    if hidden := len(text) - len(kept):
+        note = f"{counted(hidden, 'more character')} not shown"
+        lines.append(below._replace(label="... ", text=note, tone="note"))
+    return lines
+
+
+def call_lines(
+    head: Line, action: str, parameters: dict[str, Any], whole: Collection[str], indent: int
+) -> list[Line]:
+    """Return an action and its masked parameters: on one line if that is short and clear."""
+    head = head._replace(text=name_text(action), code=True)
+    below = [
+        line
+        for name, value in mask_parameters(parameters).items()
+        for line in value_lines(
+            Line(f"{name_text(name)}=", indent, code=True), value, whole=name in whole
+        )
+    ]
+    texts = [line.text for line in below]
+    joined = "  ".join([head.text, *texts])
+    is_clear = len(texts) == len(parameters) and not any(
+        re.search(r"\s\S*=", text) for text in texts
+    )
+    if is_clear and fits(head, joined):
+        return [head._replace(text=joined)]
+    return [head, *below]
+
+
+def fits(line: Line, text: str) -> bool:
+    """Say whether a line with this text would fit a terminal of the usual width."""
+    taken = line.indent + len(line.label) + (len(line.right) + 2 if line.right else 0)
+    return taken + width_of(text) <= COLUMNS
