@@ -5,7 +5,7 @@
     python benchmarks/decompose.py packages [GRAPH.json ...]
 
 A graph file holds {"tokens": {path: count}, "edges": [[importer, imported], ...]}. Each time is
-the best of three, on the wall clock.
+the best of several, in CPU time; the scan is on the wall clock, because grimp uses every core.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import sys
 import time
 import tracemalloc
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -35,13 +36,15 @@ MOST_TOKENS = DecompositionConfig().max_tokens_per_subplan
 MOST_FILES = DecompositionConfig().max_files_per_subplan
 
 
-def timed(function, *arguments, **options):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        value = function(*arguments, **options)
-        times.append(time.perf_counter() - start)
-    return min(times), value
+def race(*functions, rounds=3, clock=time.process_time):
+    """Return (best time, value) for each. They take turns, so that all meet the same noise."""
+    best = [(math.inf, None)] * len(functions)
+    for _ in range(rounds):
+        for index, function in enumerate(functions):
+            start = clock()
+            value = function()
+            best[index] = min(best[index][0], clock() - start), value
+    return best
 
 
 def describe(leaves, tokens, edges):
@@ -99,8 +102,11 @@ def with_metis(tokens, edges, count):
     return [*leaves.values(), *alone]
 
 
-def measure_cut(name, source, edges, parse_seconds):
-    seconds, result = timed(decompose, source, edges=edges)
+def measure_cut(name, source, edges, django_sources):
+    (seconds, result), (parse_seconds, _) = race(
+        lambda: decompose(source, edges=edges),
+        lambda: sum(bool(ast.parse(text)) for text in django_sources),
+    )
     tokens = source if edges else {str(file): file.stat().st_size // 4 for file in source}
     leaves, edges = [leaf.files for leaf in result.leaves], edges or result.edges
     print(f"{name}: {seconds:.2f} s, {seconds / parse_seconds:.2f} x ast.parse over Django")
@@ -122,9 +128,11 @@ def measure_scan(package):
         return f"{package.name}/{file}"[:-3].removesuffix("/__init__").replace("/", ".")
 
     sys.path.insert(0, str(package.parent))
-    their_seconds, graph = timed(grimp.build_graph, package.name, cache_dir=None)
-    seconds, edges = timed(scan)
+    (seconds, edges), (their_seconds, graph) = race(
+        scan, lambda: grimp.build_graph(package.name, cache_dir=None), clock=time.perf_counter
+    )
     theirs = {(a, b) for a in graph.modules for b in graph.find_modules_directly_imported_by(a)}
+    theirs -= {(name, name) for name in graph.modules}
     ours = {(module(a), module(b)) for a, b in edges if a.endswith(".py")}
     print(
         f"scan of {package.name}: {len(ours & theirs):,} of grimp's {len(theirs):,} edges and"
@@ -181,7 +189,7 @@ def measure_graph_tools(nodes=100_000, edges=300_000):
             lambda: nx.single_source_shortest_path_length(nx_cyclic, root),
         ),
     ):
-        (seconds, value), (their_seconds, their_value) = timed(ours), timed(theirs)
+        (seconds, value), (their_seconds, their_value) = race(ours, theirs, rounds=7)
         assert len(value) == len(their_value)
         print(f"{name}: {seconds:.3f} s, {seconds / their_seconds:.2f} x networkx")
 
@@ -199,21 +207,27 @@ def made_up_project(count):
     return tokens, edges
 
 
-def measure_growth():
-    for strategy in ("dependency", "directory", "language", "size"):
-        config, costs = DecompositionConfig(strategy=strategy), []
-        for count in (10_000, 100_000):
-            tokens, edges = made_up_project(count)
-            seconds, _ = timed(decompose, tokens, config, edges=edges)
-            tracemalloc.start()
-            decompose(tokens, config, edges=edges)
-            costs.append((seconds, tracemalloc.get_traced_memory()[1] / 2**20))
-            tracemalloc.stop()
-        (small_time, small_memory), (seconds, memory) = costs
-        print(
-            f"100,000 files by {strategy}: {seconds:.1f} s and {memory:.0f} MiB, which is"
-            f" {seconds / small_time:.1f} x and {memory / small_memory:.1f} x those of 10,000"
-        )
+def peak_memory(function):
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def measure_growth(strategy):
+    config = DecompositionConfig(strategy=strategy)
+    small, large = (
+        partial(decompose, tokens, config, edges=edges)
+        for tokens, edges in map(made_up_project, (10_000, 100_000))
+    )
+    # Five small runs at a time: the best of several short runs would be unfairly lucky.
+    (seconds, _), (five_small, _) = race(large, lambda: sum(bool(small()) for _ in range(5)))
+    memory = peak_memory(large)
+    print(
+        f"100,000 files by {strategy}: {seconds:.1f} s and {memory / 2**20:.0f} MiB, which is"
+        f" {5 * seconds / five_small:.1f} x and {memory / peak_memory(small):.1f} x those of 10,000"
+    )
 
 
 def main():
@@ -225,12 +239,11 @@ def main():
     django, sympy = (options.packages.resolve() / name for name in ("django", "sympy"))
     if options.only in (None, "cut"):
         sources = [path.read_bytes() for path in django.rglob("*.py")]
-        parse_seconds, _ = timed(lambda: sum(bool(ast.parse(source)) for source in sources))
         for path in options.graphs:
             graph = json.loads(path.read_bytes())
-            measure_cut(path.name, graph["tokens"], graph["edges"], parse_seconds)
+            measure_cut(path.name, graph["tokens"], graph["edges"], sources)
         for package in (django, sympy):
-            measure_cut(f"{package.name}/**/*.py", [*package.rglob("*.py")], None, parse_seconds)
+            measure_cut(f"{package.name}/**/*.py", [*package.rglob("*.py")], None, sources)
     if options.only in (None, "scan"):
         measure_scan(django)
         measure_scan(sympy)
@@ -238,7 +251,8 @@ def main():
     if options.only in (None, "graph"):
         measure_graph_tools()
     if options.only in (None, "growth"):
-        measure_growth()
+        for strategy in ("dependency", "directory", "language", "size"):
+            measure_growth(strategy)
 
 
 if __name__ == "__main__":

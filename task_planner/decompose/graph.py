@@ -6,7 +6,7 @@ nothing needs no entry. No result depends on the order of the input or on the ha
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeVar
 
 from ..errors import PlanFormatError
@@ -64,13 +64,11 @@ def topological_sort(graph: Mapping[Node, Collection[Node]]) -> list[Node]:
     while ready:
         layer, ready = _sorted(ready)[::-1], []
         order += layer
-        for node in layer:
-            for target in graph.get(node, ()):
-                if left := dependents.pop(target) - 1:
-                    dependents[target] = left
-                else:
-                    ready.append(target)
-    if dependents:
+        for target in chain.from_iterable(map(graph.get, layer, repeat(()))):
+            left = dependents[target] = dependents[target] - 1
+            if not left:
+                ready.append(target)
+    if any(dependents.values()):
         cycles = (listing([visible(str(node)) for node in group]) for group in detect_cycles(graph))
         raise PlanFormatError(*(f"a cycle runs through {names}" for names in cycles))
     return order[::-1]

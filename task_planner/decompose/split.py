@@ -137,9 +137,9 @@ def _group(strategy: str, oversized: list[str], edges: Edges, sizes: Sizes) -> l
 
 def _in_run_order(groups: list[list[str]], edges: Edges) -> list[list[str]]:
     leaf_of = _index(groups)
-    needs: dict[int, Counter[int]] = {index: Counter() for index in range(len(groups))}
+    needs: dict[int, list[int]] = {index: [] for index in range(len(groups))}
     for importer, imported in edges:
-        needs[leaf_of[importer]][leaf_of[imported]] += 1
+        needs[leaf_of[importer]].append(leaf_of[imported])
     return [groups[index] for index in run_order(needs)]
 
 

@@ -78,7 +78,9 @@ class GraphTest(unittest.TestCase):
 
 
 def ordered(count, needs):
-    return run_order({a: {b: n for (c, b), n in needs.items() if c == a} for a in range(count)})
+    return run_order(
+        {a: [b for b in range(count) for _ in range(needs.get((a, b), 0))] for a in range(count)}
+    )
 
 
 def backwards(order, needs):
