@@ -113,7 +113,11 @@ def _cut(files: list[str], links: Links, sizes: Sizes) -> Packer:
         cut = sum(n for a in files for b, n in links[a].items() if leaf[a] != leaf[b])
         return cut * len(packer.leaves())
 
-    return min((attempt(*settings) for settings in _ATTEMPTS), key=cost)
+    # The authors' own division may be better than any that the search finds.
+    folders = Packer(sizes)
+    for leaf in sorted(by_directory(files, [], sizes), key=sizes.load, reverse=True):
+        folders.add(leaf)
+    return min([folders, *(attempt(*settings) for settings in _ATTEMPTS)], key=cost)
 
 
 def _settle(part: dict[str, int], links: Links, sizes: Sizes) -> Packer:

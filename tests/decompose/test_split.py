@@ -168,6 +168,11 @@ class StrategyTest(unittest.TestCase):
         self.assertLessEqual(len(result.leaves), 17)
         self.assertLessEqual(len(result.cut), 1.1 * 120)  # 16 squares cut 120
 
+    def test_dependency_keeps_the_given_order_where_that_is_best(self):
+        names = [f"f{n:03}" for n in range(300)]
+        result = decompose(dict.fromkeys(names, 10), config(), edges=itertools.pairwise(names))
+        self.assertEqual((len(result.leaves), len(result.cut), result.broken), (30, 29, []))
+
     def test_a_file_without_imports_joins_its_folder(self):
         tokens = {"a/x.py": 30, "a/y.py": 30, "b/README": 5, "b/x.py": 40, "b/y.py": 40}
         tokens |= {"b/z.txt": 5}
