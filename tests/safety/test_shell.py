@@ -157,6 +157,10 @@ class Verdicts(ReaderTest):
         self.assert_effect("destroy", """
             git clean -n; git clean -f
             git clean -fd -e -n
+            git clean -n --no-dry-run -f
+            kill 123 -l
+            pkill -0 -TERM worker
+            parted -l /dev/sda mklabel gpt
             shred -n 3 key
             rm -rf build --dry-run
             rm -- --help

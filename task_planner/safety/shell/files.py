@@ -77,7 +77,8 @@ def _copy(judge: Judge, call: Call) -> None:
     judge.reads(sources)
     if name == "rsync" and call.has("-e", "--rsh", "--rsync-path"):
         judge.reading.does("unknown")
-    if name == "rsync" and not {"-n", "--dry-run", "--list-only"}.isdisjoint(call.options):
+    is_dry = not {"-n", "--dry-run", "--list-only"}.isdisjoint(call.options)
+    if name == "rsync" and is_dry and not call.has("--no-dry-run"):
         judge.reading.does("write" if call.has("--log-file", "--write-batch") else "read")
         return
     judge.reading.does("write")

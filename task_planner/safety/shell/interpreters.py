@@ -246,7 +246,7 @@ def _with_sql_option(judge: Judge, call: Call) -> None:
 # The options of curl and of httpie that neither send data nor write a file.
 _QUIET_OPTIONS = frozenset(
     """
-    -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -b -e -G -N --silent --show-error --location
+    -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -G -N --silent --show-error --location
     --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
     --connect-timeout --compressed --request --output --get --spider --quiet -O --method
     """.split()

@@ -159,6 +159,15 @@ DRY_RUN_FLAGS = _names("""
     --pretend --what-if --whatif -whatif --just-print --assumeno --preview-only
     --generate-cli-skeleton
 """)
+# The same in one letter, which means something else to other programs.
+SHORT_DRY_RUN = {
+    **dict.fromkeys("borg brew cargo restic rclone".split(), "-n"),
+    "conda": "-d",
+    "zypper": "-D",
+    "hg": "-p",
+    "apk": "-s",
+    "pkg": "-n",
+}
 # These take any further word for a target, or ignore it: no flag excuses them.
 NO_EXCUSE = _names("kill redis-cli valkey-cli systemctl service truncate")
 # For these, a lone `-h` halts.

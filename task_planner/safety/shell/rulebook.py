@@ -7,6 +7,7 @@ A line is `PROGRAM PATTERN -> VERDICT`. In a pattern:
     $        there is no further operand
     -f|--x   one of these options is given, anywhere (`/f` for a Windows program)
     !-n|--y  none of these options is given
+    ^-l|--z  one of these is the first argument, and there is no other option
 
 An option of several letters and one dash, such as `-rf`, also counts as each of its letters.
 A verdict is `read`, `write`, `unknown`, or one of `KINDS`. A command that no line matches is
@@ -49,7 +50,9 @@ git checkout feature/*|feat/*|fix/*|bugfix/*|hotfix/*|release/*|dependabot/*|ren
 git checkout .|..|./*|../*|/*|*/|*/*/*|*[*]*|.[a-z]*|*.[a-w]*|*.x?*|*.[yz]*|*file|readme -> discard
 git checkout src|src/*|lib/*|tests/*|path/*|license -> discard
 git rm --cached -> write
-git rm|prune|prune-packed|worktree -n|--dry-run -> read
+git rm|prune|prune-packed -n|--dry-run -> read
+git worktree prune -n|--dry-run -> read
+git remote|reflog|notes prune|expire|delete -n -> read
 git rm -> delete
 git push -n|--dry-run -> read
 git push -f|-d|--force|--force-with-lease|--delete|--prune|--mirror -> history
@@ -69,8 +72,9 @@ git gc --prune -> history
 git filter-repo --analyze -> write
 git filter-branch|filter-repo|prune|obliterate|reset-file -> history
 git clear|clear-soft|force-clone -> discard
+git config --unset|--unset-all|--remove-section|--replace-all|--add|-e|--edit -> write
 git config --get|--get-all|--get-regexp|-l|--list -> read
-git config *.* $ !--unset|--unset-all|--remove-section|-e|--edit -> read
+git config *.* $ -> read
 git config get|list -> read
 git annotate|blame|cat-file|check-attr|check-ignore|cherry|count-objects|describe|diff -> read
 git diff-files|diff-index|diff-tree|for-each-ref|grep|log|ls-files|ls-remote|ls-tree -> read
@@ -96,7 +100,7 @@ tmpwatch|tmpreaper !-t|--test -> delete
 fdupes|jdupes -d -> delete
 tar --remove-files|--delete -> delete
 tar --to-command|--checkpoint-action|-I|--use-compress-program -> unknown
-tar -t|--list !-x|-c|-r|-u|--index-file -> read
+tar -t|--list !-x|-c|-r|-u|-A|--index-file -> read
 zip -d|-m|--delete|--move -> delete
 unzip -l|-t|-p|-Z -> read
 7z|7za|7zr|rar|ar d -> delete
@@ -140,7 +144,7 @@ alias $ -> read
 alias -> unknown
 foreach-object * !-process -> unknown
 crontab -r -> delete
-crontab -l -> read
+crontab -l $ !-e -> read
 crontab * -> overwrite
 at -r|-d -> remove
 ssh-keygen -R -> remove
@@ -158,7 +162,8 @@ format|diskpart|format-volume|clear-disk|initialize-disk|fdformat|sfill|sswap ->
 ddrescue * /dev/* -> format
 wipefs -a|--all|-o|--offset !-n -> format
 wipefs -> read
-fdisk|sfdisk|gdisk|parted -l|--list -> read
+fdisk|sfdisk|gdisk ^-l|--list -> read
+parted ^-l|--list $ -> read
 sfdisk -d|--dump|-J|--json|-s|-V -> read
 sfdisk * -> format
 sgdisk -Z|-z|-o|-d|--zap|--zap-all|--clear|--delete -> format
@@ -184,9 +189,9 @@ efibootmgr -B -> remove
 """
 
 _SYSTEM = """
-kill -l|-L|-0|--list|--table !-9|-s|-KILL|-TERM -> read
-killall -l|--list|-0|-V !-9|-s -> read
-pkill -0 !-9|--signal -> read
+kill ^-l|-L|-0|--list|--table -> read
+killall ^-l|--list|-0|-V -> read
+pkill ^-0 -> read
 kill|killall|killall5|pkill|skill|xkill|fkill|slay|taskkill|tskill|pskill -> kill
 stop-process|spps|scancel|qdel|bkill|logoff -> kill
 fuser -k -> kill
@@ -219,7 +224,7 @@ icacls|cacls /t /grant|/deny|/remove|/reset|/setowner|/g|/p|/inheritance -> perm
 takeown /r -> permissions
 setfacl|chattr|chcon|chflags -R|--recursive -> permissions
 iptables -F|-X|-D|--flush -> remove
-iptables -L|-S|--list !-Z -> read
+iptables -L|-S|--list !-Z|-A|-I|-R|-P|-N -> read
 ip a|addr|address|l|link|r|route|neigh|rule $ -> read
 ip * show|list|get -> read
 ip link set -> write
@@ -229,7 +234,7 @@ modprobe -r !-n -> remove
 wevtutil cl -> delete
 msiexec /x -> uninstall
 wsl -t -> stop
-sysctl -a -> read
+sysctl ^-a $ -> read
 """
 
 _PACKAGES = """
@@ -267,8 +272,10 @@ yarn|pnpm|bun|composer count|describe|diff|du|events|get|history|inspect|log|log
 yarn|pnpm|bun|composer cat|doctor|explain|ps|query|stats|status|top|tree -> unknown
 npm start|test|restart -> unknown
 dnf|yum history undo|rollback -> uninstall
-dnf|yum history redo -> write
+dnf|yum history redo|replay|store|new|sync -> write
+pip list|show|freeze|check --log|--python -> unknown
 pip freeze|check -> read
+pipenv --rm -> delete
 cargo metadata -> read
 """
 
@@ -311,6 +318,7 @@ gh|glab api -X=DELETE|--method=DELETE -> remove
 gh|glab api -> unknown
 gh|glab search -> read
 gh|glab auth|alias|extension|codespace exec|ssh|token -> unknown
+doctl apps|a d -> remove
 heroku pg:reset -> delete
 dropdb -> delete
 pg_restore -c|--clean -> overwrite

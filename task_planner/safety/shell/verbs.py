@@ -32,7 +32,7 @@ def _index() -> dict[str, list[tuple[list[str], str]]]:
 @cache
 def _choices(term: str) -> tuple[frozenset[str], tuple[str, ...]]:
     """Return the plain alternatives of a term, and those with a wildcard or a value."""
-    choices = term.lstrip("!").split("|")
+    choices = term.lstrip("!^").split("|")
     special = tuple(choice for choice in choices if re.search(r"[*?=\[]", choice))
     return frozenset(choices).difference(special), special
 
@@ -49,6 +49,8 @@ def by_rules(call: Call) -> str | None:
         return None
     operands = [operand[:200].lower() for operand in call.operands]
     for pattern, verdict in rules:
+        if verdict == "read" and "--no-dry-run" in call.options:
+            continue
         if _matches(pattern, call, operands, exactly=verdict == "read"):
             return verdict
     return None
@@ -64,6 +66,9 @@ def _matches(pattern: list[str], call: Call, operands: list[str], exactly: bool)
         elif term[0] == "-" or (term[0] == "/" and call.is_windows):
             given = not plain.isdisjoint(call.options) if exactly else call.has(*plain)
             if not given and not any(_has_value(call, choice) for choice in special):
+                return False
+        elif term[0] == "^":
+            if len(call.options) != 1 or call.args[0] not in plain:
                 return False
         elif term == "...":
             may_skip = True
@@ -105,6 +110,10 @@ def is_rehearsal(call: Call) -> bool:
     if call.name in programs.NO_EXCUSE:
         return False
     if "--help" in call.options or (call.name == "aws" and call.args[-1:] == ["help"]):
+        return True
+    if call.args[-1:] == ["-h"] and len(call.options) == 1 and call.name not in programs.HALTS_ON_H:
+        return True
+    if programs.SHORT_DRY_RUN.get(call.name) in call.args:
         return True
     given = programs.DRY_RUN_FLAGS.intersection(call.options)
     values = call.values(*given) + call.after(*given)
@@ -208,11 +217,12 @@ def _subcommand(call: Call) -> tuple[str, str]:
 
 
 def _is_value(call: Call, operand: str, verb: str) -> bool:
-    """Say whether an everyday word may be the value of an option, as in `mail -s stop`."""
+    """Say whether an everyday word may be no subcommand but a value, as in `mail -s stop`."""
     if verb in DESTROYS or call.name in programs.TOOLS or call.name in programs.CLOUD_TOOLS:
         return False
     at = call.args.index(operand)
-    return at > 0 and re.fullmatch("-[a-zA-Z]", call.args[at - 1]) is not None
+    before = call.args[at - 1] if at else ""
+    return bool(re.fullmatch("-[a-zA-Z]", before) or _FILE.search(before))
 
 
 def _plain_verdict(verb: str) -> str:
