@@ -9,6 +9,7 @@ from ..paths import is_stream, normalize, reach
 from ..reading import Reading, shown
 from . import programs, verbs
 from .call import MAX_WRAPPERS, Call, is_standard, peel, program_name
+from .matching import by_rules, has_rules
 from .parser import ENTER, LEAVE, Command, parse
 from .rulebook import KINDS
 
@@ -112,10 +113,10 @@ class Judge:
         if peeled := peel(name, command.words):
             self._wrapped(command, *peeled)
             return
-        if name in programs.READERS and name not in self._handlers and not verbs.has_rules(name):
+        if name in programs.READERS and name not in self._handlers and not has_rules(name):
             return
         call = Call(command, name)
-        if verbs.asks_for_help(call) and (self._knows(call.name) or verbs.has_rules(call.name)):
+        if verbs.asks_for_help(call) and (self._knows(call.name) or has_rules(call.name)):
             return
         self._handlers.get(call.name, Judge.by_tables)(self, call)
 
@@ -149,14 +150,17 @@ class Judge:
         """Judge a program that has no handler of its own."""
         name = call.name
         is_reader = name in programs.FILE_READERS or name in programs.READERS
-        verdict = verbs.by_rules(call)
-        if options := programs.COMMAND_OPTIONS.get(name, "").split():
+        verdict = by_rules(call)
+        if name in programs.COMMAND_OPTIONS:
+            options = programs.COMMAND_OPTIONS[name].split()
             for text in call.values(*options) or call.after(*options):
                 self.reading.does("unknown")
                 self.script(text)
         if name in programs.FILE_READERS:
             has_pattern = name in programs.PATTERN_FIRST and not call.has("-e", "-f", "--regexp")
-            self.reads(call.operands[has_pattern:] + call.values("-f", "--file") * (name != "cut"))
+            self.reads(call.operands[has_pattern:])
+            if name in programs.PATTERN_FIRST and not has_pattern:
+                self.reads(call.values("-f", "--file"))
         if verdict is None:
             if is_reader:
                 verdict = "read"
@@ -172,7 +176,7 @@ class Judge:
             self.writes(_outputs(call))
         elif verdict != "read":
             self.doubt(f"what {shown(' '.join([name, *call.operands[:1]]))} does is not known")
-        elif call.command.expands and (not is_reader or verbs.has_rules(name)):
+        elif call.command.expands and (not is_reader or has_rules(name)):
             self.reading.does("unknown")  # a word filled in later could be any option
 
     def _destruction(self, call: Call, kind: str) -> None:

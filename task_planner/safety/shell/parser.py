@@ -338,8 +338,9 @@ class _Parser:
                 command.appends.append(target)
 
     def end_command(self) -> None:
-        self.end_word()
         level = self.level
+        if level.parts:
+            self.end_word()
         command = level.command
         if level.redirect:
             self.fault, level.redirect = "a redirect has no target", ""
