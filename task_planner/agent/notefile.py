@@ -16,13 +16,13 @@ indented. Edit, add or delete notes as you like. All other text is kept, and no 
 """
 _VERSION = re.compile(r"<!-- task_planner memory, format (\w+) -->")
 _NOTE = re.compile(r"[-*+][ \t]+\*\*((?:\\.|[^\\*]|\*(?!\*))+)(?:\*\*:|:\*\*)(.*)")
-_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _COMMENT = re.compile(" {0,3}<!--")
 
 # What Markdown would read as an escape, a tag, an entity, a link or the start of a block.
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _MARKUP = re.compile(
-    rf"\\(?![A-Za-z0-9])|<|&(?=#|\w+;)|(?<=\])\(|^(?![\"'(/$.]){_PUNCTUATION}|^[0-9]+[.)](?=\s|$)"
+    rf"\\(?![A-Za-z0-9])|<|&(?=#|\w+;)|(?<=\])\(|^(?![\"'(/.]){_PUNCTUATION}|^[0-9]+[.)](?=\s|$)"
 )
 _ESCAPE = re.compile(rf"\\({_PUNCTUATION})|&#([0-9]{{1,7}});")
 
@@ -97,7 +97,7 @@ class NoteFile:
 
 
 def _item(key: str, text: str) -> list[str]:
-    name = "\\*".join(map(_escape, key.split("*")))
+    name = re.sub(r"(\\.)|\*", lambda match: match[1] or "\\*", _escape(key))
     # Line breaks at either end stay inside their line, where a reader does not trim them.
     start, stop = len(text) - len(text.lstrip("\n")), len(text.rstrip("\n"))
     lines = text[start:stop].split("\n")
