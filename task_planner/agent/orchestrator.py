@@ -69,8 +69,9 @@ class Orchestrator:
 
     An assignment is a dict: "worker" names one of `workers`, and the other keys are its
     parameters, taken literally. A plan runs only if the planner approves it automatically, or
-    `review(plan)` does so with `approve_plan`. Workers' notes go to `workboard`, and the leader's
-    to `strategy`. `log` holds every round of every episode. A bad setting raises `PlanFormatError`.
+    `review(plan)` does so with `approve_plan`; a review that returns False cancels it. Workers'
+    notes go to `workboard`, and the leader's to `strategy`. `log` holds every round of every
+    episode. A bad setting raises `PlanFormatError`.
     """
 
     def __init__(
@@ -156,8 +157,8 @@ class Orchestrator:
             plan = self.planner.create_plan(f"Round {briefing.round}", briefing.task, steps)
         except PlanFormatError as error:  # the leader reads this in the log, and can do better
             return Round(episode, briefing.round, "invalid", str(error)), []
-        if self.review:
-            self.review(plan)
+        if self.review and self.planner.assess_plan(plan).valid and self.review(plan) is False:
+            self.planner.cancel_plan(plan, "rejected in review")  # or auto_approve would run it
         turns: dict[str, Briefing] = {}
 
         def call_worker(name: str, parameters: dict[str, Any]) -> Any:

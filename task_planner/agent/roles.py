@@ -13,6 +13,7 @@ from .orchestrator import Briefing, Round
 
 _ROUNDS_SHOWN = 5
 _VALUE_SHOWN = 2000  # characters of one result or observation
+_OBJECTS_TRIED = 200  # each broken one costs a pass over the reply
 
 _LEADER = """\
 You lead a team of workers. Each round, split what remains of the task into assignments, each for \
@@ -127,17 +128,17 @@ def _clipped(value: Any) -> Any:
 
 
 def _object_in(reply: object, field: str) -> dict[str, Any]:
-    """Find the JSON object in a reply, which a model may wrap in thoughts, prose or a fence."""
+    """Find the last JSON object with that field. Models put thoughts and sketches before it."""
     text = reply.rpartition("</think>")[2] if isinstance(reply, str) else ""
-    at = text.find("{")
-    for _ in range(100):
-        if at < 0:
+    answer, at = None, 0
+    for _ in range(_OBJECTS_TRIED):
+        if (at := text.find("{", at)) < 0:
             break
         try:
-            found, end = json.JSONDecoder(strict=False).raw_decode(text, at)
+            found, at = json.JSONDecoder(strict=False).raw_decode(text, at)
+            answer = found if field in found else answer
         except (ValueError, RecursionError):
-            found, end = {}, at + 1
-        if field in found:
-            return dict(found)
-        at = text.find("{", end)
-    raise PlanFormatError(f'the model\'s reply holds no JSON object with "{field}": {brief(reply)}')
+            at += 1
+    if answer is None:
+        raise PlanFormatError(f'the reply holds no JSON object with "{field}": {brief(reply)}')
+    return dict(answer)
