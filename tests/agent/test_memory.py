@@ -3,7 +3,6 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import threading
 import unittest
 from pathlib import Path
@@ -13,6 +12,7 @@ from task_planner import PlanError, PlanFormatError, PlanLockedError
 from task_planner.agent import GatedMemory, memory
 from task_planner.agent.notefile import NoteFile
 from task_planner.storage.lock import file_lock
+from tests.support import PlanTest
 
 ROOT = Path(__file__).resolve().parents[2]
 FORMAT_1 = Path(__file__).parent / "format1" / "memory.md"
@@ -161,11 +161,9 @@ class GateTest(unittest.TestCase):
             self.assertRaises(PlanFormatError, call)
 
 
-class FileTest(unittest.TestCase):
+class FileTest(PlanTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.path = self.folder / "memory.md"
 
     def open(self, verifier=more_is_better):
