@@ -34,6 +34,15 @@ CODES: dict[str, tuple[Severity, str]] = {
     "tool.unknown": ("error", "Use one of the tools that were given."),
     "tool.unknown_parameter": ("error", "Remove it: a tool may ignore it and act anyway."),
 }
+# Listed here so that a policy can be checked without importing the readers.
+READER_CODES = """
+    shell.wipe shell.wipe_disk shell.fork_bomb shell.delete shell.remove shell.overwrite
+    shell.discard shell.history shell.format shell.kill shell.stop shell.power shell.uninstall
+    shell.account shell.permissions shell.remote_code shell.http_delete shell.unknown shell.syntax
+    sql.drop sql.truncate sql.delete sql.delete_all sql.update_all sql.overwrite sql.revoke
+    sql.kill sql.unknown sql.syntax python.wipe python.delete python.remove python.kill
+    python.unknown python.syntax
+""".split()
 
 
 def finding(

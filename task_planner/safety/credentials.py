@@ -1,6 +1,7 @@
 """Credentials in parameters: finding them, and showing parameters without them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -98,16 +99,32 @@ def holds_credential(name: str, value: Any) -> bool:
     return bool(credentials_in({name: value}))
 
 
-def scrub(message: str, credentials: Iterable[str]) -> str:
-    """Mask known credentials in a message, also one that was cut short."""
-    for secret in sorted(credentials, key=len, reverse=True):
-        if len(secret) >= 8:
-            message = message.replace(secret, MASK)
-            if secret[:8] in message:
-                message = re.sub(rf"{re.escape(secret[:8])}\S*?(?=\.\.\.|…)", MASK, message)
-        elif secret in message:  # a short one may also be a part of any word
-            message = re.sub(rf"(?:(?<=-p)|(?<!\w)){re.escape(secret)}(?!\w)", MASK, message)
-    return message
+class Scrubber:
+    """Masks known credentials in messages, also where one is cut short with `...`."""
+
+    def __init__(self, credentials: Iterable[str]) -> None:
+        self._known = set(credentials)
+        self._sorted = sorted(self._known)
+        self._lengths = sorted(set(map(len, self._known)), reverse=True)
+
+    def scrub(self, message: str) -> str:
+        ends = ((start, self._end(message, start)) for start in range(len(message)))
+        return _cover(message, [(start, end) for start, end in ends if end], [])
+
+    def _end(self, message: str, start: int) -> int:
+        """Return where the credential that begins at `start` ends, or 0."""
+        for length in self._lengths:
+            end = start + length
+            if end <= len(message) and message[start:end] in self._known:
+                before = message[max(start - 2, 0) : start].removesuffix("-p")[-1:]
+                # A short one may as well be a part of any word.
+                if length >= 8 or not (before.isalnum() or message[end : end + 1].isalnum()):
+                    return end
+        cut = message.find("...", start, start + 200)
+        if cut < start + 3:
+            return 0
+        index = bisect_left(self._sorted, piece := message[start:cut])
+        return cut if any(s.startswith(piece) for s in self._sorted[index : index + 1]) else 0
 
 
 def _mask(value: Any, secret: bool, found: list[str]) -> Any:
@@ -170,12 +187,14 @@ def _spans(text: str) -> list[tuple[int, int]]:
         return []
     shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
+    covered = 0
     for match in _NAME.finditer(text) if re.search(_NAME_CLUES, lower) else ():
         name = match[0]
-        if is_credential_name(name) and name not in _TOO_COMMON:
+        if match.start() >= covered and is_credential_name(name) and name not in _TOO_COMMON:
             pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
             if value := re.compile(pattern).match(text, match.end()):
                 spans.append(value.span(value.lastindex or 0))
+                covered = value.end()
     # Only the first quote is surely an opening one, so only there may a credential hold spaces.
     quote = _QUOTE.search(text)
     if quote and any(start == quote.end() for start, _ in spans):

@@ -13,7 +13,7 @@ from .parts import CODE_KINDS, SHELLS, Part
 
 _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
-_CALLED = {"sql": "SQL", "python": "Python code", "code": "code"}
+_CALLED = {"sql": "SQL", "python": "Python code", "code": "code", "arguments": "arguments"}
 
 # Programs that take code on their command line, by the options that announce it.
 _SHELLS = r"(?:ba|da|z|k|fi|a|t?c)?sh|su|runuser|flock|script|nix-shell|npx"
@@ -97,10 +97,13 @@ def _check_whole(part: Part, reference: str, lookup: Lookup) -> Iterator[Finding
         yield from _check_text(reference, "shell", parameter, lookup)
         if not _names_program(part, reference):
             return
-    what = _CALLED.get(part.kind, "command")
-    what = "argument list" if part.kind == "arguments" else what
+    yield _whole_finding(part.kind, parameter, reference)
+
+
+def _whole_finding(kind: str, parameter: str, reference: str) -> Finding:
+    what = _CALLED.get(kind, "command")
     message = f"The {what} in {parameter} comes from {reference}, so the approver did not see it"
-    yield finding("reference.command", message, parameter)
+    return finding("reference.command", message, parameter)
 
 
 def _check_text(text: str, kind: str, parameter: str, lookup: Lookup) -> Iterator[Finding]:
@@ -129,12 +132,15 @@ def _check_words(part: Part, written: list[Any], lookup: Lookup) -> Iterator[Fin
     template = [*part.head, *map(as_text, written)]
     words = [*part.head, *(as_text(substitute(word, lookup)) for word in written)]
     code = _code_positions(words)
+    code_starts = {index for index in code if index - 1 not in code or words[index - 1][:1] == "-"}
     options_end = template.index("--") if "--" in template else len(words)
     for index in range(start, len(words)):
         if not (reference := REFERENCE.search(template[index])):
             continue
         if index in code:
             yield from _check_text(template[index], "code", parameter, lookup)
+            if reference[0] == template[index].strip() and index in code_starts:
+                yield _whole_finding("code", parameter, reference[0])
         elif index < options_end and _becomes_option(template[index], words[index]):
             message = f"{reference[0]} starts with -, so the program would take it as an option"
             yield finding("reference.option", message, parameter)

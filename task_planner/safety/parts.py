@@ -115,7 +115,8 @@ class Layout:
     def _role(self, words: list[str]) -> str:
         *_, before, last = "", *words
         if last in ("line", "list", "name", "str", "string", "text") and before in ROLES:
-            return self._role(words[:-1])
+            words = words[:-1]
+            *_, before, last = "", *words
         role = ROLES.get(last, "other")
         if role in ("command", "query", "source") and LANGUAGES.get(before, "") not in ("", "code"):
             return LANGUAGES[before]

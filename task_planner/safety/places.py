@@ -77,6 +77,7 @@ class Places:
                 groups.setdefault(key, []).append(part.value)
         findings: list[Finding] = []
         folder, has_output = working_folder(parameters), False
+        filtered = effect == "destroy" and _is_filtered(parameters)
         for (parameter, name, kind), given in groups.items():
             start = None if name in _FOLDER_NAMES else folder
             values = [_below(start, value) for value in given if not paths.is_stream(value)]
@@ -86,7 +87,7 @@ class Places:
             # The `destination` of a search is a town.
             has_output |= output and bool(values) and name not in ("destination", "to")
             if effect == "destroy" and is_path and not output and name not in _FOLDER_NAMES:
-                findings += _wipes(values, parameter, parameters)
+                findings += _wipes(values, parameter, filtered)
             sensitive = [value for value in values if self._sensitive.find(value)]
             findings += self._sensitive_findings(f"in {shown(name)}", sensitive, parameter)
             if self._workspace and (output or _is_changed(name, own_words, effect, words)):
@@ -155,15 +156,17 @@ def _is_changed(name: str, name_words: list[str], effect: Effect, words: list[st
     return _INPUTS.isdisjoint(name_words) and _COPIES.isdisjoint(words)
 
 
-def _wipes(values: list[str], parameter: str, parameters: dict[str, Any]) -> Iterator[Finding]:
-    filtered = any(
-        value not in (None, "", "*", "**", "*.*", "**/*") and name != parameter
+def _is_filtered(parameters: dict[str, Any]) -> bool:
+    return any(
+        value not in (None, "", "*", "**", "*.*", "**/*") and paths.reach(str(value)) is None
         for name, value in parameters.items()
         if not _FILTERS.isdisjoint(split_words(name)) or name == "filename"
     )
+
+
+def _wipes(values: list[str], parameter: str, filtered: bool) -> Iterator[Finding]:
     for reach, what in _REACHES.items():
         if found := [value for value in values if paths.reach(value) == reach]:
-            message = (
-                f"{DANGER}{'deletes across' if filtered else 'wipes'} {shown_all(found)}, {what}"
-            )
+            verb = "deletes across" if filtered else "wipes"
+            message = f"{DANGER}{verb} {shown_all(found)}, {what}"
             yield finding("path.wipe", message, parameter, severity="warning" if filtered else None)

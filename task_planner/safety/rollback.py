@@ -8,6 +8,7 @@ from ..plan.step import Step
 from ..plan.values import strings_in
 from .codes import finding
 from .findings import Effect, Finding
+from .parts import ROLES
 from .reading import shown
 from .words import READS, split_words, word_set
 
@@ -72,4 +73,9 @@ def _is_backup(step: Step) -> bool:
     words = split_words(step.action)
     if not _BACKUPS.isdisjoint(words) or words[:2] == ["back", "up"]:
         return READS.isdisjoint(words[:1]) and "restore" not in words
-    return any(_BACKUP_COMMAND.search(text[:500]) for text in strings_in(step.parameters))
+    code = [
+        value
+        for name, value in step.parameters.items()
+        if any(ROLES.get(word, "text") not in ("text", "path") for word in split_words(name)[-1:])
+    ]
+    return _BACKUP_COMMAND.search(" ".join(strings_in(code))[:2000]) is not None

@@ -11,8 +11,8 @@ from ..plan.text import listing, visible
 from ..plan.tools import Tool
 from ..plan.values import clone
 from .calls import Action, Call
-from .codes import DANGER, finding
-from .credentials import credentials_in, holds_credential, scrub
+from .codes import CODES, DANGER, finding
+from .credentials import Scrubber, credentials_in, holds_credential
 from .findings import Effect, Finding, Severity
 from .injection import check_references
 from .names import DANGEROUS_OPERATIONS, Vocabulary
@@ -214,13 +214,14 @@ class SafetyValidator:
         secrets = credentials_in(step.parameters) if found and masking else []
         if isinstance(step.undo, dict):
             secrets += credentials_in(step.undo["parameters"])
+        scrubber = Scrubber(secrets) if secrets else None
         finished = []
         for item in found:
             message, hint = item.message, item.hint
-            if secrets:
+            if scrubber:
                 prefix = DANGER if message.startswith(DANGER) else ""
-                message = prefix + scrub(message.removeprefix(prefix), secrets)
-                hint = scrub(hint, secrets)
+                message = prefix + scrubber.scrub(message.removeprefix(prefix))
+                hint = hint if item.code in CODES else scrubber.scrub(hint)
             texts = visible(message), visible(hint)
             finished.append(
                 Finding(item.code, self._severity(item), step.step_id, item.parameter, *texts)

@@ -1,0 +1,161 @@
+"""The second check, once references are filled in, as a run meets it."""
+
+import unittest
+
+from task_planner import Finding, TaskPlanner
+
+from .support import alarms, step
+
+X = "${step1.result}"
+
+
+class Resolved(unittest.TestCase):
+    def run_with(self, value, action, parameters, planner=None, **fields):
+        """Return the outcome's code, where step 2 refers to `value`."""
+        self.planner = planner or TaskPlanner()
+        self.calls = []
+        self.plan = self.planner.create_plan(
+            "t", "", [step("get"), step(action, parameters, **fields)]
+        )
+
+        def executor(name, given):
+            self.calls += [given] * (name != "get")
+            return value
+
+        self.executor = executor
+        self.assertTrue(self.planner.approve_plan(self.plan))
+        code = self.planner.execute_plan(self.plan, executor).code
+        self.assertEqual(len(self.calls), code == "completed")
+        return code
+
+    def expect(self, code, cases):
+        for case in cases:
+            with self.subTest(case):
+                self.assertEqual(self.run_with(*case), code)
+
+    def test_only_a_plain_token_goes_into_code(self):
+        places = [
+            ("shell", {"command": f"cat '{X}'"}),
+            ("shell", {"commands": ["ls", f"cat {X}"]}),
+            ("shell", {"command": "cat", "args": f"-n {X}"}),
+            ("shell", {"command": "bash", "stdin": f"cat {X}"}),
+            ("run_sql", {"query": f"SELECT * FROM t WHERE a = '{X}'"}),
+            ("extract", {"query": f"SELECT * FROM t WHERE a = '{X}'"}),
+            ("run_python", {"code": f"print('{X}')"}),
+            ("run_js", {"code": f"console.log('{X}')"}),
+        ]
+        self.expect("completed", [(v, *place) for v in ("a/b-1_c.txt", 7) for place in places])
+        values = ["a; id", "a b", "$(id)", "a'", "-rf", "../a", "a--", "", "a\n", "a\u02bc", ["a"]]
+        self.expect("failed", [(value, *place) for value in values for place in places])
+
+    def test_the_message_suggests_a_way_and_quotes_no_value(self):
+        self.run_with("top secret", "shell", {"command": f"cat {X}"})
+        self.assertIn("argument list or a bound parameter", self.plan.steps[1].error)
+        self.assertNotIn("top secret", self.plan.steps[1].error)
+
+    def test_a_value_cannot_complete_a_pair_with_its_neighbour(self):
+        self.expect("failed", [(".", "shell", {"command": f"ls .{X}"})])
+        self.expect("failed", [("1-", "run_sql", {"query": f"SELECT {X}-1"})])
+
+    def test_any_value_is_a_word_of_an_argument_list_or_data(self):
+        cases = [
+            ("shell", {"command": ["cat", X]}),
+            ("shell", {"command": "cat", "args": [X]}),
+            ("shell", {"command": ["grep", "-c", X, "a.txt"]}),
+            ("shell", {"command": ["sh", "-c", 'echo "$1"', "sh", X]}),
+            ("shell", {"command": ["python", "job.py", X]}),
+            ("shell", {"command": "wc -l", "stdin": X}),
+            ("run_sql", {"query": "SELECT * FROM t WHERE a = ?", "params": [X]}),
+            ("write_file", {"path": "a.sh", "content": f"echo {X}"}),
+            ("web_search", {"query": X}),
+        ]
+        self.expect("completed", [("it's; rm -rf /", *case) for case in cases])
+
+    def test_but_not_where_the_word_is_code(self):
+        lists = [
+            ["sh", "-c", X],
+            ["sudo", "/bin/bash", "-lc", "--", f"echo {X}"],
+            ["docker", "exec", "db", "psql", "-c", f"SELECT '{X}'"],
+            ["mysql", f"--execute=SELECT '{X}'"],
+            ["sqlite3", "a.db", f"SELECT '{X}'"],
+            ["python3", "-c", f"print('{X}')"],
+            ["node", "-e", X],
+            ["ssh", "host", "cat", X],
+            ["awk", "-F", ",", f"/{X}/", "a.csv"],
+        ]
+        self.expect("failed", [("a'; b", "shell", {"command": words}) for words in lists])
+
+    def test_a_value_that_becomes_an_option_pauses(self):
+        self.expect("needs_review", [("-n", "shell", {"command": ["cat", X]})])
+        self.expect("completed", [("-n", "shell", {"command": ["cat", "--", X]})])
+        self.expect("completed", [("-n", "shell", {"command": ["grep", f"--regexp={X}", "a"]})])
+
+    def test_a_whole_command_or_program_pauses(self):
+        commands = [X, f"{X} -l", f"ls | {X}", f"sudo -u me ./{X}.sh", [X], ["env", "A=1", X]]
+        self.expect("needs_review", [("ls", "shell", {"command": c}) for c in commands])
+        self.expect(
+            "needs_review",
+            [
+                ("ls", "shell", {"command": ["sh", "-c", X]}),
+                ("x", "shell", {"command": ["psql", "-c", X]}),
+                (["ls", "-l"], "shell", {"command": X}),
+                ({"command": "ls"}, "start_job", {"job": X}),
+                ([{"command": "ls"}], "batch", {"calls": X}),
+                ("SELECT 1", "run_query", {"query": X}),
+                ("SELECT a FROM t", "extract", {"query": X}),
+            ],
+        )
+
+    def test_a_result_that_is_handed_on_as_data_does_not(self):
+        result = {"command": "rm x", "method": "DELETE", "path": "/etc/hosts"}
+        self.expect("completed", [(result, "transform", {name: X}) for name in ("data", "input")])
+
+    def test_only_a_warning_that_was_not_seen_pauses(self):
+        self.expect("completed", [("/data/old", "delete_files", {"path": X})])
+        self.expect("completed", [("a", "copy", {"source": "/etc/hosts", "destination": X})])
+        self.expect("completed", [("sk-" + "a" * 30, "fetch", {"token": X})])
+        self.expect("failed", [("/", "delete_files", {"path": X})])
+        self.expect(
+            "needs_review",
+            [
+                ("DELETE", "http_request", {"method": X, "url": "/a"}),
+                ("../../etc/passwd", "read_file", {"path": f"/srv/a/{X}"}),
+                ("write", "get_thing", {"mode": X}),
+                ("/etc", "delete_files", {"path": X}),
+            ],
+        )
+        report = self.planner.assess_plan(self.plan)
+        self.assertTrue(any("/etc" in finding.message for finding in report.findings))
+        self.assertTrue(self.planner.approve_plan(self.plan, seen=report.digest))
+        self.assertTrue(self.planner.execute_plan(self.plan, self.executor))
+        self.assertEqual(self.calls, [{"path": "/etc"}])
+
+    def test_literal_parameters_are_left_alone(self):
+        self.run_with("a b", "shell", {"command": f"echo '{X}'", "note": X}, literal=["command"])
+        self.assertEqual(self.calls, [{"command": f"echo '{X}'", "note": "a b"}])
+
+    def test_schema_and_workspace_are_checked_again(self):
+        def get(): ...
+        def save(count: int, path: str = ""): ...
+
+        planner = TaskPlanner(tools=[get, save], policy={"workspace": "/srv/app"})
+        self.expect("completed", [(3, "save", {"count": X}, planner)])
+        self.expect("failed", [("three", "save", {"count": X}, planner)])
+        self.expect("failed", [("../x", "save", {"count": 1, "path": X}, planner)])
+
+    def test_rules_are_applied_again(self):
+        def budget(step):
+            if step.parameters.get("amount", 0) > 100:
+                yield Finding("ours.budget", "error", parameter="to", message="too much")
+
+        planner = TaskPlanner()
+        planner.safety_validator.rules.append(budget)
+        self.expect("completed", [(5, "pay", {"amount": X, "to": "ann"}, planner)])
+        self.assertEqual(alarms(planner.assess_plan(self.plan)), ["rule.failed"])
+        self.expect("failed", [(v, "pay", {"amount": X, "to": "ann"}, planner) for v in (500, "x")])
+
+    def test_an_undo_is_checked_again(self):
+        undo = {"action": "shell", "parameters": {"command": f"cat {X}"}}
+        self.run_with("a; id", "work", {}, undo=undo)
+        self.assertFalse(self.planner.rollback_plan(self.plan, self.executor))
+        self.assertEqual(self.calls, [{}])
