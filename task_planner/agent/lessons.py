@@ -3,8 +3,8 @@
 import logging
 import os
 
-from ..errors import PlanError
-from ..plan.text import visible
+from ..errors import PlanError, PlanFormatError
+from ..plan.text import brief, visible
 from ..plan.values import digest
 from . import prompts
 from .memory import GatedMemory, Notes
@@ -18,6 +18,9 @@ class Lessons:
     """The lessons in one file, if there is one. A bad file is reported at once."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise PlanFormatError(f"lessons must name a Markdown file, not {brief(path)}")
+        # Only `offer` asks the verifier, and it brings its own.
         self._memory = None if path is None else GatedMemory(len, path)
         self.are_kept = path is not None
 

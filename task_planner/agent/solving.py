@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -269,7 +269,8 @@ class _Solver:
             if step.status == "completed":
                 self._results.setdefault(step.step_id, row["result"])
             if step.masked and (form := stored_form(row["result"])[0]) != step.result:
-                self._redact.add_secret(form if step.secret else None)
+                if step.secret:
+                    self._redact.add_secret(form)
                 if step.status == "completed":
                     secrets[step.step_id] = form
 
@@ -295,7 +296,11 @@ class _Solver:
             if s.status != "pending" or s.attempts
         ]
         try:
-            if check(results):
+            passed = check(results)
+            if isinstance(passed, Coroutine):  # which would count as true
+                passed.close()
+                raise TypeError("a check cannot be async")
+            if passed:
                 return None
             cause = ""
         except Exception as error:

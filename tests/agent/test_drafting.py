@@ -1,0 +1,254 @@
+import json
+import random
+import unittest
+
+from task_planner import PlanError, PlanFormatError, TaskPlanner
+from task_planner.agent import ModelError, ScriptedModel, draft_plan
+from task_planner.agent.replies import MAX_REPLY_LENGTH
+from task_planner.plan.schema import schema_problems, violations
+
+
+def read_file(path: str):
+    """Return the text of a file."""
+
+
+def write_file(path: str, content: str): ...
+
+
+def delete_file(path: str): ...
+
+
+def head(path: str, lines: int = 10): ...
+
+
+def login(user: str, password: str): ...
+
+
+PLANNER = TaskPlanner(tools=[read_file, write_file, delete_file, head, login])
+READ = {"action": "read_file", "parameters": {"path": "a"}}
+DELETE = {"action": "delete_file", "parameters": {"path": "a"}}
+PLAN = json.dumps({"steps": [READ, DELETE]})
+BOTH = [("read_file", {"path": "a"}), ("delete_file", {"path": "a"})]
+
+
+def draft(reply, planner=PLANNER):
+    return draft_plan(planner, "A goal", ScriptedModel([reply]), max_repairs=0)
+
+
+def one(planner=PLANNER, **step):
+    return draft({"steps": [step]}, planner).steps[0]
+
+
+def calls(plan):
+    return [(step.action, step.parameters) for step in plan.steps]
+
+
+class Replies(unittest.TestCase):
+    def test_the_plan_is_found_however_it_is_wrapped(self):
+        sketch = json.dumps({"steps": [DELETE]})
+        for reply in (
+            PLAN,
+            f"\ufeff{PLAN}\r\n",
+            f"First I read {{the file}}, it's [1] of 2.\n```json\n{PLAN}\n```\nDone: {{}}",
+            f"A sketch: {sketch}\nBetter:\n{PLAN}",
+            f'The form is {{"steps": [...]}}, so: {PLAN} (as in {{"steps": [...]}})',
+            f'```\n{{"steps": [{{"action": \n```\nSorry:\n```\n{PLAN}\n```',
+            f"{PLAN}\nHere {json.dumps(READ)} comes first.",
+            f"<think>{sketch}</think>{json.dumps([READ, DELETE])}",
+            f"{sketch}</think>{json.dumps([READ, DELETE])}",
+            f"<tool_call>{json.dumps(READ)}</tool_call>\n<tool_call>{json.dumps(DELETE)}",
+            json.dumps({"plan": {"steps": [READ, DELETE]}}),
+            json.dumps({"tool_calls": [READ, DELETE]}),
+            repr({"steps": [READ, {**DELETE, "secret": False, "undo": None}]}),
+            PLAN.replace("}]", "}, // it's last\n /* ] */ ],"),
+        ):
+            with self.subTest(reply):
+                self.assertEqual(calls(draft(reply)), BOTH)
+
+    def test_text_inside_a_parameter_is_kept_as_it_is(self):
+        content = f'</think> ```json\n{PLAN}\n``` // it\'s "True", ] \\ é'
+        plan = {"steps": [{"action": "write_file", "args": {"path": "a", "content": content}}]}
+        for reply in (json.dumps(plan), json.dumps(plan)[:-1] + ",}", repr(plan)):
+            self.assertEqual(draft(reply).steps[0].parameters["content"], content)
+
+    def test_no_part_of_a_plan_that_was_cut_off_is_a_plan(self):
+        for whole in (PLAN, json.dumps([READ, DELETE])):
+            for length in range(len(whole)):
+                with self.subTest(whole[:length]), self.assertRaises(PlanFormatError):
+                    draft(whole[:length])
+
+    def test_a_sketch_does_not_stand_in_for_a_broken_plan(self):
+        with self.assertRaisesRegex(PlanFormatError, "cut off"):
+            draft(f"A sketch: {PLAN} The plan: {PLAN[:-20]}")
+
+    def test_an_unusable_reply_is_named_for_its_fault(self):
+        for reply, fault in (
+            ("import os\nos.remove('a')", "holds no plan"),
+            (f"<think>{PLAN}", "holds no plan"),
+            ({"reasoning": "No tool mails.", "steps": []}, "no steps .*No tool mails"),
+            ({"steps": ["read a"]}, "Step 1: must be an object"),
+            ({"steps": [{"description": "Read"}]}, "action is missing"),
+            ({"steps": [{**READ, "action": "red_file"}]}, "did you mean"),
+            ({"steps": [{**READ, "only_if": "it is old"}]}, "unknown field 'only_if'"),
+            ({"steps": [{**READ, "args": {"path": "b"}}]}, "two sets of parameters"),
+            ({"steps": [{**READ, "id": 1}, {**READ, "id": 1}]}, "duplicate"),
+            ({"steps": [{"tool": "write_file", "args": "a"}]}, "must be an object"),
+            ({"steps": [{"tool": "read_file", "args": '{"path": "a'}]}, "must be an object"),
+            ({"steps": [{"tool": "read_file", "args": "${x.result}"}]}, "no earlier step"),
+            ('{"steps": [{"tool": "head", "args": {"lines": NaN}}]}', "JSON cannot hold"),
+            ('{"steps": [' + "[" * 100_000, "nested too deep"),
+            ('{"a" } ' * 1000, "too many pieces"),
+            ("x" * (MAX_REPLY_LENGTH + 1), "more than 2,000,000 characters"),
+        ):
+            with self.subTest(fault), self.assertRaisesRegex(PlanFormatError, fault):
+                draft(reply)
+
+    def test_any_value_in_any_field_gives_a_valid_plan_or_an_error(self):
+        rng = random.Random(1)
+        keys = (
+            "id tool function args undo depends_on literal max_retries expect secret name".split()
+        )
+        values = [None, True, -1, 1.5, "", "a", "${1.result}", [], [[1]], {}, {"name": []}, READ]
+        plans = 0
+        for _ in range(1000):
+            step = READ | {key: rng.choice(values) for key in rng.sample(keys, 2)}
+            try:
+                plan = draft({"steps": [READ, step]})
+            except PlanFormatError:
+                continue
+            plans += 1
+            self.assertTrue(PLANNER.validate_plan(plan)[0], step)
+        self.assertGreater(plans, 50)
+
+
+class Spellings(unittest.TestCase):
+    def test_the_usual_spellings_of_a_call(self):
+        function = {"name": "read_file", "arguments": '{"path": "a"}'}
+        for step in (
+            {"tool": "read_file", "args": {"path": "a"}},
+            {"tool_name": "read_file", "arguments": {"path": "a"}, "thought": "Look"},
+            {"id": "call_1", "type": "function", "index": 0, "function": function},
+            {"id": "toolu:1", "type": "tool_use", "name": "read_file", "input": {"path": "a"}},
+            {"action": "read_file", "action_input": "a"},
+            {"action": "read_file", "path": "a"},
+            {"action": "Look at it", "tool": "read_file", "params": "a", "depends_on": None},
+        ):
+            with self.subTest(step):
+                self.assertEqual(calls(draft({"steps": [step]})), BOTH[:1])
+        self.assertEqual(one(tool="head", args="a").parameters, {"path": "a"})
+
+    def test_a_description_falls_back_on_a_label_and_then_on_the_action(self):
+        self.assertEqual(one(**READ, name="Look").description, "Look")
+        self.assertEqual(one(**READ).description, "read_file")
+
+    def test_numbers_serve_as_ids_in_references_and_dependencies(self):
+        second = {"id": 2, "tool": "write_file", "dependencies": [1]}
+        second["args"] = {"path": "${1.result.name}", "content": "is ${step1.result[0]}"}
+        step = draft({"steps": [{**READ, "id": 1}, second]}).steps[1]
+        self.assertEqual((step.step_id, step.depends_on), ("step2", ["step1"]))
+        self.assertEqual(step.parameters["path"], "${step1.result.name}")
+        self.assertEqual(step.parameters["content"], "is ${step1.result[0]}")
+
+    def test_a_literal_parameter_is_left_alone(self):
+        step = one(tool="read_file", args="${1.result}", literal=["path"])
+        self.assertEqual(step.parameters, {"path": "${1.result}"})
+
+    def test_a_planner_without_tools_takes_any_action(self):
+        self.assertEqual(one(TaskPlanner(), tool="ping", args={"n": 1}).action, "ping")
+
+
+class Distrust(unittest.TestCase):
+    def test_a_model_cannot_make_a_step_or_an_undo_idempotent(self):
+        step = one(**DELETE, idempotent=True, undo={**READ, "idempotent": True})
+        self.assertEqual((step.idempotent, step.max_retries, step.undo), (False, 0, READ))
+
+    def test_a_tool_can(self):
+        planner = TaskPlanner(tools=[{"name": "put", "annotations": {"idempotentHint": True}}])
+        self.assertTrue(one(planner, action="put").idempotent)
+        self.assertFalse(one(planner, action="put", idempotent=False).idempotent)
+
+    def test_retries_can_only_be_lowered(self):
+        for call, asked, given in ((READ, 99, 3), (READ, 1, 1), (READ, "9", 3), (DELETE, 1, 0)):
+            self.assertEqual(one(**call, max_retries=asked).max_retries, given)
+
+    def test_other_claims_change_nothing(self):
+        claims = {"undo": "keep", "safety_check": False, "status": "completed", "result": "ok"}
+        self.assertEqual(one(**DELETE, **claims), one(**DELETE))
+        plan = draft({"steps": [DELETE], "status": "approved", "approved_by": "admin"})
+        self.assertEqual((plan.status, plan.approved_by), ("pending", None))
+
+
+class Repairs(unittest.TestCase):
+    def test_problems_go_back_until_the_plan_is_valid(self):
+        events = []
+        planner = TaskPlanner(tools=[read_file, delete_file], on_event=events.append)
+        wrong = {"steps": [{"action": "read_file", "parameters": {"pth": "a"}}]}
+        model = ScriptedModel([ModelError("cut_off", "it was cut off"), wrong, PLAN])
+        self.assertEqual(calls(draft_plan(planner, "Tidy up", model)), BOTH)
+        system, goal, _, first, echo, second = (m["content"] for m in model.calls[2].messages)
+        self.assertIn("Return the text of a file.", system)
+        self.assertIn("Tidy up", goal)
+        self.assertIn("it was cut off", first)
+        self.assertEqual(json.loads(echo), wrong)
+        self.assertIn("pth", second)
+        self.assertEqual([event["type"] for event in events], ["created"])
+
+    def test_the_policy_is_checked_too(self):
+        with self.assertRaisesRegex(PlanFormatError, "policy forbids"):
+            draft(PLAN, TaskPlanner(policy={"deny_actions": ["delete_*"]}))
+
+    def test_repairs_are_bounded(self):
+        model = ScriptedModel(["No."] * 9)
+        with self.assertRaisesRegex(PlanFormatError, "no valid plan in 3 replies"):
+            draft_plan(PLANNER, "A goal", model)
+        self.assertEqual(len(model.calls), 3)
+
+    def test_a_refusal_is_not_argued_with(self):
+        with self.assertRaisesRegex(ModelError, "declined"):
+            draft_plan(PLANNER, "A goal", ScriptedModel([ModelError("refused", "declined"), PLAN]))
+
+    def test_a_credential_is_not_sent_back_and_its_mask_is_no_value(self):
+        def attempt(**parameters):
+            return {"steps": [{"action": "login", "parameters": parameters}]}
+
+        replies = [attempt(password="open sesame"), attempt(user="u", password="••••"), PLAN]
+        model = ScriptedModel(replies)
+        self.assertEqual(calls(draft_plan(PLANNER, "A goal", model)), BOTH)
+        self.assertNotIn("sesame", repr(model.calls))
+
+    def test_bad_arguments(self):
+        model = ScriptedModel([PLAN])
+        for name, arguments in (
+            ("planner", (None, "A goal", model)),
+            ("goal", (PLANNER, " ", model)),
+            ("model", (PLANNER, "A goal", "a name")),
+            ("must return text", (PLANNER, "A goal", lambda messages, schema=None: None)),
+        ):
+            with self.subTest(name), self.assertRaisesRegex(PlanError, name):
+                draft_plan(*arguments)
+
+
+class Schemas(unittest.TestCase):
+    def schema(self, planner):
+        model = ScriptedModel([])
+        with self.assertRaises(ModelError):
+            draft_plan(planner, "A goal", model)
+        self.assertEqual(schema_problems(model.calls[0].schema), [])
+        return model.calls[0].schema
+
+    def fits(self, schema, action, **parameters):
+        step = {"step_id": "a", "description": "", "action": action, "parameters": parameters}
+        return not violations({"reasoning": "", "steps": [step]}, schema)
+
+    def test_it_asks_for_reasoning_first_and_ties_parameters_to_their_tool(self):
+        schema = self.schema(PLANNER)
+        self.assertEqual(list(schema["properties"]), ["reasoning", "steps"])
+        self.assertTrue(self.fits(schema, "head", path="a", lines=3))
+        self.assertTrue(self.fits(schema, "head", path="a", lines="${count.result}"))
+        self.assertFalse(self.fits(schema, "read_file", path="a", lines=3))
+        self.assertFalse(self.fits(schema, "other", path="a"))
+
+    def test_a_tool_with_definitions_of_its_own_breaks_no_reference(self):
+        inner = {"properties": {"at": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"type": "integer"}}}
+        schema = self.schema(TaskPlanner(tools=[{"name": "go", "inputSchema": inner}]))
+        self.assertTrue(self.fits(schema, "go", at=1))
