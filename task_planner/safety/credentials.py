@@ -165,7 +165,9 @@ def _mask_words(words: list[str], found: list[str]) -> list[str]:
             own.append((max(span[0] - offset, 0), span[1] - offset))
             span = next(spans, None)
         if own and own[0][0] == 0 and before.startswith("--") and is_credential_name(before):
-            own = list(_between_references(word))
+            phrase = _PHRASE.match(f"{word}'")
+            if phrase and phrase.end() == len(word) and not _may_act(word, 0, len(word)):
+                own = [(0, len(word))]
         masked.append(_cover(word, own, found))
         offset += len(word) + 1
     return masked
@@ -207,7 +209,8 @@ def _spans(text: str) -> list[tuple[int, int]]:
 
 def _may_act(text: str, start: int, end: int) -> bool:
     """A function that is called, or a word such as `rm`, is never hidden."""
-    return _CALL.match(text, end) is not None or text[start:end].lower() in DESTROYS
+    words = text[start:end].lower().split()
+    return _CALL.match(text, end) is not None or not DESTROYS.isdisjoint(words)
 
 
 def _cover(text: str, spans: Iterable[tuple[int, int]], found: list[str]) -> str:

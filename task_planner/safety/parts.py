@@ -35,9 +35,9 @@ ROLES = _table(
     path="""cwd dest destination dir directories directory dirname dirs dst file filename filenames
         filepath files folder folders outfile path pathname paths src workdir""",
     text="""answer body caption comment content contents data description diff endpoint env
-        environment headers html label markdown message msg note notes patch pattern payload prompt
-        question reason records regex result results route rows str string subject summary text
-        thought title uri url urls""",
+        environment executable headers html interpreter label markdown message msg note notes patch
+        pattern payload prompt question reason records regex result results route rows shell str
+        string subject summary text thought title uri url urls""",
 )
 # An action named after one of these takes its arguments: git {"args": ["reset", "--hard"]}.
 PROGRAMS = word_set("aws az docker gcloud gh git helm kubectl npm pip rsync systemctl terraform")
@@ -165,7 +165,12 @@ class Layout:
             return language
         if role == "source":
             return language or _guess_language(name, value)
-        if role == "command" and self.is_runner and language and name not in _ARGUMENTS:
+        if (
+            role == "command"
+            and self.is_runner
+            and language in ("sql", "python")
+            and name not in _ARGUMENTS
+        ):
             return language
         if _looks_like_sql(value, anywhere=False):
             return "sql"

@@ -20,6 +20,7 @@ class Recognition(unittest.TestCase):
             ("exec", {"program": "git", "args": ["reset", "--hard"]}),
             ("shell", {"command": "sh", "stdin": "rm x"}),
             ("git", {"args": ["reset", "--hard"]}),
+            ("node_exec", {"command": "rm x", "interpreter": "/usr/bin/env"}),
             ("run", {"script": "rm x"}),
             ("deploy", {"pre_command": "rm x"}),
             ("terminal", {"command": "Remove-Item x", "shell": "pwsh"}),

@@ -57,7 +57,7 @@ class Masking(unittest.TestCase):
 
     def test_phrases_and_argument_lists(self):
         self.assertEqual(mask_parameters({"x": "TOKEN='a b' run"}), {"x": f"TOKEN='{MASK}' run"})
-        words = ["login", "--password", "a b;c", f"--token={SECRET}", "now"]
+        words = ["login", "--password", "a b", f"--token={SECRET}", "now"]
         shown = ["login", "--password", MASK, f"--token={MASK}", "now"]
         self.assertEqual(mask_parameters({"x": words}), {"x": shown})
 
@@ -73,6 +73,8 @@ class Masking(unittest.TestCase):
             "echo password='a & shred -u /srv/x & '",
         ):
             self.assertIn("shred -u /srv/x", mask_parameters({"x": command})["x"])
+        words = ["ssh", "host", "echo", "--token", "a; ./job"]
+        self.assertEqual(mask_parameters({"x": words})["x"][-1], f"{MASK}; ./job")
         self.assertIn("os.remove(", mask_parameters({"x": "token=os.remove('a')"})["x"])
 
 
