@@ -4,9 +4,7 @@ A graph maps each node to the nodes that it depends on, as in `graphlib`. A node
 nothing needs no entry. No result depends on the order of the input or on the hash seed.
 """
 
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
-from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeVar
 
 from ..errors import PlanFormatError
@@ -57,21 +55,25 @@ def topological_sort(graph: Mapping[Node, Collection[Node]]) -> list[Node]:
 
     Raises `PlanFormatError`, which names the nodes, if there is a cycle.
     """
-    # Working from the dependents down needs no reversed copy of the graph.
-    dependents = dict(Counter(chain.from_iterable(graph.values())))
-    order: list[Node] = []
-    ready = [node for node in graph if node not in dependents]
-    while ready:
-        layer, ready = _sorted(ready)[::-1], []
-        order += layer
-        for target in chain.from_iterable(map(graph.get, layer, repeat(()))):
-            left = dependents[target] = dependents[target] - 1
-            if not left:
-                ready.append(target)
-    if any(dependents.values()):
-        cycles = (listing([visible(str(node)) for node in group]) for group in detect_cycles(graph))
-        raise PlanFormatError(*(f"a cycle runs through {names}" for names in cycles))
-    return order[::-1]
+    done: dict[Node, None] = {}
+    path: dict[Node, Iterator[Node]] = {}  # a stack: each open node, and its remaining siblings
+    pending = iter(_sorted(graph))
+    while True:
+        for node in pending:
+            if node not in done:
+                if node in path:
+                    raise PlanFormatError(*map(_describe, detect_cycles(graph)))
+                path[node], pending = pending, iter(_sorted(graph.get(node, ())))
+                break
+        else:
+            if not path:
+                return list(done)
+            node, pending = path.popitem()
+            done[node] = None
+
+
+def _describe(cycle: list[Any]) -> str:
+    return f"a cycle runs through {listing([visible(str(node)) for node in cycle])}"
 
 
 def detect_cycles(graph: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
@@ -117,7 +119,7 @@ def components(graph: Mapping[Node, Collection[Node]]) -> Iterator[list[Node]]:
                     yield group
 
 
-def _sorted(items: list[Any]) -> list[Any]:
+def _sorted(items: Collection[Any]) -> list[Any]:
     try:
         return sorted(items)
     except TypeError:  # nodes of mixed types
