@@ -43,11 +43,14 @@ class Screen:
         self.cards = StepCards(plan, self.steps, report, self._veil, full, kinds or {})
 
     def lines(self) -> list[Line]:
+        return [*self.body(), Line(), *self.totals()]
+
+    def body(self) -> list[Line]:
         lines = self.header()
         for heading, steps in self.sections():
             lines += [Line(), Line(heading, tone="title")] if heading else [Line()]
             lines += [line for step in steps for line in self.cards.lines(step)]
-        return [*lines, Line(), *self.totals()]
+        return lines
 
     def header(self) -> list[Line]:
         lines = [title_line(self.plan, self._veil)]

@@ -1,0 +1,62 @@
+"""From arguments to an exit code."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ..errors import PlanError
+from ..render.lines import Line
+from . import exits
+from .advice import reword
+from .console import Console
+from .failures import describe_failure
+from .invocation import Invocation
+
+_PACKAGE = __name__.rsplit(".", 2)[0]
+# What these log is in the outcome of the run too, which is printed.
+_TOLD_OTHERWISE = (f"{_PACKAGE}.run.", f"{_PACKAGE}.engine.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line on `argv`, or on the program's arguments, and return the exit code."""
+    from .arguments import parse
+
+    try:
+        arguments = parse(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    console = Console(arguments.json)
+    try:
+        call = Invocation(arguments, console)
+        with _printing_warnings(call):
+            code: int = arguments.function(call)
+    except (PlanError, OSError, KeyboardInterrupt) as error:
+        kind, reasons = describe_failure(error)
+        console.err.show(Line(reason, label="error: ", tone="bad") for reason in reasons)
+        console.report({"success": False, "code": kind, "reason": "\n".join(reasons)})
+        return exits.for_code(kind)
+    return code
+
+
+class _Printer(logging.Handler):
+    def __init__(self, call: Invocation) -> None:
+        super().__init__(logging.WARNING)
+        self._call = call
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not record.name.startswith(_TOLD_OTHERWISE):
+            self._call.warnings.append(reword(record.getMessage()))
+            self._call.console.err.say(self._call.warnings[-1], "warning")
+
+
+@contextmanager
+def _printing_warnings(call: Invocation) -> Iterator[None]:
+    """Print the library's warnings once, also if an executor sets up logging of its own."""
+    logger, printer = logging.getLogger(_PACKAGE), _Printer(call)
+    logger.addHandler(printer)
+    propagates, logger.propagate = logger.propagate, False
+    try:
+        yield
+    finally:
+        logger.propagate = propagates
+        logger.removeHandler(printer)

@@ -1,0 +1,114 @@
+"""What the command line is given: JSON files, step files, the signing key and Python functions."""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from typing import Any, NamedTuple
+
+from ..engine.attempt import describe
+from ..errors import PlanFormatError, Refusal, did_you_mean
+from ..plan import fields
+from ..plan.text import brief
+from ..storage.jsontext import MAX_FILE_BYTES, check_size, decode, read_bytes, read_text
+from .lenient import parse_lenient
+
+KEY_VARIABLE = "TASK_PLANNER_KEY"
+
+STEP_FILE: dict[str, fields.Check] = {
+    "$schema": fields.text,
+    "title": fields.text,
+    "description": fields.text,
+    "steps": lambda steps: steps,
+}
+
+
+class Invalid(PlanFormatError):
+    """A file could be read, but does not hold valid steps."""
+
+
+class StepFile(NamedTuple):
+    steps: Any
+    title: str | None = None
+    description: str | None = None
+
+
+def name_of(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def read_json(path: str) -> Any:
+    """Read a JSON file, or for "-" standard input."""
+    if path != "-":
+        return parse_lenient(read_text(path), path)
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    check_size(len(data), name_of(path))
+    return parse_lenient(decode(data, name_of(path)), name_of(path))
+
+
+def is_plan(data: Any) -> bool:
+    return isinstance(data, dict) and "task_id" in data
+
+
+def step_file(data: Any) -> StepFile:
+    """Take a list of steps, or an object with one. The planner checks the steps themselves."""
+    if isinstance(data, list):
+        return StepFile(data)
+    if not isinstance(data, dict) or "action" in data or is_plan(data):
+        found = "a plan" if is_plan(data) else "one step" if isinstance(data, dict) else brief(data)
+        raise PlanFormatError(f"expected a list of steps, or an object with steps, not {found}")
+    problems: list[str] = []
+    given = fields.read_fields(data, STEP_FILE, ("steps",), problems)
+    if problems:
+        raise PlanFormatError(*problems)
+    return StepFile(given["steps"], given.get("title"), given.get("description"))
+
+
+@contextmanager
+def naming(path: str, kind: type[PlanFormatError] = PlanFormatError) -> Iterator[None]:
+    """Put a file's name before each problem that is found in what it held."""
+    try:
+        yield
+    except PlanFormatError as error:
+        raise kind(*(f"{name_of(path)}: {problem}" for problem in error.problems)) from None
+
+
+def read_key(path: str | None) -> str | bytes | None:
+    """Return the signing key. An empty one is an error: a missing secret must not turn it off."""
+    key: str | bytes | None = os.environ.get(KEY_VARIABLE)
+    if path is not None:
+        key = read_bytes(path)
+        try:
+            key = decode(key, path).rstrip("\r\n")
+        except PlanFormatError:
+            return key  # random bytes
+    if key == "":
+        raise Refusal("usage", f"{path or KEY_VARIABLE} is empty, but should hold the signing key")
+    return key
+
+
+def import_function(spelling: str, option: str) -> Callable[..., Any]:
+    """Import `module:function`, looking in the current folder first, as `python -m` does."""
+    name, _, attribute = spelling.rpartition(":")
+    if not name or not attribute:
+        raise Refusal("usage", f"{option} takes module:function, not {brief(spelling)}")
+    folder = ""
+    if name.endswith(".py"):
+        folder, name = os.path.split(name.removesuffix(".py"))
+    if (folder := os.path.abspath(folder)) not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        module = importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        raise Refusal("usage", f"{option}: cannot import {name}: {describe(error)}") from None
+    try:
+        function: Any = reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        hint = did_you_mean(attribute, dir(module))
+        raise Refusal("usage", f"{option}: {name} has no {brief(attribute)}{hint}") from None
+    if not callable(function):
+        raise Refusal("usage", f"{option}: {spelling} is no function, but {brief(function)}")
+    found: Callable[..., Any] = function
+    return found

@@ -1,0 +1,122 @@
+"""What every command starts from: its arguments, the console, and a planner set up by them."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..errors import PlanFormatError, Refusal
+from ..plan.plan import TaskPlan
+from ..plan.standing import Standing, check_signature, has_progress
+from ..planner import TaskPlanner
+from ..render.lines import Line
+from ..render.screen import Screen
+from ..render.values import Veil
+from ..safety.findings import Report
+from ..safety.policy import Policy
+from ..storage import store
+from ..storage.planfile import format_plan
+from . import advice, exits
+from .console import Console
+from .inputs import KEY_VARIABLE, name_of, read_json, read_key
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+
+class Invocation:
+    def __init__(self, arguments: "Namespace", console: Console) -> None:
+        self.arguments = arguments
+        self.console = console
+        self.warnings: list[str] = []  # what the library has logged
+        given = vars(arguments)
+        self._policy, tools = (_settings(given.get(name)) for name in ("policy", "tools"))
+        key = read_key(arguments.key_file) if "key_file" in given else None
+        self.planner = TaskPlanner(policy=self._policy, tools=tools, signing_key=key)
+        self.key = self.planner._key
+
+    def load(self) -> TaskPlan:
+        """Return the plan to look at, and say so if its approval will not count."""
+        plan = self.planner.load_plan(self.arguments.plan)
+        if Standing(plan).approval and not self.is_trusted(plan):
+            self.console.err.say("The approval is not signed with this key, so it is void.", "bad")
+        return plan
+
+    def load_to_change(self) -> TaskPlan:
+        """Return the plan, unless a change would cost it its signature."""
+        plan = self.planner.load_plan(self.arguments.plan)
+        if plan.signature and not self.key:
+            raise Refusal(
+                "unsigned",
+                f"{self.arguments.plan} is signed, and a change without the key would void that; "
+                f"set {KEY_VARIABLE}, or pass --key-file",
+            )
+        return plan
+
+    def is_trusted(self, plan: TaskPlan) -> bool:
+        return check_signature(plan, self.key)
+
+    def assess(self, plan: TaskPlan) -> Report:
+        """Return the report, with hints that name commands instead of methods."""
+        report = self.planner.assess_plan(plan)
+        findings = [
+            replace(finding, hint=advice.reword(finding.hint))
+            if finding.step_id is None
+            else finding
+            for finding in report.findings
+        ]
+        return replace(report, findings=findings)
+
+    def screen(self, plan: TaskPlan, report: Report) -> Screen:
+        return Screen(plan, report, full=self.arguments.all, kinds=Policy(self._policy).kinds)
+
+    def summary(self, plan: TaskPlan) -> dict[str, Any]:
+        return self.planner.get_execution_summary(plan) | {"title": Veil(plan)(plan.title)}
+
+    def advise(self, plan: TaskPlan, path: str | None = None, *, approve: bool = False) -> None:
+        """Say what to type next."""
+        path, approve = path or self.arguments.plan, approve or not self.is_trusted(plan)
+        for purpose, command in advice.next_commands(self.arguments, plan, path, approve):
+            self.console.err.say(purpose)
+            self.console.err.show([Line(command, 2, tone="title")], fold=False)
+
+    def require_replaceable(self, path: str) -> None:
+        """Raise `Refusal` if writing a new plan there would lose something."""
+        if self.arguments.force or not os.path.isfile(path) or not os.path.getsize(path):
+            return
+        try:
+            old = store.load(store.open_store(path), None).plan
+        except PlanFormatError:
+            why = "exists, and is not a plan that can be read"
+        else:
+            if not has_progress(old) and not Standing(old).run_id:
+                return
+            why = "holds a plan that has been run"
+        raise Refusal("exists", f"{path} {why}; choose another name, or pass --force to replace it")
+
+    def save_new(self, plan: TaskPlan) -> dict[str, Any]:
+        """Write a new plan to the output path, and return what there is to say of it."""
+        path = self.arguments.output
+        target = store.open_store(path)
+        with store.writing(target):  # so that no run can begin between the check and the write
+            self.require_replaceable(path)
+            target.save(format_plan(plan))
+        report = self.assess(plan)
+        totals = Screen(plan, report).totals()
+        self.console.err.show([Line(f"Wrote {path}."), *totals])
+        if report.valid:
+            self.advise(plan, path)
+        return {"plan": path, "task_id": plan.task_id, "report": report.to_dict()}
+
+    def report_change(self, plan: TaskPlan, lines: list[Line], **more: Any) -> int:
+        summary = self.summary(plan)
+        self.console.report({"success": True, **more, "summary": summary}, lines)
+        self.advise(plan)
+        return exits.SUCCESS
+
+
+def _settings(path: str | None) -> Any:
+    if path is None:
+        return None
+    if (data := read_json(path)) is None:  # which the planner would take for "no limits"
+        raise PlanFormatError(f"{name_of(path)}: holds only null")
+    return data

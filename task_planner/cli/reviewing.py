@@ -1,0 +1,205 @@
+"""The commands up to an approval, and those that change a plan between runs."""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ..errors import PlanFormatError, Refusal
+from ..plan.plan import TaskPlan
+from ..plan.standing import Standing
+from ..render.diff import compare, diff_lines
+from ..render.lines import Line, counted
+from ..render.markdown import as_markdown
+from ..render.screen import Screen, status_line
+from ..render.values import Veil
+from ..safety.findings import Finding, Report
+from . import exits
+from .failures import describe_failure
+from .inputs import Invalid, is_plan, name_of, naming, read_json, step_file
+from .invocation import Invocation
+
+
+def new(call: Invocation) -> int:
+    data = read_json(call.arguments.steps)
+    plan = _plan_from(call, call.arguments.steps, data, call.arguments.title)
+    if is_plan(data):
+        plan.title = call.arguments.title or plan.title
+        plan = call.planner.copy_plan(plan)
+    call.console.report({"success": True, **call.save_new(plan)})
+    return exits.SUCCESS
+
+
+def _plan_from(call: Invocation, path: str, data: Any, title: str | None = None) -> TaskPlan:
+    """Return the plan that a file holds, or the plan that its steps make."""
+    if is_plan(data):
+        if path != "-" and os.path.isfile(path):
+            return call.planner.load_plan(path)  # with its journal
+        with naming(path):
+            return TaskPlan.from_dict(data)
+    with naming(path, Invalid):
+        given = step_file(data)
+        stem = "Untitled" if path == "-" else os.path.splitext(os.path.basename(path))[0]
+        title = title or given.title or stem
+        return call.planner.create_plan(title, given.description or "", given.steps)
+
+
+def check(call: Invocation) -> int:
+    given = call.arguments
+    if not given.files and given.command is None:
+        raise Refusal("usage", "give a file to check, or --command TEXT")
+    checked, code = [], exits.SUCCESS
+    if given.command is not None:
+        report = call.planner.assess_call("shell", {"command": given.command})
+        checked.append(("command", report))
+    reports: list[dict[str, Any]] = []
+    for path in given.files:
+        try:
+            checked.append((name_of(path), call.assess(_plan_from(call, path, read_json(path)))))
+        except Invalid as error:
+            problems = [problem.removeprefix(f"{name_of(path)}: ") for problem in error.problems]
+            findings = [Finding("plan.malformed", "error", message=text) for text in problems]
+            checked.append((name_of(path), Report(findings, {}, "")))
+        except (OSError, PlanFormatError, Refusal) as error:
+            kind, reasons = describe_failure(error)
+            call.console.err.show(Line(reason, label="error: ", tone="bad") for reason in reasons)
+            reports.append(
+                {"file": path, "valid": False, "code": kind, "reason": "\n".join(reasons)}
+            )
+            code = max(code, exits.for_code(kind))
+    failing = ("error", "warning") if given.strict else ("error",)
+    if any(f.severity in failing for _, report in checked for f in report.findings):
+        code = code or exits.FAILED
+    reports += [{"file": name, **report.to_dict()} for name, report in checked]
+    lines = (line for name, report in checked for line in _check_lines(name, report))
+    call.console.report({"success": not code, "reports": reports}, lines)
+    return code
+
+
+def _check_lines(name: str, report: Report) -> Iterator[Line]:
+    numbers = {step_id: number for number, step_id in enumerate(report.effects, 1)}
+    for finding in report.findings:
+        step = finding.step_id if name != "command" else None
+        place = f"{name}: step {numbers.get(step, '?')} ({step})" if step else name
+        text = f"{place}: {finding.severity} {finding.code}: {finding.message}"
+        yield Line(text, tone=finding.severity)
+        if finding.hint:
+            yield Line(finding.hint, 2, "hint: ", tone="note")
+    severities = [finding.severity for finding in report.findings]
+    parts = ["valid" if report.valid else "invalid"]
+    parts += [counted(severities.count(s), s) for s in ("error", "warning") if s in severities]
+    effects = list(report.effects.values())
+    counts = [f"{effects.count(effect):,} {effect}" for effect in dict.fromkeys(effects)]
+    listed = (
+        f"; effect: {effects[0] if len(effects) == 1 else ', '.join(counts)}" if effects else ""
+    )
+    yield Line(f"{name}: {', '.join(parts)}{listed}", tone="title")
+
+
+def show(call: Invocation) -> int:
+    plan = call.load()
+    report = call.assess(plan)
+    if call.console.wants_json:
+        call.console.report(_as_json(plan, report))
+    elif call.arguments.format == "markdown":
+        call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
+    else:
+        call.console.out.show(_review(call.screen(plan, report)))
+    return exits.SUCCESS
+
+
+def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
+    veil, standing, stored = Veil(plan), Standing(plan), plan.to_dict()
+    del stored["history"], stored["signature"]
+    events = {"approval": standing.approval, "pause": standing.pause}
+    events = {name: event and veil.record(event) for name, event in events.items()}
+    return {"plan": veil.record(stored), **events, "report": report.to_dict()}
+
+
+def _review(screen: Screen) -> list[Line]:
+    lines = screen.lines()
+    if any(line.text.endswith(" not shown") or " not shown: " in line.text for line in lines):
+        lines.append(Line("Pass --all to see what is not shown.", tone="note"))
+    return lines
+
+
+def approve(call: Invocation) -> int:
+    given, console, plan = call.arguments, call.console, call.load_to_change()
+    standing, report = Standing(plan), call.assess(plan)
+    if plan.status == "running":
+        raise Refusal("locked", "the plan is being run")
+    standing.require("approve")
+    lines = _review(call.screen(plan, report))
+    if not console.wants_json:
+        console.out.show(lines)
+    is_unseen = console.wants_json or (console.err.is_terminal and not console.out.is_terminal)
+    if is_unseen and not given.yes:
+        console.err.show(lines)
+    # During a rollback only the undo actions have to be valid, which the library decides.
+    if not report.valid and not standing.rolling_back:
+        raise Refusal("invalid", "not approved: a plan with an error cannot be approved")
+    if given.seen not in (None, report.digest):
+        raise Refusal("edited", "not approved: the plan or its findings differ from --seen")
+    if not given.yes:
+        _ask(call)
+    by = _user() if given.by is None else given.by
+    if not call.planner.approve_plan(
+        given.plan, by, seen=report.digest, expires_in=given.expires_in
+    ):
+        console.report(
+            {"success": False, "code": "not_approved", "reason": " ".join(call.warnings)}
+        )
+        return exits.PERSON_NEEDED
+    plan = call.planner.load_plan(given.plan)
+    return call.report_change(plan, [status_line(plan)], report=report.to_dict())
+
+
+def _ask(call: Invocation) -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise Refusal("not_approved", "not approved: there is no terminal to ask on; pass --yes")
+    try:
+        call.console.err.write("Type yes to approve: ")
+        answer = sys.stdin.readline()
+    except (KeyboardInterrupt, UnicodeError):
+        answer = ""
+    if not answer.endswith("\n"):
+        call.console.err.write("\n")
+    if answer.strip() != "yes":
+        raise Refusal("not_approved", "not approved: the answer was not yes")
+
+
+def _user() -> str:
+    from getpass import getuser
+
+    try:
+        return getuser()
+    except (ImportError, KeyError, OSError):  # a container's user may have no name
+        return "user"
+
+
+def revise(call: Invocation) -> int:
+    given, old = call.arguments, call.load_to_change()
+    data = read_json(given.steps)
+    with naming(given.steps, Invalid):
+        revision = step_file(data)
+        plan = call.planner.revise_plan(given.plan, revision.steps)
+    if revision.title not in (None, old.title) or revision.description not in (
+        None,
+        old.description,
+    ):
+        call.console.err.say("A revision keeps the plan's title and description.", "warning")
+    changes = compare(old, plan)
+    return call.report_change(plan, list(diff_lines(old, plan, changes)), changes=changes)
+
+
+def diff(call: Invocation) -> int:
+    old, new = (call.planner.load_plan(path) for path in (call.arguments.old, call.arguments.new))
+    changes = compare(old, new)
+    call.console.report({"changes": changes}, diff_lines(old, new, changes))
+    return exits.SUCCESS
+
+
+def cancel(call: Invocation) -> int:
+    call.load_to_change()
+    plan = call.planner.cancel_plan(call.arguments.plan, call.arguments.reason)
+    return call.report_change(plan, [Line("The plan is cancelled. It can still be rolled back.")])

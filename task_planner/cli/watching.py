@@ -1,0 +1,130 @@
+"""The commands that look at a run and write nothing: `status` and `log`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from typing import Any
+
+from ..plan.events import Event
+from ..plan.plan import TaskPlan
+from ..plan.step import Step
+from ..render.lines import Line, counted
+from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
+from ..render.steps import TROUBLED
+from ..render.values import Veil, name_text, value_lines, value_text
+from ..run.outcome import result_row
+from ..storage import store
+from . import exits
+from .invocation import Invocation
+from .progress import duration
+
+_TONES = {"completed": "good", "failed": "bad", "unknown": "error", "running": "warning"}
+_SHELL_RESULT = {"exit_code", "stdout", "stderr"}
+_MOST_INLINE = 40  # characters of a value on an event's own line
+
+
+def status(call: Invocation) -> int:
+    plan = call.load()
+    veil = Veil(plan)
+    lines = [title_line(plan, veil), status_line(plan), Line()]
+    lines += status_lines(plan, veil, full=call.arguments.all, errors=True)
+    data = {**call.summary(plan), "intact": plan.verify_integrity()}
+    call.console.report(data | {"steps": list(result_rows(plan, veil))}, lines)
+    call.advise(plan)
+    return exits.SUCCESS
+
+
+def result_rows(plan: TaskPlan, veil: Veil) -> Iterator[dict[str, Any]]:
+    for step in plan.steps:
+        yield veil.record(result_row(step, step.status == "completed", step.result))
+
+
+def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> list[Line]:
+    """Return each step's state and result; of a large plan, only the steps in trouble."""
+    steps = plan.steps
+    if len(steps) > MOST_STEPS and not full:
+        steps = [step for step in steps if step.status in TROUBLED or step.held]
+    lines, digits = [], len(str(len(plan.steps))) + 2
+    for step in steps:
+        label = f"{step.order:>{digits}}  {step.status!s:<11}  "
+        text, tone = f"{step.step_id} ({name_text(step.action)})", _TONES.get(step.status, "")
+        lines.append(Line(text, label=label, right=_effort(step), tone=tone))
+        details = _parts_of(veil(step.result))
+        if errors and step.error:
+            details["error"] = veil(step.error)
+        for name, value in details.items():
+            lines += value_lines(Line("", digits + 4, f"{name}: "), value, whole=full)
+    if hidden := len(plan.steps) - len(steps):
+        lines.append(Line(f"{counted(hidden, 'step')} not shown; --all shows them.", tone="note"))
+    return [*lines, Line(), progress_line(plan)]
+
+
+def _parts_of(result: Any) -> dict[str, Any]:
+    if isinstance(result, dict) and result.keys() == _SHELL_RESULT:
+        return {name: value for name, value in result.items() if value}
+    return {} if result is None else {"result": result}
+
+
+def _effort(step: Step) -> str:
+    parts = [f"{step.attempts:,} attempts"] if step.attempts > 1 else []
+    with suppress(TypeError, ValueError):  # no times, or not such as this package writes
+        end = datetime.now(timezone.utc)
+        if step.status != "running":
+            end = datetime.fromisoformat(step.completed_at or "")
+        parts.append(
+            duration((end - datetime.fromisoformat(step.started_at or "")).total_seconds())
+        )
+    return ", ".join(parts)
+
+
+def log(call: Invocation) -> int:
+    # Loading checks the chain. Unlike `load_plan`, this adds no event for a run that died.
+    plan, journal, trusted = store.load(store.open_store(call.arguments.plan), call.key)
+    veil, chained = Veil(plan), journal.length
+    events = [veil.record(event) for event in plan.history]
+    signed = bool(call.key and trusted)
+    data = {
+        "verified": chained == len(events) > 0,
+        "verified_events": chained,
+        "signature_verified": signed,
+        "events": events,
+    }
+    lines = [line for event in events for line in _event_lines(event, chained, call.arguments.all)]
+    lines.append(Line())
+    if chained:
+        text = f"The journal's hash chain is verified for {counted(chained, 'event')}."
+        lines.append(Line(text, tone="good"))
+    if loose := len(events) - chained:
+        text = f"Not verified: {counted(loose, 'event')} marked ?, which no journal holds."
+        lines.append(Line(text, tone="warning"))
+    if signed:
+        lines.append(Line("The signature matches the key.", tone="good"))
+    elif call.key:
+        lines.append(Line("The plan is not signed with this key.", tone="warning"))
+    elif plan.signature:
+        lines.append(Line("The plan has a signature, which was not checked: there is no key."))
+    call.console.report(data, lines)
+    return exits.SUCCESS
+
+
+def _event_lines(event: Event, chained: int, full: bool) -> Iterator[Line]:
+    words, below = [time_text(event["at"]), name_text(event["type"])], {}
+    for name, value in event.items():
+        if name in ("seq", "at", "type") or value is None or value is False or value == []:
+            continue
+        if name in ("checksum", "run_id") and not full:
+            value = str(value)[:8]
+        text = value if name in ("checksum", "run_id") else value_text(value)
+        if name == "step_id":
+            words.append(text)
+        elif len(str(text)) <= _MOST_INLINE and " " not in str(text):
+            words.append(f"{name_text(name)}={text}")
+        else:
+            below[name] = value
+    yield Line(
+        "  ".join(words), label=f"{' ' if event['seq'] <= chained else '?'}{event['seq']:>3}  "
+    )
+    for name, value in below.items():
+        # These hold commands, which are never cut short.
+        whole = full or name in ("steps", "replaced", "parameters")
+        yield from value_lines(Line(f"{name_text(name)}=", 8, tone="note"), value, whole=whole)
