@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from .errors import PlanFormatError, Refusal, did_you_mean
+from .plan.events import event_types
 from .plan.fields import intent_of, step_to_dict
 from .plan.plan import checksum_of
 from .plan.secrets import Masker
@@ -26,7 +27,7 @@ def resolve(
     ids = [step.step_id for step in plan.steps]
     if step_id not in ids:
         raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
-    step = transaction.step(step_id)
+    step = transaction.steps[step_id]
     supplies_secret = step.masked and step.status == "completed" and result is not None
     undo = step.undoing is not None and not supplies_secret
     if not (step.status in ("unknown", "failed") or step.masked or undo) or (
@@ -39,8 +40,7 @@ def resolve(
         details |= _result_of(step, result, secrets, masker)
     elif not done and not undo and step.status == "completed" and standing.rolling_back:
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
-    kind = f"{'undo' if undo else 'step'}_{'completed' if done else 'reset'}"
-    transaction.record(kind, details)
+    transaction.record(event_types(undo=undo)["completed" if done else "reset"], details)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
         transaction.record("resumable", {"status": "approved"})
@@ -74,6 +74,6 @@ def revise(transaction: Transaction, assessment: Assessment, new_steps: list[Ste
         "checksum": checksum_of(replace(plan, revision=revision), kept + new_steps),
         "steps": [intent_of(step) for step in new_steps],
         "replaced": [clone(step_to_dict(step)) for step in replaced],
-        "left_behind": left_over(replaced, assessment.effects),
+        "left_behind": left_over(replaced, assessment.only_reading()),
     }
     transaction.record("revised", details)

@@ -84,7 +84,7 @@ class TaskPlanner:
         _require(isinstance(description, str), "description must be text", description)
         plan = TaskPlan(random_id(), title, description, self._read_steps(steps))
         plan.checksum = plan.calculate_checksum()
-        Fold(plan).record("created", plan.created_at, {"checksum": plan.checksum})
+        Fold(plan).record("created", {"checksum": plan.checksum}, plan.created_at)
         if self.on_event:
             notify(self.on_event, plan.history[0])
         return plan

@@ -64,6 +64,11 @@ class Assessment:
             if reference.step_id in results
         }
 
+    def only_reading(self) -> set[str]:
+        """Return the ids of the steps that change nothing, whatever their references became."""
+        reading = {step_id for step_id, effect in self.effects.items() if effect == "read"}
+        return reading - Standing(self.plan).acting
+
     def require_valid(self, *, undo: bool = False) -> None:
         """Raise `Refusal` for an error; with `undo`, only for one that a rollback would meet."""
         if not self.intact:

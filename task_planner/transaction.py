@@ -4,13 +4,11 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
 from .errors import PlanLockedError
 from .plan.events import Event, Fold, recover
-from .plan.plan import TaskPlan, now
+from .plan.plan import TaskPlan
 from .plan.standing import Standing, check_signature, sign
-from .plan.step import Step
 from .plan.values import clone
 from .safety.credentials import mask_parameters
 from .storage import store as stores
@@ -52,24 +50,18 @@ class Transaction:
         self._key = key
         self._on_event = on_event
         self._durable = durable
-        self._fold = Fold(plan)
+        fold = Fold(plan)
+        self.record = fold.record  # applies an event, which is durable after the next `commit`
+        self.steps = fold.steps  # the plan's own steps by id, in their present state
         self._saved = self._notified = len(plan.history)
         self._journal_broken = False
         self._pid = os.getpid()
-
-    def step(self, step_id: str) -> Step:
-        """Return the plan's own step, with its present state."""
-        return self._fold.steps[step_id]
 
     def standing(self) -> Standing:
         standing = Standing(self.plan)
         if not self.trusted:
             standing.approval = standing.pause = None
         return standing
-
-    def record(self, kind: str, details: dict[str, Any]) -> None:
-        """Apply an event to the plan. It is durable after the next `commit`."""
-        self._fold.record(kind, now(), details)
 
     def commit(self) -> None:
         """Append the new events to the journal, with one sync, and then tell `on_event`."""

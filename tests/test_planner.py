@@ -271,6 +271,18 @@ class Approval(PlanTest):
         self.assertEqual(documented, {method: set(value) for method, value in ALLOWED.items()})
 
 
+class Rollback(PlanTest):
+    def test_a_step_that_only_seemed_to_read_is_named_as_left(self):
+        plan = self.approved(
+            step("get_flag", {"returns": "-delete"}),
+            step("shell", {"command": ["find", ".", "${get_flag.result}"]}),
+        )
+        self.assertEqual(self.planner.execute_plan(plan, self.executor).code, "needs_review")
+        self.planner.approve_plan(plan)
+        self.assertTrue(self.planner.execute_plan(plan, self.executor))
+        self.assertIn("not undone: shell", self.planner.rollback_plan(plan, self.executor).reason)
+
+
 class Revising(PlanTest):
     def test_generated_ids_are_never_reused(self):
         plan = self.approved(plain("a"), plain("b", raises=["permanent"]), plain("c"))

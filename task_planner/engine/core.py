@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import PlanError, Refusal
+from ..plan.events import event_types
 from ..plan.graph import Schedule
 from ..plan.schema import violations
 from ..plan.step import Step
@@ -56,6 +57,7 @@ class Core:
         self._record = record
         self._prepare_step = prepare_step
         self._undo = undo
+        self._event_types = event_types(undo=undo)
         self._stop_on_error = stop_on_error or undo
         self._backoff = backoff
         self._jitter = jitter
@@ -181,8 +183,7 @@ class Core:
     def _emit(
         self, what: str, step: Step, details: dict[str, Any], reply: Reply | None = None
     ) -> None:
-        kind = f"undo_{what}" if self._undo else f"step_{what}"
-        self._record(kind, {"step_id": step.step_id, **details}, reply)
+        self._record(self._event_types[what], {"step_id": step.step_id, **details}, reply)
 
 
 def is_idempotent(step: Step, *, undo: bool) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..errors import PlanFormatError
 from .fields import read_steps
-from .plan import TaskPlan, TaskStatus
+from .plan import TaskPlan, TaskStatus, now
 from .standing import Standing
 from .step import Step, StepStatus
 
@@ -24,10 +24,17 @@ _TRANSITIONS = {
     "unknown": ({_RUNNING, *_WAITING}, _UNKNOWN),
     "reset": ({_FAILED, _UNKNOWN, _COMPLETED}, _PENDING),
 }
+
+
+def event_types(*, undo: bool) -> dict[str, str]:
+    """Map what can happen, such as "started", to its event's type."""
+    return {what: f"{'undo' if undo else 'step'}_{what}" for what in _TRANSITIONS}
+
+
 _STEP_EVENTS = {
-    f"{side}_{what}": (side == "undo", what, *transition)
-    for side in ("step", "undo")
-    for what, transition in _TRANSITIONS.items()
+    kind: (undo, what, *_TRANSITIONS[what])
+    for undo in (False, True)
+    for what, kind in event_types(undo=undo).items()
 }
 
 
@@ -38,8 +45,8 @@ class Fold:
         self.plan = plan
         self.steps = {step.step_id: step for step in plan.steps}
 
-    def record(self, kind: str, at: str, details: dict[str, Any]) -> None:
-        self.apply({"seq": len(self.plan.history) + 1, "at": at, "type": kind, **details})
+    def record(self, kind: str, details: dict[str, Any], at: str | None = None) -> None:
+        self.apply({"seq": len(self.plan.history) + 1, "at": at or now(), "type": kind, **details})
 
     def apply(self, event: Event) -> None:
         if (entry := _STEP_EVENTS.get(event["type"])) is None:
@@ -85,7 +92,8 @@ class Fold:
             plan.steps = kept + read_steps(event["steps"], earlier=[s.step_id for s in kept])
             for order, step in enumerate(plan.steps, 1):
                 step.order = order
-            self.steps = {step.step_id: step for step in plan.steps}
+            self.steps.clear()
+            self.steps.update((step.step_id, step) for step in plan.steps)
             plan.revision, plan.checksum = event["revision"], event["checksum"]
             plan.approved_by = plan.approved_at = None
         if "status" in event:
@@ -118,5 +126,5 @@ def recover(plan: TaskPlan, *, journalled: bool) -> None:
         unfinished = needs_undo(step) if rolling_back else step.status != _COMPLETED
         if step.status == _RUNNING or (unfinished and not journalled):
             kind = "undo_unknown" if rolling_back else "step_unknown"
-            fold.record(kind, at, {"step_id": step.step_id, "error": cause})
-    fold.record("run_ended", at, {"status": "needs_review", "code": "interrupted"})
+            fold.record(kind, {"step_id": step.step_id, "error": cause}, at)
+    fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at)

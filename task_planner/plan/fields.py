@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from ..errors import PlanFormatError, did_you_mean
@@ -13,6 +13,7 @@ from .text import brief
 from .values import stored_form, strict_json
 
 MAX_STEPS = 1_000_000
+_TOO_MANY = f"too many steps: a plan has at most {MAX_STEPS:,} steps"
 
 # A check returns a private copy of the value, or raises ValueError with the end of a sentence.
 Check = Callable[[Any], Any]
@@ -23,6 +24,8 @@ def _wrong(value: Any, wanted: str) -> ValueError:
 
 
 def text(value: Any) -> str:
+    if type(value) is str:
+        return value
     if isinstance(value, str):
         return str.__str__(value)
     raise _wrong(value, "text")
@@ -188,21 +191,23 @@ def read_fields(
 
 def read_steps(
     items: Any,
-    checks: dict[str, Check] = INTENT,
     *,
+    stored: bool = False,
     earlier: Collection[str] = (),
     retired: Collection[str] = (),
 ) -> list[Step]:
     """Turn dicts into steps, or raise `PlanFormatError` with every problem.
 
     `earlier` has the ids of the steps that will precede these. A generated id is none of
-    those, and none of the `retired` ones.
+    those, and none of the `retired` ones. `stored` items have an id and run state, and may come
+    one at a time.
     """
-    if not isinstance(items, list | tuple):
+    if not (isinstance(items, list | tuple) or (stored and isinstance(items, Iterator))):
         raise PlanFormatError(f"steps must be a list of dicts, not {brief(items)}")
-    if len(items) + len(earlier) > MAX_STEPS:
-        raise PlanFormatError(f"a plan has at most {MAX_STEPS:,} steps, not {len(items):,}")
+    if operator.length_hint(items) + len(earlier) > MAX_STEPS:
+        raise PlanFormatError(_TOO_MANY)
     steps = []
+    checks, required = (STORED, ("step_id", *REQUIRED)) if stored else (INTENT, REQUIRED)
     problems: list[str] = []
     known = dict.fromkeys(earlier)
     taken: set[str] | None = None
@@ -212,10 +217,12 @@ def read_steps(
             problems.append(f"Step {position}: must be a dict, not {brief(item)}")
             continue
         first = len(problems)
-        fields = read_fields(item, checks, REQUIRED, problems)
+        fields = read_fields(item, checks, required, problems)
         number += 1
+        if position > MAX_STEPS:
+            raise PlanFormatError(_TOO_MANY)
         if "step_id" not in fields:
-            taken = taken or {"", *earlier, *retired, *_given_ids(items)}
+            taken = taken or {"", *earlier, *retired, *_given_ids(() if stored else items)}
             fields["step_id"] = _free_id(number, taken)
         step_id = fields["step_id"]
         if step_id in known:

@@ -2,10 +2,12 @@
 
 import hashlib
 import os
+import sys
 import threading
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from functools import lru_cache
 from typing import Any
 
 from ..errors import PlanFormatError
@@ -13,7 +15,7 @@ from . import fields
 from .legacy import upgrade
 from .step import Step, StringEnum
 from .text import brief
-from .values import canonical, clone, stored_form, strict_json
+from .values import batches, canonical, clone, stored_form, strict_json
 
 FORMAT_VERSION = 1
 
@@ -32,7 +34,14 @@ class TaskStatus(StringEnum):
 
 
 def now() -> str:
-    return datetime.now(timezone.utc).isoformat("T", "microseconds")
+    """Return the time as ISO 8601. A run asks twice a step, and `datetime` takes thrice as long."""
+    digits = str(time.time_ns())
+    return f"{_second(digits[:-9])}.{digits[-9:-3]}+00:00"
+
+
+@lru_cache(maxsize=1)
+def _second(seconds: str) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(seconds)))
 
 
 def random_id() -> str:
@@ -96,24 +105,25 @@ class TaskPlan:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "TaskPlan":
         """Read what `to_dict` returned. Raises `PlanFormatError` with every problem."""
-        plan = read_plan(data)
-        try:
-            plan.history = [strict_json(event, -5) for event in plan.history]
-        except ValueError as error:
-            raise PlanFormatError(f"history {error}") from None
-        return plan
+        if isinstance(data, Mapping) and "history" in data:
+            try:  # an event holds parameters and results a few levels down
+                data = {**data, "history": strict_json(data["history"], depth=-6)}
+            except ValueError as error:
+                raise PlanFormatError(f"history {error}") from None
+        return read_plan(data)
 
 
 def checksum_of(plan: TaskPlan, steps: list[Step]) -> str:
+    """Hash the canonical JSON of the intent, in pieces, so that a long plan needs little memory."""
     try:
-        intent = {
-            "task_id": plan.task_id,
-            "revision": plan.revision,
-            "title": plan.title,
-            "description": plan.description,
-            "steps": [fields.intent_of(step) for step in steps],
-        }
-        return hashlib.sha256(canonical(intent).encode()).hexdigest()
+        before = canonical({"description": plan.description, "revision": plan.revision})
+        after = canonical({"task_id": plan.task_id, "title": plan.title})
+        sha = hashlib.sha256(f'{before[:-1]},"steps":['.encode())
+        for number, batch in enumerate(batches(steps)):
+            text = canonical([fields.intent_of(step) for step in batch])[1:-1]
+            sha.update((f",{text}" if number else text).encode())
+        sha.update(f"],{after[1:]}".encode())
+        return sha.hexdigest()
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise PlanFormatError(f"the plan was edited into something not JSON: {error}") from None
 
@@ -144,17 +154,28 @@ def _metadata(value: Any) -> Any:
     return stored_form(value, room=2**31)[0]
 
 
-def _history(events: Any) -> Any:
-    if not isinstance(events, list):
-        raise ValueError(f"must be a list of events, not {brief(events)}")
+def _read_history(events: Any, steps: list[Step]) -> list[dict[str, Any]]:
+    if not isinstance(events, list | Iterator):
+        raise PlanFormatError(f"history must be a list of events, not {brief(events)}")
+    history = []
+    by_id = {step.step_id: step for step in steps}
     for seq, event in enumerate(events, 1):
         if not (
             type(event) is dict
             and event.get("seq") == seq
             and type(event.get("type")) is type(event.get("at")) is str
         ):
-            raise ValueError(f"is damaged at event {seq}")
-    return events
+            raise PlanFormatError(f"history is damaged at event {seq}")
+        # As in a live plan, what an event and its step both hold is in memory once.
+        event["type"] = sys.intern(event["type"])
+        if step := by_id.get(str(event.get("step_id"))):
+            event["step_id"] = step.step_id
+            for at in (step.started_at, step.completed_at):
+                event["at"] = at if at == event["at"] else event["at"]
+            if step.result and event.get("result") == step.result:
+                event["result"] = step.result
+        history.append(event)
+    return history
 
 
 _HEADER: dict[str, fields.Check] = {
@@ -173,12 +194,12 @@ _HEADER: dict[str, fields.Check] = {
     "last_event": fields.count,
     "signature": fields.optional(fields.text),
     "steps": lambda steps: steps,
-    "history": _history,
+    "history": lambda events: events,
 }
 
 
 def read_plan(data: Any) -> TaskPlan:
-    """Like `TaskPlan.from_dict`, but the plan takes over the history in `data`."""
+    """Like `TaskPlan.from_dict`, but the plan takes over the events in `data`."""
     if not isinstance(data, Mapping) or "task_id" not in data:
         found = "a dict without a task_id" if isinstance(data, Mapping) else brief(data)
         raise PlanFormatError(f"this is not a plan, but {found}; make one from a list of steps")
@@ -193,15 +214,16 @@ def read_plan(data: Any) -> TaskPlan:
     problems: list[str] = []
     found_fields = fields.read_fields(data, _HEADER, ("title", "description", "steps"), problems)
     try:
-        found_fields["steps"] = fields.read_steps(data.get("steps", []), fields.STORED)
+        steps = fields.read_steps(data.get("steps", []), stored=True)
+        history = _read_history(data.get("history", []), steps)
     except PlanFormatError as error:
         problems += error.problems
-    found_fields.pop("format_version", None)
-    events = len(found_fields.get("history", ()))
-    if found_fields.pop("last_event", events) != events and not problems:
-        problems.append(f"last_event is {data['last_event']}, but the history has {events} events")
     if problems:
         raise PlanFormatError(*problems)
+    found_fields.pop("format_version", None)
+    if (last := found_fields.pop("last_event", len(history))) != len(history):
+        raise PlanFormatError(f"last_event is {last}, but the history has {len(history)} events")
+    found_fields.update(steps=steps, history=history)
     plan = TaskPlan(**found_fields)
     if verified_legacy:
         plan.checksum = plan.calculate_checksum()

@@ -30,6 +30,7 @@ class Standing:
         self.run_id: str | None = None
         self.retired: list[str] = []  # the ids of the steps that revisions removed
         self.left_behind: list[str] = []  # those of them that may have changed something
+        self.acting: set[str] = set()  # steps that paused, and once resolved did more than read
         self.cancelled = self.rolling_back = False
         for event in plan.history:
             if event["type"] in _STANDING_EVENTS:
@@ -48,6 +49,8 @@ class Standing:
                 self.left_behind += map(str, event["left_behind"])
             case "paused":
                 self.pause = event
+                if not event["undo"] and event["effect"] != "read":
+                    self.acting.add(event["step_id"])
             case "run_started":
                 self.run_id = str(event["run_id"])
             case "rollback_started":

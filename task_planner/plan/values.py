@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,6 +26,11 @@ canonical = json.JSONEncoder(
 def digest(value: Any) -> str:
     """Return the SHA-256 of a value's canonical JSON."""
     return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def batches(items: list[Any]) -> Iterator[list[Any]]:
+    """Cut a list into pieces that are quick to encode, and small to hold."""
+    return (items[start : start + 1000] for start in range(0, len(items), 1000))
 
 
 def clone(value: Any) -> Any:
@@ -78,6 +84,8 @@ def stored_form(value: Any, room: int = MAX_RESULT_BYTES) -> tuple[Any, int]:
     A part that JSON cannot hold becomes `{"$unstorable": description}`; so does the whole
     value if it needs more than `room` bytes.
     """
+    if (size := _flat_size(value)) <= room:
+        return value.copy() if type(value) is dict else value, size
     converter = _Converter(room)
     try:
         return converter.convert(value, 0), room - converter.room
@@ -93,6 +101,22 @@ def find_unstorable(value: Any, *, deep: bool = True) -> str | None:
         items = value.values() if isinstance(value, dict) else value
         return next(filter(None, map(find_unstorable, items)), None)
     return None
+
+
+def _flat_size(value: Any) -> int:
+    """Size up the usual result, a small scalar or a dict of them. Any other counts as huge."""
+    size = 0
+    for key, item in value.items() if type(value) is dict else (("", value),):
+        kind = type(item)
+        if type(key) is not str:
+            return sys.maxsize
+        if kind is str and len(item) < 100:
+            size += len(key) + len(item) + 8
+        elif kind is bool or item is None or (kind is int and item.bit_length() < 64):
+            size += len(key) + 16
+        else:
+            return sys.maxsize
+    return size
 
 
 class _TooLarge(Exception):
@@ -148,9 +172,11 @@ class _Converter:
 
     def _key(self, key: Any) -> str:
         form = self.convert(key, 0)
+        if type(form) is str:
+            return form
         if isinstance(form, dict | list):
             raise ValueError("a key has no text form")
-        return form if isinstance(form, str) else json.dumps(form)
+        return json.dumps(form)
 
 
 def _size(text: str) -> int:

@@ -9,7 +9,6 @@ from ..plan.graph import references_of
 from ..plan.references import Reference
 from ..plan.step import Step
 from ..plan.text import listing, visible
-from ..safety.findings import Effect
 
 ADVICE = ". To go on, "
 
@@ -45,7 +44,7 @@ def steps_to_undo(steps: list[Step]) -> list[Step]:
     return [step for step in reversed(steps) if needs_undo(step)]
 
 
-def left_over(steps: list[Step], effects: dict[str, Effect]) -> list[str]:
+def left_over(steps: list[Step], only_reading: set[str]) -> list[str]:
     """Return the ids of the steps that may have changed something, and were not undone."""
     return [
         step.step_id
@@ -54,7 +53,7 @@ def left_over(steps: list[Step], effects: dict[str, Effect]) -> list[str]:
         or (
             (step.status in ("completed", "unknown") or step.status == "failed" and step.attempts)
             and step.undo != "keep"
-            and effects.get(step.step_id) != "read"
+            and step.step_id not in only_reading
         )
     ]
 

@@ -70,7 +70,7 @@ class Results:
 
     def is_lost(self, reference: Reference) -> bool:
         """Say whether a reference needs a secret that only an earlier run had."""
-        source = self._transaction.step(reference.step_id)
+        source = self._transaction.steps[reference.step_id]
         if not source.masked or source.step_id in self._secrets:
             return False
         try:
@@ -79,7 +79,7 @@ class Results:
             return True  # its key may be what was masked
 
     def lookup(self, reference: Reference) -> Any:
-        source = self._transaction.step(reference.step_id)
+        source = self._transaction.steps[reference.step_id]
         if self.is_lost(reference):
             raise Refusal(
                 "needs_review",

@@ -95,7 +95,7 @@ class Run:
     def _snapshot(self) -> list[Step]:
         """Return the steps as they were checked, in the state that they are in now."""
         for step in self._assessment.steps:
-            state = self._transaction.step(step.step_id)
+            state = self._transaction.steps[step.step_id]
             step.status, step.attempts, step.held = state.status, state.attempts, state.held
             step.undoing, step.error = state.undoing, state.error
         return self._assessment.steps
@@ -134,7 +134,7 @@ class Run:
             review.approve(self._transaction, self._assessment, "auto_approve")
 
     def _backward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
-        transaction, effects = self._transaction, self._assessment.effects
+        transaction = self._transaction
         standing = transaction.standing()
         if transaction.plan.status == "rolled_back":
             self._conclude(True, "already_rolled_back", "the plan was rolled back before", left=[])
@@ -146,7 +146,7 @@ class Run:
             yield self._start(kind, core, "rollback_started")
         finally:
             steps = self._snapshot()
-            left = standing.left_behind + progress.left_over(steps, effects)
+            left = standing.left_behind + progress.left_over(steps, self._assessment.only_reading())
             status, code, reason = progress.after_rollback(steps, left, core.halted)
             transaction.record("run_ended", {"status": status, "code": code})
         self._conclude(code == "rolled_back", code, reason, left=left)
@@ -202,7 +202,7 @@ class Run:
                 step.status == "completed" if left is None else step.step_id not in not_undone,
                 results.for_caller(step),
             )
-            for step in (self._transaction.step(s.step_id) for s in self._assessment.steps)
+            for step in (self._transaction.steps[s.step_id] for s in self._assessment.steps)
             if step.status != "pending" or step.attempts
         ]
         self.outcome = Outcome(success, rows, plan, code, reason)

@@ -14,6 +14,7 @@ from .jsontext import check_size, decode, read_bytes
 from .lock import file_lock
 
 _BINARY = getattr(os, "O_BINARY", 0)
+_PIECE = 2**20  # characters to encode at a time, so that a long text is not in memory twice
 
 
 class FileStore:
@@ -97,8 +98,6 @@ def is_torn(tail: str) -> bool:
 
 def write_atomically(path: str, text: str) -> None:
     """Replace a file, or leave it as it was. The caller holds its lock."""
-    data = text.encode()
-    check_size(len(data), path)
     folder, name = os.path.split(path)
     scratch = os.path.join(folder, f".{name}.tmp")
     with suppress(FileNotFoundError):
@@ -107,7 +106,9 @@ def write_atomically(path: str, text: str) -> None:
     try:
         try:
             _copy_owner_and_mode(path, scratch)
-            _write(file, data)
+            for start in range(0, len(text), _PIECE):
+                _write(file, text[start : start + _PIECE].encode())
+            check_size(os.fstat(file).st_size, path)
             os.fsync(file)
         finally:
             os.close(file)

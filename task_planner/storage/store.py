@@ -90,11 +90,8 @@ def writing(store: PlanStore) -> Iterator[None]:
 
 def load(store: PlanStore, key: bytes | None) -> Loaded:
     """Read the plan, and apply the journal's later events."""
-    return _replay(store, *store.load(), key)
-
-
-def _replay(store: PlanStore, text: str | None, lines: str, key: bytes | None) -> Loaded:
     name = _name(store)
+    text, lines = store.load()
     if text is None:
         raise FileNotFoundError(errno.ENOENT, "No such plan", name)
     plan = parse_plan(text, name)

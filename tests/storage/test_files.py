@@ -24,10 +24,16 @@ class Saving(PlanTest):
         self.assertEqual(os.listdir(self.folder), ["plan.json"])
 
     def test_a_long_plan_reads_back_the_same(self):
-        plan = self.approved(*(step(f"s{n}") for n in range(150)))
+        plan = self.approved(*(step(f"s{n}") for n in range(1500)))
         self.planner.execute_plan(plan, lambda action, _: {"by": action})
         self.planner.save_plan(plan, self.path)
         self.assertEqual(json.loads(self.path.read_bytes()), plan.to_dict())
+        self.assertEqual(self.planner.load_plan(self.path), plan)
+        text = self.path.read_text()
+        self.path.write_text(text.replace('"order":1400,', '"order":1400,"order":1,'))
+        with self.assertRaisesRegex(PlanFormatError, "line 1416, .* duplicate key"):
+            self.planner.load_plan(self.path)
+        self.path.write_text(text.replace("\n{", "\n {"))
         self.assertEqual(self.planner.load_plan(self.path), plan)
 
     def test_a_failed_save_leaves_the_old_file(self):
