@@ -1,0 +1,129 @@
+"""Kill real runs at random moments, and race processes on one file. Needs POSIX.
+
+    python benchmarks/crash.py [--kills 1000] [--races 100] [--seed 0]
+
+Each step appends its name to a ledger, which is the truth that a person would look up.
+It exits with 1 if an effect is missing or repeated, a file is unreadable, or a step that was
+not in flight needed `resolve_step`.
+"""
+
+import argparse
+import logging
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from task_planner import TaskPlanner, current_step
+
+STEPS = 12
+RACERS = 8
+planner = TaskPlanner(signing_key="benchmark")
+
+
+class Trial:
+    def __init__(self, folder, workers):
+        self.path, self.ledger = Path(folder, "plan.json"), Path(folder, "ledger")
+        self.workers = workers
+        self.ledger.touch()
+        steps = [{"description": "Pay", "action": "pay", "depends_on": []}] * STEPS
+        planner.save_plan(planner.create_plan("Pay", "", steps), self.path)
+        planner.approve_plan(self.path)
+
+    def pay(self, action, parameters):
+        with open(self.ledger, "a") as ledger:
+            ledger.write(current_step().step_id + "\n")
+        time.sleep(0.0003)
+
+    def start(self, gate=None):
+        """Fork a runner, which first waits for a byte from `gate`. Return its process id."""
+        if pid := os.fork():
+            return pid
+        try:
+            if gate is not None:
+                os.read(gate, 1)
+            code = planner.execute_plan(self.path, self.pay, max_workers=self.workers).code
+            os._exit({"completed": 0, "already_completed": 10, "locked": 11}.get(code, 1))
+        except BaseException:
+            traceback.print_exc()
+        os._exit(1)
+
+    def resolve(self):
+        """Settle the unknown steps from the ledger, and return how many there were."""
+        plan, paid = planner.load_plan(self.path), self.ledger.read_text().split()
+        unknown = [step.step_id for step in plan.steps if step.status == "unknown"]
+        check(len(unknown) <= self.workers, f"{unknown} were not all in flight")
+        for step_id in unknown:
+            planner.resolve_step(self.path, step_id, done=step_id in paid)
+        return len(unknown)
+
+    def check_finished(self):
+        check(planner.load_plan(self.path).status == "completed", "the plan did not complete")
+        paid = Counter(self.ledger.read_text().split())
+        check(list(paid.values()) == [1] * STEPS, f"effects were lost or repeated: {paid}")
+
+
+def check(holds, problem):
+    if not holds:
+        sys.exit(f"FAILED: {problem}")
+
+
+def wait(pid):
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def kill_until_finished(trial, rng, span, totals):
+    """Kill a run and its resumes. The span follows the machine, so that kills hit every phase."""
+    while True:
+        pid = trial.start()
+        time.sleep(rng.uniform(0, span))
+        os.kill(pid, signal.SIGKILL)
+        if (code := wait(pid)) != -signal.SIGKILL:
+            check(code in (0, 10), f"a resume ended with {code}")
+            return span * 0.9
+        totals["kills"] += 1
+        totals["kills during a run"] += planner.load_plan(trial.path).status == "needs_review"
+        totals["steps resolved"] += trial.resolve()
+        span *= 1.03
+
+
+def race(trial, totals):
+    gate, opener = os.pipe()
+    pids = [trial.start(gate) for _ in range(RACERS)]
+    os.write(opener, bytes(RACERS))
+    codes = Counter(map(wait, pids))
+    os.close(gate)
+    os.close(opener)
+    check(codes[0] == 1 and codes.keys() <= {0, 10, 11}, f"not exactly one winner: {codes}")
+    totals.update({"races": 1, "racers locked out": codes[11], "racers too late": codes[10]})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for name, default in (("--kills", 1000), ("--races", 100), ("--seed", 0)):
+        parser.add_argument(name, type=int, default=default)
+    options = parser.parse_args()
+    logging.getLogger("task_planner").setLevel(logging.ERROR)
+    rng, totals, span = random.Random(options.seed), Counter(), 0.04
+    while totals["kills"] < options.kills or totals["races"] < options.races:
+        with tempfile.TemporaryDirectory() as folder:
+            trial = Trial(folder, workers=rng.choice([1, 1, 3]))
+            if totals["kills"] < options.kills:
+                span = kill_until_finished(trial, rng, span, totals)
+            else:
+                race(trial, totals)
+            trial.check_finished()
+            totals["trials, each effect exactly once"] += 1
+    for name, count in totals.items():
+        print(f"{count:6} {name}")
+
+
+if __name__ == "__main__":
+    main()

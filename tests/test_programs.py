@@ -1,0 +1,33 @@
+"""The programs that ship beside the package, run as a user would run them."""
+
+import os
+import subprocess
+import sys
+import unittest
+
+from tests.support import ROOT, PlanTest
+
+
+class Programs(PlanTest):
+    def output_of(self, program, *arguments):
+        command = [sys.executable, ROOT / program, *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, timeout=120)
+        self.assertEqual((done.returncode, done.stderr, os.listdir(self.folder)), (0, b"", []))
+        return done.stdout.decode(errors="replace")
+
+    def test_the_tour(self):
+        output = self.output_of("examples.py")
+        for line in (
+            "success is True, 3 rows inserted",
+            "rolled_back: step step3 failed (IntegrityError",
+            "Rows now: [('first', 'Oslo'), ('second', 'Lima'), ('third', 'Oslo')]",
+            "After the kill: ['completed', 'unknown', 'pending']",
+            "Charged: ['A', 'B', 'C']",
+        ):
+            self.assertIn(line, output)
+
+    @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
+    def test_real_kills_and_races(self):
+        output = self.output_of("benchmarks/crash.py", "--kills", "30", "--races", "4")
+        self.assertRegex(output, r"\b4 races")
+        self.assertRegex(output, r"[1-9]\d* kills during a run")
