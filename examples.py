@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 from task_planner import TaskPlanner
+from task_planner.agent import ScriptedModel, solve
 
 logging.getLogger("task_planner").setLevel(logging.ERROR)  # the tour prints each reason itself
 
@@ -143,9 +144,31 @@ def survive_a_kill():
     print("Charged:", ledger.read_text().split())
 
 
+def replan_with_a_model():
+    """A scripted model drafts a plan, sees it fail, and tries another way"""
+
+    def approver(plan, report):
+        print(f"Approving revision {plan.revision}:", [step.parameters for step in plan.steps])
+        return report.read_only
+
+    def count(table):
+        parameters = {"database": "app.db", "sql": f"SELECT count(*) FROM {table}"}
+        return {"steps": [{"action": "run_sql", "parameters": parameters}]}
+
+    def report_failure(event):
+        if event["type"] == "step_failed":
+            print("It failed:", event["error"])
+
+    model = ScriptedModel([count("people"), count("users"), "There are 3 users."])
+    reader = TaskPlanner(tools=[run_sql], backoff=0, on_event=report_failure)
+    solution = solve(reader, "How many users are there?", model, approver=approver)
+    print(f"The query gave {solution.plan.steps[0].result}. The answer: {solution.answer}")
+
+
 def main():
     start = os.getcwd()
-    tour = [review_approve_and_run, check_single_calls, roll_back_a_migration, survive_a_kill]
+    tour = [review_approve_and_run, check_single_calls, roll_back_a_migration]
+    tour += [survive_a_kill, replan_with_a_model]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         try:

@@ -176,7 +176,7 @@ def require_approval(
     approval = standing.approval
     if approval is None:
         unsigned = Standing(transaction.plan).approval is not None
-        cause = "the approval is not signed with this key" if unsigned else "it is not approved"
+        cause = "the approval is not signed with this key" if unsigned else "it has no approval"
         raise Refusal("not_approved", f"{cause}; approve the plan first")
     if approval.get("checksum") != assessment.checksum:
         raise Refusal("edited", "the plan was edited after its approval; approve it again")

@@ -23,6 +23,9 @@ class Programs(PlanTest):
             "Rows now: [('first', 'Oslo'), ('second', 'Lima'), ('third', 'Oslo')]",
             "After the kill: ['completed', 'unknown', 'pending']",
             "Charged: ['A', 'B', 'C']",
+            "It failed: OperationalError: no such table: people",
+            "Approving revision 2",
+            "The query gave [[3]]. The answer: There are 3 users.",
         ):
             self.assertIn(line, output)
 
