@@ -141,13 +141,15 @@ def _timeline(data: dict[str, Any], verbose: bool, has_model: bool) -> Iterator[
     task, steps = data["task"].strip(), data["steps"]
     first_line = task.partition("\n")[0].strip()[:200]
     more = f" ({counted(len(task) - len(first_line), 'more character')})"
-    yield Line(first_line + more * (first_line != task), label="Task: ", tone="title")
+    yield Line(
+        first_line + more * (first_line != task) or "not recorded", label="Task: ", tone="title"
+    )
     yield Line()
     for phase, group in groupby(steps, lambda step: step["phase"]):
         stretch = list(group)
         first, last = stretch[0]["step"], stretch[-1]["step"]
         span = f"{first}-{last}" if last != first else str(first)
-        yield Line(f"{span:>9}  {phase:<22}  {'#' * min(len(stretch), 40)}")
+        yield Line("#" * min(len(stretch), 40), label=f"{span:>9}  {phase:<22}  ")
         yield from _stretch_lines(stretch, verbose)
     phases = Counter(step["phase"] for step in steps).most_common()
     yield Line()

@@ -95,7 +95,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
     ),
     reviewing.show: (
         "show the review screen",
-        ["plan.json", "plan.json --format markdown > plan.md"],
+        ["plan.json", "plan.json --format markdown"],
         [
             _PLAN,
             _value("--format FORMAT", "text or markdown", choices=["text", "markdown"]),

@@ -61,11 +61,11 @@ class Stream:
             self._file.write(text)
             self._file.flush()
         except OSError as error:
+            with open(os.devnull, "wb") as nowhere:  # or every later flush would fail again
+                os.dup2(nowhere.fileno(), self._file.fileno())
+            # A reader that has gone, as `head` does, is no failure. A full disk is.
             if not (isinstance(error, BrokenPipeError) or self.is_terminal):
                 raise
-            # The reader has gone, as `head` does. That must not disturb a run.
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), self._file.fileno())
 
 
 class Console:

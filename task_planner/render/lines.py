@@ -74,7 +74,7 @@ class Page:
         text, right = self.encodable(plain(line.text)), self.encodable(plain(line.right))
         rows = [lead + text if text else lead.rstrip()]
         if self.width and width_of(rows[0]) > self.width:
-            # A folded row starts further in than any line, so it cannot pass for one.
+            # Left to the terminal, a folded row would start at the edge and could pass for a step.
             hanging = " " * (line.indent + 4)
             first, *rest = _fold(text, self.width - len(lead), self.width - len(hanging))
             rows = [lead + first, *(hanging + piece for piece in rest)]

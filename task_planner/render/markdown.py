@@ -80,7 +80,7 @@ def _graph(screen: Screen) -> str:
     for number, step in enumerate(steps, 1):
         action = visible(step.action[:60]) + "..." * (len(step.action) > 60)
         label = f"{number}: {_mermaid(action)}<br>{_mermaid(screen.cards.verdict(step))}"
-        rows.append(f's{number}["{label}"]' + ":::risky" * bool(screen.cards.severity(step)))
+        rows.append(f's{number}["{label}"]' + ":::risky" * bool(screen.cards.alarm(step)))
     rows += [f"s{before} --> s{after}" for before, after in edges]
     rows.append("classDef risky stroke:#d1242f,stroke-width:3px")
     return "\n".join(["```mermaid", "flowchart TD", *(f"  {row}" for row in rows), "```"])

@@ -53,6 +53,10 @@ class StepCards:
         found = {finding.severity for finding in self._findings.get(step.step_id, ())}
         return next((severity for severity in ("error", "warning") if severity in found), "")
 
+    def alarm(self, step: Step) -> str:
+        """Like `severity`, but destruction stands out even if a policy calls it no warning."""
+        return self.severity(step) or "warning" * (self._effects[step.step_id] == "destroy")
+
     def named(self, step_ids: list[str]) -> str:
         """Return "step 2" or "steps 1, 3"."""
         names = [str(self.numbers.get(step_id, step_id)) for step_id in dict.fromkeys(step_ids)]
@@ -65,9 +69,7 @@ class StepCards:
         return " ".join([*parts, effect if effect == "read" else f"{effect}, {undo}"])
 
     def lines(self, step: Step) -> list[Line]:
-        tone = self.severity(step) or (
-            "warning" if self._effects[step.step_id] == "destroy" else ""
-        )
+        tone = self.alarm(step)
         label = f"{'!' if tone else ' '} {self.numbers[step.step_id]:>{self._digits}}  "
         head = Line(label=label, right=self.verdict(step), tone=tone)
         lines = self._call(step, head, undo=False)

@@ -76,7 +76,8 @@ def prose_lines(line: Line, text: str, *, whole: bool = True) -> list[Line]:
     kept = text if whole else "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
     below = Line(indent=line.indent + 2, tone=line.tone)
     if "\n" in text:
-        lines = [line, *(below._replace(text=row, label=GUTTER) for row in kept.split("\n"))]
+        rows = [below._replace(text=row, label=GUTTER) for row in kept.split("\n")]
+        lines = [line._replace(text=line.text.rstrip()), *rows]
     else:
         lines = [line._replace(text=line.text + kept)]
     if hidden := len(text) - len(kept):
