@@ -121,7 +121,7 @@ class Renamed(PlanTest):
             (parent / "__init__.py").touch()
         # The copy is not touched. All that uses it learns its new place and its new name.
         as_path = r'(?<=/ ")task_planner(?=")|task_planner(?=/)'
-        as_module = r'(?:(?<=from )|(?<=import )|(?<=-m ))task_planner\b|\btask_planner(?=\.\w|")'
+        as_module = r'(?:(?<=import )|(?<=-m ))task_planner\b|\btask_planner(?=\.\w|"| import| as )'
         for file in [*project.rglob("*.py"), *project.rglob("*.md")]:
             if copy not in file.parents:
                 text = re.sub(as_path, "host/vendor/plans", file.read_bytes().decode())
