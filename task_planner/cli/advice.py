@@ -70,6 +70,8 @@ def next_commands(
         verb = "rollback" if standing.rolling_back else "run"
         if verb == "run" or any(map(needs_undo, plan.steps)):
             executor = _options(arguments, "shell", "executor") or _likely_executor(plan)
+            if verb == "run":
+                settings += _options(arguments, "keep_going", "workers", "rollback_on_error")
             purpose = "To go on:" if standing.run_id else "To run it:"
             yield purpose, _command(verb, path, *executor, *settings)
 
@@ -123,7 +125,7 @@ def _options(arguments: "Namespace", *names: str) -> list[str]:
     words = []
     for name in names:
         if value := getattr(arguments, name, None):
-            words += ["--" + name.replace("_", "-"), *([] if value is True else [value])]
+            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
     return words
 
 

@@ -124,9 +124,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
             *_EXECUTORS,
             _flag("--dry-run", "say what would be called, and call nothing"),
             _flag("--keep-going", "after a failure, run the steps that do not depend on it"),
-            _value(
-                "--workers N", "run this many independent steps at once", type=_count, default=1
-            ),
+            _value("--workers N", "run this many independent steps at once", type=_count),
             _flag("--rollback-on-error", "undo what was done if a step fails"),
             _ALL,
             *_SETTINGS,

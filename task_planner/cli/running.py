@@ -31,7 +31,7 @@ def run(call: Invocation) -> int:
         return _rehearse(call)
     options = {
         "stop_on_error": not given.keep_going,
-        "max_workers": given.workers,
+        "max_workers": given.workers or 1,
         "rollback_on_error": given.rollback_on_error,
     }
     return _drive(call, "execute_plan", options)

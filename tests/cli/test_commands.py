@@ -181,6 +181,9 @@ class Running(CliTest):
         done = self.cli("run", "plan.json", *EXECUTOR, "--keep-going", "--workers", "2", code=1)
         self.assertEqual(statuses(self.stored()), ["failed", "completed", "skipped", "completed"])
         self.assertEqual((done.out + done.err).count("a broke"), 1)
+        self.saved(step("e", {"raises": ["error"] * 2}, max_retries=1))
+        done = self.cli("run", "plan.json", *EXECUTOR, "--keep-going", "--workers", "2", code=1)
+        self.assertIn("execute --keep-going --workers 2\n", done.err)
 
     def test_rollback(self):
         steps = step("a", undo=undo("a")), step("read_b", {"raises": ["permanent"]})

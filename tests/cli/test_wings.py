@@ -2,6 +2,7 @@ import json
 import os
 from unittest import mock
 
+from tests.agent.loopback import completion, serve
 from tests.cli.support import CliTest
 from tests.support import step
 
@@ -31,6 +32,17 @@ class Draft(CliTest):
         done = self.cli("draft", "Read the notes", "-o", "plan.json", *model(planning))
         self.assertIn("read_file  path=notes.txt", done.out)
         self.assertEqual((self.stored().title, self.stored().status), ("Read the notes", "pending"))
+
+    def test_from_a_server_that_is_told_the_tools(self):
+        server = serve(self, completion(planning([])))
+        tool = {"name": "read_file", "input_schema": {"properties": {"path": {"type": "string"}}}}
+        os.environ.pop("OPENAI_API_KEY", None)
+        words = ["--model", "small:latest", "--base-url", server.url, "--json"]
+        self.cli("draft", "Go", "-o", "plan.json", "--tools", self.write("t.json", [tool]), *words)
+        (request,) = server.requests
+        self.assertEqual(request.body["model"], "small:latest")
+        self.assertIn("read_file", request.body["messages"][0]["content"])
+        self.assertEqual(self.stored().steps[0].parameters, {"path": "notes.txt"})
 
     def test_no_plan_is_written_without_a_valid_one(self):
         policy = "--policy", self.write("policy.json", {"deny_actions": ["*"]})
