@@ -110,6 +110,14 @@ class Installed(PlanTest):
         self.assertIn("[arg-type]", run(self.folder, *mypy, status=1))
 
 
+def moved(line):
+    """Replace the package's name where a line uses it as a folder or as a module, not in prose."""
+    if "ROOT /" in line or "task_planner/" in line:
+        return re.sub(r'task_planner(?=["/])', "host/vendor/plans", line)
+    as_module = r'(?:(?<=import )|(?<=-m ))task_planner\b|\btask_planner(?=\.\w|"| import| as )'
+    return re.sub(as_module, "host.vendor.plans", line)
+
+
 class Renamed(PlanTest):
     def test_the_whole_suite_passes_against_a_renamed_nested_copy(self):
         project = copy_checkout(self.folder / "project")
@@ -120,10 +128,8 @@ class Renamed(PlanTest):
         for parent in copy.parents[:2]:
             (parent / "__init__.py").touch()
         # The copy is not touched. All that uses it learns its new place and its new name.
-        as_path = r'(?<=/ ")task_planner(?=")|task_planner(?=/)'
-        as_module = r'(?:(?<=import )|(?<=-m ))task_planner\b|\btask_planner(?=\.\w|"| import| as )'
         for file in [*project.rglob("*.py"), *project.rglob("*.md")]:
             if copy not in file.parents:
-                text = re.sub(as_path, "host/vendor/plans", file.read_bytes().decode())
-                file.write_bytes(re.sub(as_module, "host.vendor.plans", text).encode())
+                lines = file.read_bytes().decode().splitlines(keepends=True)
+                file.write_bytes("".join(map(moved, lines)).encode())
         run(project, new_environment(self.folder), "-m", "unittest")
