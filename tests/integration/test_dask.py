@@ -134,6 +134,22 @@ class Recipe(PlanTest):
             outcome = self.run_and(lambda pid, _: os.kill(pid, signal.SIGKILL))
         self.assertIn("KilledWorker", outcome.plan.steps[1].error)
 
+    def test_a_step_that_a_killed_worker_had_not_begun_runs_on_another(self):
+        pids, go = client.run(os.getpid), (self.folder / "go").exists
+        busy = [client.submit(wait_for, go, workers=[address], pure=False) for address in pids]
+        self.addCleanup(client.cancel, busy)
+        self.saved(step("a"))
+        victim = min(pids)
+        pool = client.get_executor(workers=[victim], allow_other_workers=True)
+        wait_for(lambda: all(client.processing().values()))
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(self.planner.execute_plan, self.path, self.executor, pool=pool)
+            wait_for(lambda: len(client.processing()[victim]) == 2)
+            os.kill(pids[victim], signal.SIGKILL)
+            (self.folder / "go").touch()
+        wait_for(lambda: victim not in workers())
+        self.assertEqual((running.result().code, self.executor.actions), ("completed", ["a"]))
+
     def test_a_retired_workers_step_is_not_run_again(self):
         def retire(pid, address):
             client.retire_workers([address], close_workers=False)
