@@ -3,43 +3,38 @@
 import heapq
 from bisect import bisect
 from collections.abc import Mapping
-from itertools import accumulate
 
 from .graph import components
 
+_MOST_PASSES = 20
 _WORTH_A_PASS = 0.005  # the share of the edges that a pass must mend to earn another
 
-# For each node, by how many edges it needs another node more than that one needs it.
-Leanings = dict[int, dict[int, int]]
+Neighbours = Mapping[int, list[int]]  # once for every edge
 
 
-def run_order(needs: Mapping[int, list[int]]) -> list[int]:
-    """Order the nodes, given for each the nodes that it needs, once for every edge.
-
-    Only an edge that is part of a cycle can end up pointing backwards.
-    """
+def run_order(needs: Neighbours) -> list[int]:
+    """Order the nodes. Only an edge that is part of a cycle can end up pointing backwards."""
     order = []
     for group in components(needs):
-        leanings: Leanings = {node: {} for node in group}
-        for node, row in leanings.items():
-            for other in needs[node]:
-                if other != node and other in leanings:
-                    row[other] = row.get(other, 0) + 1
-                    leanings[other][node] = -row[other]
-        order += _improve(_greedy(leanings), leanings)
+        users: Neighbours = {node: [] for node in group}
+        inside = {a: [b for b in needs[a] if b != a and b in users] for a in group}
+        for node in group:
+            for other in inside[node]:
+                users[other].append(node)
+        order += _improve(_greedy(inside, users), inside, users)
     return order
 
 
-def _greedy(leanings: Leanings) -> list[int]:
-    """Keep taking the node that needs least of the rest, for how much the rest need it."""
-    needs = {node: sum(n for n in row.values() if n > 0) for node, row in leanings.items()}
-    needed = {node: needs[node] - sum(row.values()) for node, row in leanings.items()}
+def _greedy(needs: Neighbours, users: Neighbours) -> list[int]:
+    """Keep taking the node that needs least of the rest, for how much the rest use it."""
+    lacks = {node: len(others) for node, others in needs.items()}
+    serves = {node: len(others) for node, others in users.items()}
 
     def entry(node: int) -> tuple[float, int]:
-        return needs[node] / (needs[node] + needed[node] or 1), node
+        return lacks[node] / (lacks[node] + serves[node] or 1), node
 
-    # An entry is brought up to date only when it comes up, or when its node needs nothing more.
-    heap = sorted(map(entry, leanings))
+    # An entry is brought up to date only when it comes up, or when its node lacks nothing more.
+    heap = sorted(map(entry, needs))
     taken: dict[int, None] = {}
     while heap:
         stale, node = heapq.heappop(heap)
@@ -49,34 +44,44 @@ def _greedy(leanings: Leanings) -> list[int]:
             heapq.heappush(heap, entry(node))
             continue
         taken[node] = None
-        for other, net in leanings[node].items():
-            if net >= 0:
-                needed[other] -= net
-            else:
-                needs[other] += net
-                if not needs[other]:
-                    heapq.heappush(heap, entry(other))
+        for other in needs[node]:
+            serves[other] -= 1
+        for other in users[node]:
+            lacks[other] -= 1
+            if not lacks[other]:
+                heapq.heappush(heap, entry(other))
     return list(taken)
 
 
-def _improve(order: list[int], leanings: Leanings) -> list[int]:
+def _improve(order: list[int], needs: Neighbours, users: Neighbours) -> list[int]:
     """Move each node to its best place, for as long as that pays."""
-    edges = sum(sum(map(abs, row.values())) for row in leanings.values()) / 2
-    while True:
-        # Places are like section numbers: (3, 0.5, 0) comes right after (3, 0), and a later turn
-        # gets closer still. So a node can move without shifting any other.
-        place: dict[int, tuple[float, ...]] = {node: (i, 0) for i, node in enumerate(order)}
+    edges = sum(map(len, needs.values()))
+    for _ in range(_MOST_PASSES):
+        # Places are fractions, so that a node can move without shifting any other.
+        place = {node: float(index) for index, node in enumerate(order)}
         mended = 0
-        for turn, node in enumerate(order, 1):
-            row = leanings[node]
-            others = sorted(row, key=place.__getitem__)
-            # A place scores the net edges that lead from the node to those before it.
-            scores = [0, *accumulate(map(row.__getitem__, others))]
-            if gain := max(scores) - scores[bisect(others, place[node], key=place.__getitem__)]:
-                passed = scores.index(max(scores))
-                beside, side = (others[passed - 1], 1) if passed else (others[0], -1)
-                place[node] = (*place[beside][:-1], side / turn, 0)
-                mended += gain
+        for node in order:
+            needed = sorted(map(place.__getitem__, needs[node]))
+            using = sorted(map(place.__getitem__, users[node]))
+            place[node], gain = _best_place(place[node], needed, using)
+            mended += gain
         order = sorted(order, key=place.__getitem__)
         if mended <= _WORTH_A_PASS * edges:
-            return order
+            break
+    return order
+
+
+def _best_place(now: float, needed: list[float], using: list[float]) -> tuple[float, int]:
+    """Return where a node is best off among its neighbours' places, and the edges that mends."""
+    # A place scores the needed nodes before it, less the users before it. So the best one is
+    # ahead of all, which scores 0, or right after a needed node.
+    scores = [0] + [count - bisect(using, at) for count, at in enumerate(needed, 1)]
+    gain = max(scores) - (bisect(needed, now) - bisect(using, now))
+    if not gain:
+        return now, 0
+    passed = scores.index(max(scores))
+    if not passed:
+        return min(needed[0], using[0]) - 1, gain
+    low = needed[passed - 1]
+    high = min([low + 1, *needed[passed : passed + 1], *using[bisect(using, low) :][:1]])
+    return (low + high) / 2, gain
