@@ -185,7 +185,7 @@ def measure_graph_tools(nodes=100_000, edges=300_000):
         ),
         (
             "closure",
-            lambda: compute_closure(cyclic, [root]).nodes,
+            lambda: compute_closure(cyclic, [root]),
             lambda: nx.single_source_shortest_path_length(nx_cyclic, root),
         ),
     ):

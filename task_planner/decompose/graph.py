@@ -5,7 +5,7 @@ nothing needs no entry. No result depends on the order of the input or on the ha
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ..errors import PlanFormatError
 from ..plan.text import brief, listing, visible
@@ -13,11 +13,10 @@ from ..plan.text import brief, listing, visible
 Node = TypeVar("Node", bound=Hashable)
 
 
-class Closure(NamedTuple):
-    """What some roots depend on."""
+class Closure(frozenset[Any]):
+    """The set of some roots and of what they depend on."""
 
-    nodes: frozenset[Any]  # with the roots
-    truncated: bool  # the cutoff left something out
+    truncated = False  # the cutoff left something out
 
 
 def compute_closure(
@@ -27,11 +26,11 @@ def compute_closure(
     *,
     cache: MutableMapping[Any, Closure] | None = None,
 ) -> Closure:
-    """Return the roots and all that they reach in at most `cutoff` edges, breadth first.
+    """Return the set of the roots and all that they reach in at most `cutoff` edges.
 
-    Each node is expanded once. Answers are also remembered in `cache`, which is the caller's
-    because only the caller knows when the graph changes. Raises `PlanFormatError` for a cutoff
-    below zero.
+    Its `truncated` says whether the cutoff left something out. The search is breadth first and
+    expands each node once. Answers are also remembered in `cache`, which is the caller's because
+    only the caller knows when the graph changes. Raises `PlanFormatError` for a cutoff below zero.
     """
     if cutoff is not None and (type(cutoff) is not int or cutoff < 0):
         raise PlanFormatError(f"cutoff must be None or a number of edges, not {brief(cutoff)}")
@@ -44,7 +43,8 @@ def compute_closure(
         reached |= frontier
         frontier = {t for node in frontier for t in graph.get(node, ()) if t not in reached}
         distance += 1
-    closure = Closure(frozenset(reached), truncated=bool(frontier))
+    closure = Closure(reached)
+    closure.truncated = bool(frontier)
     if cache is not None:
         cache[start, cutoff] = closure
     return closure

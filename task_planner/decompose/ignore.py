@@ -1,8 +1,7 @@
-"""Git's ignore rules. Git itself is not run, since a repository's settings can name commands."""
+"""Git's ignore rules, translated into regular expressions."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import count, groupby
 from typing import NamedTuple
 
@@ -33,38 +32,45 @@ class Rule(NamedTuple):
     pattern: re.Pattern[str]
 
 
-def is_ignored(rules: list[Rule], path: str, is_folder: bool) -> bool:
-    """Apply the last rule that matches an absolute path with `/`."""
-    # Patterns expect a slash after every name, and then a NUL after a folder.
-    subject = path + ("/\0" if is_folder else "/")
-    for ignores, folder, pattern in reversed(rules):
-        if pattern.match(subject, path.rfind("/") + 1 if folder is None else len(folder) + 1):
-            return ignores
-    return False
+class Ignores(NamedTuple):
+    """What git ignores in one folder. Paths are absolute, with `/`."""
+
+    rules: tuple[Rule, ...] = ()
+    tracked: Set[str] = frozenset()  # with the folders above; git ignores none of these
+    any_case: bool = False
+    all_untracked: bool = False  # a rule names this folder, or one above it
+
+    def hides(self, path: str, is_folder: bool) -> bool:
+        return path not in self.tracked and self._matches(path, is_folder)
+
+    def inside(self, folder: str) -> "Ignores":
+        return self._replace(all_untracked=self._matches(folder, is_folder=True))
+
+    def plus(self, text: str, folder: str) -> "Ignores":
+        """Add the text of an ignore file that applies to `folder`, and outranks those before."""
+        return self._replace(rules=(*self.rules, *_parse(text, folder, self.any_case)))
+
+    def _matches(self, path: str, is_folder: bool) -> bool:
+        if self.all_untracked:
+            return True
+        # Patterns expect a slash after every name, and then a NUL after a folder.
+        subject = path + ("/\0" if is_folder else "/")
+        for ignores, folder, pattern in reversed(self.rules):
+            if pattern.match(subject, path.rfind("/") + 1 if folder is None else len(folder) + 1):
+                return ignores
+        return False
 
 
-def parse_rules(text: str, folder: str) -> list[Rule]:
-    """Read the text of an ignore file that applies to `folder`."""
+def _parse(text: str, folder: str, any_case: bool) -> Iterator[Rule]:
     numbers = count()
     lines = [_parse_line(line, numbers) for line in re.split("\r?\n", text) if line[:1] != "#"]
-    return [
-        Rule(ignores, folder if anchored else None, re.compile("|".join(line[2] for line in run)))
-        for (ignores, anchored), run in groupby(filter(None, lines), key=lambda line: line[:2])
-    ]
-
-
-def outer_files(folder: str) -> Iterator[tuple[str, str]]:
-    """Yield the ignore files that reach `folder` from outside, each with the folder it rules."""
-    parts = folder.split("/")
-    above = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    for index, top in reversed(list(enumerate(above))):
-        if os.path.exists(f"{top}/.git"):
-            yield f"{top}/.git/info/exclude", top
-            yield from ((f"{parent}/.gitignore", parent) for parent in above[index:-1])
-            return
+    for (ignores, anchored), run in groupby(filter(None, lines), key=lambda line: line[:2]):
+        pattern = re.compile("|".join(line[2] for line in run), re.IGNORECASE if any_case else 0)
+        yield Rule(ignores, folder if anchored else None, pattern)
 
 
 def _parse_line(line: str, numbers: Iterator[int]) -> tuple[bool, bool, str] | None:
+    """Return whether a line ignores, whether it is anchored to its folder, and its pattern."""
     tokens = re.findall(_TOKEN, line.removeprefix("!"))
     while tokens and tokens[-1] == " ":
         tokens.pop()

@@ -9,6 +9,8 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 
+from .paths import upwards
+
 PYTHON = (".py", ".pyi", ".pyw")
 # In the order in which they are tried for an import that names no extension.
 SCRIPT = tuple(".ts .tsx .d.ts .js .jsx .mts .cts .mjs .cjs .vue .svelte".split())
@@ -127,9 +129,7 @@ class _Modules:
     def _roots(self, folder: str) -> list[str]:
         """Return the folders at or above `folder` that are no packages, the nearest first."""
         if folder not in self.roots:
-            parts = folder.split("/")
-            above = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
-            self.roots[folder] = [root for root in above if root not in self.packages]
+            self.roots[folder] = [root for root in upwards(folder) if root not in self.packages]
         return self.roots[folder]
 
     def find(self, folder: str, name: str) -> str | None:

@@ -8,6 +8,11 @@ from typing import NamedTuple
 from .config import DecompositionConfig
 
 
+def index_of(groups: Iterable[list[str]]) -> dict[str, int]:
+    """Map each file to the position of its group."""
+    return {file: index for index, files in enumerate(groups) for file in files}
+
+
 class Sizes(NamedTuple):
     """The tokens of each file, and the bounds that they are held against."""
 

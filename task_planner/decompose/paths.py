@@ -1,6 +1,7 @@
 """What a file's name tells: its folders and its language."""
 
 import posixpath
+from collections.abc import Iterator
 
 Place = tuple[str, ...]  # folders, from the top
 
@@ -36,6 +37,14 @@ def language_of(file: str) -> str:
 def folders_of(file: str) -> Place:
     *folders, _ = file.replace("\\", "/").split("/")
     return tuple([name for name in folders if name not in ("", ".")])
+
+
+def upwards(path: str) -> Iterator[str]:
+    """Yield a path with `/`, and each folder above it. The root, `/`, is the empty string."""
+    found = "/"
+    while found:
+        yield path
+        path, found, _ = path.rpartition("/")
 
 
 def shared_start(places: list[Place]) -> Place:

@@ -5,12 +5,16 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..errors import PlanFormatError
+from ..render.lines import counted
 from .config import DecompositionConfig
+from .packing import index_of
 from .scan import Skipped
 from .tree import Subplan
 
 if TYPE_CHECKING:
     from .. import TaskPlan, TaskPlanner
+
+_OWN_FIELDS = {"step_id", "depends_on", "literal"}
 
 
 @dataclass
@@ -46,15 +50,16 @@ class Decomposition:
         """
         if not self.leaves:
             raise PlanFormatError(f"there are no files to plan for ({len(self.skipped)} skipped)")
-        taken = {"files"}.intersection(parameters or ())
-        if taken := taken | fields.keys() & {"step_id", "depends_on", "literal"}:
+        parameters = parameters or {}
+        taken = (parameters.keys() & {"files"}) | (fields.keys() & _OWN_FIELDS)
+        if taken:
             raise PlanFormatError(f"to_plan sets {', '.join(sorted(taken))} itself")
         steps = [
             {
                 "step_id": f"step{index + 1}",
                 "description": f"{leaf.name}: {amount(leaf)}",
                 "action": action,
-                "parameters": {"files": leaf.files, **(parameters or {})},
+                "parameters": {"files": leaf.files, **parameters},
                 "depends_on": [f"step{earlier + 1}" for earlier in sorted(needed)],
                 "literal": True,
                 **fields,
@@ -73,7 +78,7 @@ class Decomposition:
         return plan
 
     def _needs(self) -> list[set[int]]:
-        leaf_of = {file: index for index, leaf in enumerate(self.leaves) for file in leaf.files}
+        leaf_of = index_of(leaf.files for leaf in self.leaves)
         needs: list[set[int]] = [set() for _ in self.leaves]
         for importer, imported in self.cut:
             if leaf_of[imported] < leaf_of[importer]:
@@ -82,5 +87,4 @@ class Decomposition:
 
 
 def amount(subplan: Subplan) -> str:
-    count = len(subplan.files)
-    return f"{count:,} file{'s' * (count != 1)}, {subplan.tokens:,} tokens"
+    return f"{counted(len(subplan.files), 'file')}, {counted(subplan.tokens, 'token')}"

@@ -4,10 +4,13 @@ import codecs
 import os
 import stat
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
-from .ignore import Rule, is_ignored, outer_files, parse_rules
+from .git import Repository
+from .ignore import Ignores
 from .imports import PYTHON, SCRIPT, imports_in, resolve
+from .paths import upwards
 
 _SNIFFED_BYTES = 8000  # as far as git looks for a NUL to call a file binary
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
@@ -17,7 +20,6 @@ _WIDE_ENCODINGS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_WIDE_MARKS = tuple(_WIDE_ENCODINGS)
 
 
 class Skipped(NamedTuple):
@@ -64,9 +66,9 @@ class Scan:
         """Read all below a folder. Raise `OSError` only if the folder itself cannot be listed."""
         os.scandir(folder).close()
         top = _absolute(os.path.realpath(folder))
-        pending = [(top, "", self._outer_rules(top))]
+        pending = [(top, "", self._ignores_above(top))]
         while pending:
-            path, prefix, rules = pending.pop()
+            path, prefix, ignores = pending.pop()
             try:
                 with os.scandir(path + "/") as listing:
                     entries = {entry.name: entry for entry in listing}
@@ -74,14 +76,17 @@ class Scan:
                 self._unreadable(prefix, error)
                 continue
             if ".git" in entries and prefix:  # another repository, with rules of its own
-                rules = self._outer_rules(path)
+                ignores = self._ignores_of_repository(path)
             if ".gitignore" in entries:
-                rules = rules + self._rules(f"{path}/.gitignore", prefix + ".gitignore", path)
+                ignores = ignores.plus(
+                    self._text(f"{path}/.gitignore", prefix + ".gitignore"), path
+                )
             for name in sorted(entries.keys() - _VERSION_CONTROL):
-                if self._visit(entries[name], f"{path}/{name}", prefix + name, rules):
-                    pending.append((f"{path}/{name}", f"{prefix}{name}/", rules))
+                below = f"{path}/{name}"
+                if self._visit(entries[name], below, prefix + name, ignores):
+                    pending.append((below, f"{prefix}{name}/", ignores.inside(below)))
 
-    def _visit(self, entry: os.DirEntry[str], path: str, name: str, rules: list[Rule]) -> bool:
+    def _visit(self, entry: os.DirEntry[str], path: str, name: str, ignores: Ignores) -> bool:
         """Read or skip one entry, or return true if it is a folder to enter."""
         try:
             is_folder = entry.is_dir(follow_symlinks=False)
@@ -91,7 +96,7 @@ class Scan:
         except OSError as error:
             self._unreadable(name, error)
             return False
-        if rules and is_ignored(rules, path, is_folder):
+        if ignores.hides(path, is_folder):
             self.skipped.append(Skipped(name + "/" * is_folder, "ignored"))
         elif is_link:
             self.skipped.append(Skipped(name, "symlink"))
@@ -120,30 +125,45 @@ class Scan:
         if self._progress:
             self._progress(len(self.tokens), name)
 
-    def _outer_rules(self, folder: str) -> list[Rule]:
-        rules: list[Rule] = []
-        for path, ruled in outer_files(folder):
-            rules += self._rules(path, path, ruled)
-            # Whoever names an ignored folder wants to see what is in it.
-            below = folder[len(ruled) + 1 :].partition("/")[0]
-            if (
-                below
-                and path.endswith(".gitignore")
-                and is_ignored(rules, f"{ruled}/{below}", True)
-            ):
-                return []
-        return rules
+    def _ignores_above(self, folder: str) -> Ignores:
+        """Return what reaches a folder from the repository that it is in, if any."""
+        way = []
+        for path in upwards(folder):
+            way.append(path)
+            if os.path.exists(f"{path}/.git"):
+                break
+        else:
+            return Ignores()
+        ignores = self._ignores_of_repository(way[-1])
+        for parent, child in pairwise(reversed(way)):
+            ignores = ignores.plus(self._text(f"{parent}/.gitignore"), parent)
+            if ignores.hides(child, is_folder=True):  # whoever names it wants to see what is in it
+                ignores = Ignores()
+            ignores = ignores.inside(child)
+        return ignores
 
-    def _rules(self, path: str, name: str, folder: str) -> list[Rule]:
+    def _ignores_of_repository(self, top: str) -> Ignores:
+        repository = Repository(top)
+        try:
+            tracked = {path for name in repository.tracked() for path in upwards(f"{top}/{name}")}
+        except OSError as error:
+            self._unreadable(repository.index, error)
+            tracked = set()
+        ignores = Ignores(tracked=tracked, any_case=repository.ignores_case)
+        for path in repository.exclude_files:
+            ignores = ignores.plus(self._text(path), top)
+        return ignores
+
+    def _text(self, path: str, name: str = "") -> str:
         try:
             content = _read(path, whole=True) if os.path.isfile(path) else None
         except OSError as error:
-            self._unreadable(name, error)
-            return []
-        return parse_rules(content[0], folder) if content else []
+            self._unreadable(name or path, error)
+            return ""
+        return content[0] if content else ""
 
     def _unreadable(self, name: str, error: OSError) -> None:
-        self.skipped.append(Skipped(name, "unreadable", error.strerror or type(error).__name__))
+        self.skipped.append(Skipped(name, "unreadable", error.strerror or str(error)))
 
 
 def _absolute(name: str) -> str:
@@ -158,12 +178,10 @@ def _read(path: str, *, whole: bool) -> tuple[str, int] | None:
     """Return a file's text ("" unless `whole`) and its size in bytes, or None if it is binary."""
     with open(path, "rb", buffering=0) as file:
         data = file.read(_SNIFFED_BYTES)
-        encoding = "utf-8-sig"
-        if data.startswith(_WIDE_MARKS):
-            encoding = next(name for mark, name in _WIDE_ENCODINGS.items() if data.startswith(mark))
-        elif b"\0" in data:
+        wide = next((name for mark, name in _WIDE_ENCODINGS.items() if data.startswith(mark)), None)
+        if not wide and b"\0" in data:
             return None
         if not whole:
             return "", file.seek(0, os.SEEK_END)
         data += file.readall()
-    return data.decode(encoding, "replace"), len(data)
+    return data.decode(wide or "utf-8-sig", "replace"), len(data)

@@ -10,8 +10,8 @@ from ..errors import PlanFormatError
 from ..plan.text import brief
 from .config import DecompositionConfig
 from .order import run_order
-from .packing import Sizes
-from .paths import language_of
+from .packing import Sizes, index_of
+from .paths import language_of, upwards
 from .result import Decomposition, amount
 from .scan import Scan, Skipped
 from .strategies import STRATEGIES, Edges
@@ -55,7 +55,7 @@ def decompose(
         places = [(language_of(g[0]), *place) for g, place in zip(groups, places, strict=True)]
     root, leaves = grow_tree(name, groups, places, sizes)
 
-    leaf_of = _index(groups)
+    leaf_of = index_of(groups)
     cut = [edge for edge in known if leaf_of[edge[0]] != leaf_of[edge[1]]]
     broken = [edge for edge in cut if leaf_of[edge[0]] < leaf_of[edge[1]]]
     skipped = sorted(set(scan.skipped))
@@ -73,9 +73,9 @@ def _read(source: object, scan: Scan) -> str:
         return os.path.basename(os.path.abspath(_name(source))) or "project"
     if isinstance(source, Mapping):
         for path, tokens in source.items():
-            if _name(path) in scan.tokens:
-                raise PlanFormatError(f"{brief(_name(path))} is given twice")
-            scan.tokens[_name(path)] = tokens
+            if (name := _name(path)) in scan.tokens:
+                raise PlanFormatError(f"{brief(name)} is given twice")
+            scan.tokens[name] = tokens
     elif isinstance(source, Iterable):
         scan.add_files(map(_name, source))
     else:
@@ -84,7 +84,7 @@ def _read(source: object, scan: Scan) -> str:
 
 
 def _name(path: object) -> str:
-    name = path if isinstance(path, str) or not isinstance(path, os.PathLike) else os.fspath(path)
+    name = path.__fspath__() if hasattr(path, "__fspath__") else path
     if not isinstance(name, str) or not name or "\0" in name:
         raise PlanFormatError(f"expected a path, not {brief(path)}")
     return name
@@ -113,20 +113,20 @@ def _checked_edges(edges: Iterable[object], sizes: Sizes, skipped: list[Skipped]
             unknown.update(name for name in (a, b) if name not in imports)
         elif a != b:
             imports[a].append(b)
-    if unknown := unknown - {entry.path for entry in skipped}:
-        raise PlanFormatError(
-            *(
-                f"an edge names {brief(n, 200)}, which is not among the files"
-                for n in sorted(unknown)
-            )
-        )
+    left_out = {entry.path for entry in skipped}  # a folder ends in a slash
+    if problems := [
+        f"an edge names {brief(name, 200)}, which is not among the files"
+        for name in sorted(unknown)
+        if left_out.isdisjoint([name, *(f"{folder}/" for folder in upwards(name))])
+    ]:
+        raise PlanFormatError(*problems)
     return [(a, b) for a, targets in imports.items() for b in sorted(set(targets))]
 
 
 def _group(strategy: str, oversized: list[str], edges: Edges, sizes: Sizes) -> list[list[str]]:
     alone = set(oversized)
     files = [file for file in sizes.tokens if file not in alone]
-    small = len(sizes.tokens) < sizes.config.min_files_per_subplan and not oversized
+    small = len(files) < sizes.config.min_files_per_subplan
     # Splitting a set that fits would gain nothing, except to keep its languages apart.
     if sizes.fits(files) and (small or strategy != "language"):
         groups = [files] if files else []
@@ -136,15 +136,11 @@ def _group(strategy: str, oversized: list[str], edges: Edges, sizes: Sizes) -> l
 
 
 def _in_run_order(groups: list[list[str]], edges: Edges) -> list[list[str]]:
-    leaf_of = _index(groups)
+    leaf_of = index_of(groups)
     needs: dict[int, list[int]] = {index: [] for index in range(len(groups))}
     for importer, imported in edges:
         needs[leaf_of[importer]].append(leaf_of[imported])
     return [groups[index] for index in run_order(needs)]
-
-
-def _index(groups: list[list[str]]) -> dict[str, int]:
-    return {file: index for index, files in enumerate(groups) for file in files}
 
 
 def _strategy_choice(result: Decomposition) -> dict[str, str]:

@@ -54,13 +54,13 @@ class GraphTest(unittest.TestCase):
 
     def test_closure_is_all_that_is_reachable(self):
         for graph in random_graphs():
-            self.assertEqual(compute_closure(graph, [0]), (reachable(graph, 0) | {0}, False))
+            self.assertEqual(compute_closure(graph, [0]), reachable(graph, 0) | {0})
 
     def test_closure_says_when_it_was_cut(self):
         graph = {"app": ["db"], "db": ["log"], "log": ["app"]}
-        self.assertEqual(compute_closure(graph, ["app"], 0), ({"app"}, True))
-        self.assertEqual(compute_closure(graph, "app", 1), ({"app", "db"}, True))
-        self.assertEqual(compute_closure(graph, ["app"], 2), ({"app", "db", "log"}, False))
+        closures = [compute_closure(graph, "app", cutoff) for cutoff in (0, 1, 2, None)]
+        self.assertEqual(closures, [{"app"}, {"app", "db"}, set(graph), set(graph)])
+        self.assertEqual([closure.truncated for closure in closures], [True, True, False, False])
         with self.assertRaisesRegex(PlanFormatError, "cutoff"):
             compute_closure(graph, ["app"], -1)
 
@@ -68,12 +68,12 @@ class GraphTest(unittest.TestCase):
         graph, cache = {1: [2], 2: [3]}, {}
         first = compute_closure(graph, [1, 2], cache=cache)
         self.assertIs(compute_closure(graph, iter([2, 1]), cache=cache), first)
-        self.assertEqual(compute_closure(graph, [1, 2], 0, cache=cache).nodes, {1, 2})
+        self.assertEqual(compute_closure(graph, [1, 2], 0, cache=cache), {1, 2})
 
     def test_nothing_recurses(self):
         graph = {node: [node + 1] for node in range(DEEP)}
         self.assertEqual(topological_sort(graph), list(range(DEEP, -1, -1)))
-        self.assertEqual(len(compute_closure(graph, [0]).nodes), DEEP + 1)
+        self.assertEqual(len(compute_closure(graph, [0])), DEEP + 1)
         self.assertEqual(detect_cycles({**graph, DEEP: [0]}), [list(range(DEEP + 1))])
 
 

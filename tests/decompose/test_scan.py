@@ -71,7 +71,8 @@ class ScanTest(FolderTest):
 
     def test_given_edges_add_to_those_found(self):
         files = {"a.py": "import b", "b.py": "", "c.go": "", "d.bin": b"\0"}
-        result = self.scan(files, edges=[("c.go", "a.py"), ("c.go", "d.bin")])
+        files |= {".gitignore": "gen", "gen/x/e.go": ""}
+        result = self.scan(files, edges=[("c.go", f) for f in ("a.py", "d.bin", "gen/x/e.go")])
         self.assertEqual(result.edges, [("a.py", "b.py"), ("c.go", "a.py")])
 
     def test_the_folder_must_be_one(self):
@@ -102,14 +103,73 @@ class IgnoreTest(FolderTest):
         self.write(dict.fromkeys(["src/a.py", "src/a.log", "src/gen/b.py", "vendor/p/c.py"], ""))
         self.assertEqual(decompose(self.folder / "src").root.files, ["a.py"])
         self.assertEqual(decompose(self.folder / "vendor/p").root.files, ["c.py"])
+        self.write({".gitignore": "src/gen/**", "src/gen/deep/d.py": ""})
+        self.assertEqual(decompose(self.folder / "src/gen/deep").root.files, ["d.py"])
+
+    def test_a_damaged_index_is_reported_and_the_scan_goes_on(self):
+        for index in b"", b"DIRC\0\0\0\2\0\0\0\1" + b"x" * 70, b"DIRC\0\0\0\5\0\0\0\0":
+            result = self.scan({".git/index": index, "a": ""})
+            self.assertEqual(result.root.files, ["a"])
+            self.assertIn("not a git index", result.skipped[0].detail)
 
     def test_many_wildcards_do_not_take_exponential_time(self):
         name = "a/" * 30 + "a" * 60
         rules = "*a" * 30 + "b\n" + "**/a/" * 15 + "b"
         self.assertIn(name, self.scan({".gitignore": rules, name: ""}).root.files)
 
-    @posix_only
-    @unittest.skipUnless(shutil.which("git"), "needs git")
+
+@posix_only
+@unittest.skipUnless(shutil.which("git"), "needs git")
+class BesideGitTest(FolderTest):
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, check=True).stdout
+
+    def check(self, below="."):
+        listing = self.git("-C", below, "ls-files", "-zco", "--exclude-standard")
+        result = decompose(self.folder / below)
+        self.assertEqual(result.root.files, sorted(os.fsdecode(listing).split("\0")[:-1]))
+        return result.root.files
+
+    def test_what_is_tracked_is_not_ignored(self):
+        tracked = ["a.log", "build/deep/é", "build/" + "long" * 40, *("z" * n for n in range(1, 9))]
+        for version, hashes in ("2", "sha1"), ("3", "sha1"), ("4", "sha1"), ("2", "sha256"):
+            self.folder = self.new_folder()
+            self.write(dict.fromkeys([*tracked, "b.log", "build/b", "build/deep/b", "zb"], ""))
+            self.write({".gitignore": "*.log\nbuild/\nz*\n.gitignore", "build/.gitignore": "!b"})
+            self.git("init", f"--object-format={hashes}")
+            self.git("add", "--force", *["--intent-to-add"] * (version == "3"), *tracked)
+            self.git("update-index", "--index-version", version)
+            self.assertCountEqual(self.check(), tracked)
+            self.assertEqual(self.check("build/deep"), ["é"])
+
+    def test_the_users_ignore_file_is_found_and_ranks_lowest(self):
+        self.write(dict.fromkeys(["a", "b", "c", "kept"], ""))
+        (self.home / ".config/git").mkdir(parents=True)
+        (self.home / ".config/git/ignore").write_text("a\nkept")
+        self.assertIn("a", decompose(self.folder).root.files)  # no repository yet
+        self.git("init")
+        self.write({".git/info/exclude": "!kept"})
+        self.assertEqual(self.check(), ["b", "c", "kept"])
+        (self.home / "my #rules").write_text("b")
+        settings = '[Core] excludesFile = "~/my #rules" ; why\r\n[core "x"]\nexcludesfile = no'
+        (self.home / ".gitconfig").write_text(settings)
+        self.assertEqual(self.check(), ["a", "c", "kept"])
+        self.write({".git/own": "C"})
+        self.git("config", "core.excludesFile", ".git/own")
+        self.git("config", "core.ignoreCase", "true")
+        self.assertEqual(self.check(), ["a", "b", "kept"])
+
+    def test_a_linked_work_tree(self):
+        self.git("init")
+        self.write({"a.log": "", ".git/info/exclude": "*.log"})
+        self.git("add", "--force", "a.log")
+        self.git("commit", "-m", "Start")
+        self.git("worktree", "add", "linked")
+        self.write({"linked/b.log": ""})
+        self.assertEqual(self.check("linked"), ["a.log"])
+        self.assertEqual(decompose(self.folder).root.files, ["a.log", "linked/a.log"])
+
     def test_random_rules_agree_with_git(self):
         chance = random.Random(4)
         names = ["a", "b", "ab", "a.b", "1", "a b", "#a", "!a", "[a]", "a-", "*"]
@@ -130,11 +190,8 @@ class IgnoreTest(FolderTest):
             files = {f for f in files if not any(other.startswith(f + "/") for other in files)}
             self.write({f"{case}/{file}": "" for file in files})
             self.write({f"{case}/.gitignore": "\n".join(rule() for _ in range(6))})
-        git = ["git", "-C", self.folder, "-c", "core.ignoreCase=false"]
-        clean = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        subprocess.run([*git, "init", "-q"], check=True, capture_output=True, env=clean)
-        listing = [*git, "ls-files", "-zo", "--exclude-per-directory=.gitignore"]
-        expected = subprocess.check_output(listing, text=True, env=clean).split("\0")[:-1]
-        result = decompose(self.folder)
-        self.assertEqual(set(result.root.files), set(expected))
-        self.assertGreater(len(result.skipped), 50)
+        self.git("init")
+        self.check()
+        self.assertGreater(len(decompose(self.folder).skipped), 50)
+        self.git("add", "--force", *map(str, range(0, 60, 3)))
+        self.check()

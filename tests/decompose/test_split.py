@@ -144,6 +144,8 @@ class StrategyTest(unittest.TestCase):
         result = decompose(tokens, config(strategy="language", min_files_per_subplan=4))
         self.assertEqual(groups(result), [["a.py", "c.pyi"], ["b.ts", "d.TSX"]])
         self.assertEqual([leaf.name for leaf in result.leaves], ["Python #1", "TypeScript #2"])
+        result = decompose({**tokens, "huge.py": 101}, config(strategy="language"))
+        self.assertEqual(groups(result), [list(tokens), ["huge.py"]])
 
     def test_size_makes_few_even_leaves(self):
         tokens = dict(zip("abcdef", [60, 50, 70, 30, 40, 20], strict=True))
