@@ -63,7 +63,7 @@ def revise(transaction: Transaction, assessment: Assessment, new_steps: list[Ste
         assessment.require_valid()
     kept = [step for step in plan.steps if step.status == "completed"]
     replaced = [step for step in plan.steps if step.status != "completed"]
-    if unknown := [step.step_id for step in replaced if step.status in ("unknown", "running")]:
+    if unknown := [step.step_id for step in replaced if step.status == "unknown"]:
         raise Refusal(
             "needs_review", f"the outcome of step {listing(unknown)} is unknown; resolve it first"
         )

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import changes, review
-from .engine.attempt import ExecutorFunc
+from .engine.attempt import ExecutorFunc, ToolCaller
 from .engine.driver import Driver, StopEvent
 from .errors import PlanFormatError, PlanLockedError, Refusal
 from .plan import fields
@@ -20,7 +20,7 @@ from .plan.text import brief
 from .plan.tools import load_tools
 from .plan.values import digest, stored_form
 from .run.outcome import Outcome
-from .run.run import Run, ToolCaller, rehearse
+from .run.run import Run, rehearse
 from .safety.findings import Report
 from .safety.validator import SafetyValidator
 from .storage import store
@@ -243,12 +243,16 @@ class TaskPlanner:
 
     # Showing and keeping
 
-    def render_plan(self, plan: PlanOrPath, *, format: str = "text") -> str:
-        """Return the review screen, as "text" or "markdown"."""
+    def render_plan(
+        self, plan: PlanOrPath, *, format: str = "text", width: int | None = None
+    ) -> str:
+        """Return the review screen, as "text" or "markdown". Text is folded to `width` columns."""
         from . import render
 
-        plan = view(plan, self._key)
-        return render.render_plan(plan, self.assess_plan(plan), format)
+        is_wide = width is None or (isinstance(width, int) and width >= 40)
+        _require(is_wide, "width must be 40 columns or more", width)
+        plan, kinds = view(plan, self._key), self.safety_validator._policy.kinds
+        return render.render_plan(plan, self.assess_plan(plan), format, width, kinds)
 
     def diff_plans(self, old: PlanOrPath, new: PlanOrPath) -> str:
         """Return what differs between two plans, as text."""

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from .errors import PlanFormatError, Refusal
+from .plan.events import needs_undo
 from .plan.fields import intent_of, read_steps
 from .plan.graph import references_of
 from .plan.plan import TaskPlan, checksum_of
@@ -148,8 +149,10 @@ def approve(
 ) -> None:
     """Record an approval, or raise `Refusal`."""
     standing = transaction.standing()
-    standing.require("approve")
-    assessment.require_valid(undo=standing.rolling_back)
+    for_rollback = _awaits_rollback_approval(transaction, assessment)
+    if not for_rollback:
+        standing.require("approve")
+    assessment.require_valid(undo=standing.rolling_back or for_rollback)
     if seen is not None and seen != assessment.report().digest:
         raise Refusal("edited", "the plan or its findings changed since they were shown")
     warnings = [finding for finding in assessment.findings if finding.severity == "warning"]
@@ -164,8 +167,22 @@ def approve(
         "expires_at": expires_at,
         "warnings": sorted(accepted),
     }
+    if for_rollback:
+        del details["status"]
     transaction.trusted = True
     transaction.record("approved", details)
+
+
+def _awaits_rollback_approval(transaction: Transaction, assessment: Assessment) -> bool:
+    """Say whether the plan has ended, and has an undo that no approval covers."""
+    plan = transaction.plan
+    if plan.status not in ("completed", "cancelled") or not any(map(needs_undo, plan.steps)):
+        return False
+    try:
+        require_approval(transaction, assessment, undo=True)
+    except Refusal:
+        return True
+    return False
 
 
 def require_approval(

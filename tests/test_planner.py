@@ -5,6 +5,7 @@ import json
 import logging
 import pickle
 import time
+from concurrent.futures import Future
 from datetime import datetime, timedelta
 
 from task_planner import PlanError, StepStatus, TaskPlan, TaskPlanner, TaskStatus, current_step
@@ -89,6 +90,22 @@ class OrdinaryUse(PlanTest):
             (outcome.results[0]["status"], outcome.results[0]["attempts"]), ("failed", 1)
         )
         self.assertIn("execute_plan_async", outcome.reason)
+
+    def test_work_that_has_not_happened_is_not_completed(self):
+        def generator(action, parameters):
+            yield
+
+        async def stream(action, parameters):
+            yield
+
+        async def coroutine(action, parameters):
+            pass
+
+        plan = self.approved(step("send_mail"))
+        for executor in (generator, stream, coroutine):  # none ran, so none needs resolving
+            self.assertEqual(self.planner.execute_plan(plan, executor).code, "failed")
+        self.planner.execute_plan(plan, lambda *_: Future())
+        self.assertEqual(statuses(plan), ["unknown"])
 
     def test_each_attempt_gets_its_own_parameters_and_results_are_not_shared(self):
         seen = []
@@ -272,6 +289,15 @@ class Approval(PlanTest):
 
 
 class Rollback(PlanTest):
+    def test_a_cancelled_revision_can_be_approved_for_its_rollback_alone(self):
+        plan = self.approved(step("a", undo=undo("a")), step("get_b", {"raises": ["permanent"]}))
+        self.planner.execute_plan(plan, self.executor)
+        self.planner.cancel_plan(self.planner.revise_plan(plan, [step("c")]))
+        self.assertRefused(self.planner.rollback_plan(plan, self.executor), "not_approved")
+        self.assertEqual([self.planner.approve_plan(plan) for _ in "12"], [True, False])
+        self.assertRefused(self.planner.execute_plan(plan, self.executor), "cancelled")
+        self.assertTrue(self.planner.rollback_plan(plan, self.executor))
+
     def test_a_step_that_only_seemed_to_read_is_named_as_left(self):
         plan = self.approved(
             step("get_flag", {"returns": "-delete"}),

@@ -1,15 +1,29 @@
 """One call of the executor, wherever it runs, and what came of it."""
 
 import contextvars
+import inspect
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from types import CoroutineType
 from typing import Any, Literal
 
 from ..errors import OutcomeUnknown, PermanentError
 from ..plan.values import digest, stored_form
 
 ExecutorFunc = Callable[[str, dict[str, Any]], Any]
+
+_PLAIN = {dict, list, str, int, float, bool, type(None)}
+
+
+@dataclass
+class ToolCaller:
+    """The executor of a planner whose tools are functions."""
+
+    functions: dict[str, Callable[..., Any]]
+
+    def __call__(self, action: str, parameters: dict[str, Any]) -> Any:
+        return self.functions[action](**parameters)
 
 
 class CurrentStep:
@@ -101,14 +115,28 @@ def perform(job: Job, can_await: bool = False) -> Reply:
         return _raised(error)
     finally:
         _current.reset(token)
-    if not hasattr(type(value), "__await__"):
-        return _returned(value)
-    if can_await:
+    return _returned(value) if type(value) in _PLAIN else _unfinished(job, value, can_await)
+
+
+def _unfinished(job: Job, value: Any, can_await: bool) -> Reply:
+    """Look for a value that stands for work which has not happened yet."""
+    is_awaitable = hasattr(type(value), "__await__")
+    if is_awaitable and can_await:
         return Reply("awaitable", original=value)
-    if not hasattr(value, "close"):
-        return Reply("unknown", "the executor returned a future; use execute_plan_async")
-    value.close()
-    return Reply("permanent", "the executor's coroutine was never awaited; use execute_plan_async")
+    executor = job.executor
+    function = executor.functions[job.action] if isinstance(executor, ToolCaller) else executor
+    if isinstance(value, CoroutineType):
+        never_began = value.cr_code is getattr(function, "__code__", None)
+        value.close()
+        error = "the executor's coroutine was never awaited; use execute_plan_async"
+        return Reply("not_started" if never_began else "permanent", error)
+    if is_awaitable or hasattr(type(value), "add_done_callback"):
+        return Reply(
+            "unknown", "the executor returned a future; wait for it, and return its result"
+        )
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        return Reply("not_started", "the executor has a yield, so its body never ran")
+    return _returned(value)
 
 
 async def perform_async(awaitable: Awaitable[Any], current: CurrentStep) -> Reply:
@@ -122,6 +150,8 @@ async def perform_async(awaitable: Awaitable[Any], current: CurrentStep) -> Repl
         reply = _raised(error)
         if type(error).__name__ == "CancelledError":
             reply.interrupt = None  # it ends this step, not the run
+        if current.cancelled:
+            reply.kind = "unknown"  # whatever error a client makes of being cancelled
         return reply
     return _returned(value)
 
@@ -140,11 +170,25 @@ def _raised(error: BaseException) -> Reply:
         return Reply("unknown", f"interrupted by {text}", interrupt=error)
     if isinstance(error, PermanentError):
         return Reply("permanent", text)
-    if isinstance(error, OutcomeUnknown):
+    causes = _causes(error)
+    if any(isinstance(cause, OutcomeUnknown) for cause in causes):
         return Reply("unknown", text)
-    # Every HTTP client has a timeout class of its own, and urllib wraps it in a `reason`.
-    classes = type(error).__mro__ + type(vars(error).get("reason")).__mro__
-    return Reply("timed_out" if any("Timeout" in c.__name__ for c in classes) else "raised", text)
+    # Every HTTP client has a timeout class of its own.
+    if any("Timeout" in kind.__name__ for cause in causes for kind in type(cause).__mro__):
+        return Reply("timed_out", text)
+    return Reply(
+        "permanent" if any(isinstance(c, PermanentError) for c in causes) else "raised", text
+    )
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """Return an error and those that it wraps: its cause, its group, or urllib's `reason`."""
+    found = [error]
+    for outer in found:
+        group = getattr(outer, "exceptions", ()) if "Group" in type(outer).__name__ else ()
+        inner = (outer.__cause__, vars(outer).get("reason"), *group)
+        found += [e for e in inner if isinstance(e, BaseException) and len(found) < 1000]
+    return found
 
 
 def _returned(value: Any) -> Reply:

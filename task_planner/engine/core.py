@@ -119,8 +119,8 @@ class Core:
         before = "failed" if tries else str.__str__(step.status)
         attempt = Attempt(position, step, job, only_reads, step.timeout, before)
         self._tries[position] += 1
-        self.running[attempt] = None
         self._emit("started", step, {"attempt": number})
+        self.running[attempt] = None
         return attempt
 
     def settle(self, attempt: Attempt, reply: Reply, now: float) -> None:
@@ -134,6 +134,7 @@ class Core:
             if not late:
                 self.abandon(attempt, reply.error or "")
             return
+        self.running.pop(attempt, None)
         self._troubled.discard(position)
         unmet = self._unmet(step, reply) if kind == "returned" and step.expect else None
         retries = 0 if self._undo or late else step.max_retries
@@ -152,17 +153,16 @@ class Core:
                 "failed", step, {"error": unmet or reply.error, "held": not repeatable}, reply
             )
             self._give_up(position)
-        self.running.pop(attempt, None)
 
     def abandon(self, attempt: Attempt, why: str) -> None:
         """Stop waiting for an attempt. Unless it was never launched, its outcome is unknown."""
         attempt.job.current.cancelled = True
+        del self.running[attempt]
         if attempt.launched:
             self._troubled.add(attempt.position)
             self._emit("unknown", attempt.step, {"error": why})
         else:
             self._emit("withdrawn", attempt.step, {"status": attempt.status_before})
-        del self.running[attempt]
 
     def halt(self, why: Refusal) -> None:
         """Start nothing more."""

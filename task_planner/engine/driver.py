@@ -122,17 +122,21 @@ class Driver:
         def deliver(reply: Reply) -> None:
             self._deliver(attempt, reply)
 
-        self._track(attempt)
+        def work() -> None:
+            self._track(attempt)
+            deliver(perform(attempt.job, can_await))
+
         try:
             if self._pool is None:
-                context = contextvars.copy_context()
                 threading.Thread(
-                    target=lambda: deliver(context.run(perform, attempt.job, can_await)),
+                    target=contextvars.copy_context().run,
+                    args=(work,),
                     name=f"step {attempt.step.step_id}",
                     daemon=True,  # a step that hangs must not keep the program from ending
                 ).start()
                 self._start_clock(attempt)
             else:
+                self._track(attempt)
                 has_started = pools.submit(self._pool, attempt.job, can_await, deliver)
                 if attempt.timeout is not None:
                     self._queued[attempt] = has_started

@@ -58,30 +58,8 @@ class Fold:
         if step.status not in before:
             raise PlanFormatError(f"{event['type']} cannot happen to a {step.status} step")
         self.plan.history.append(event)
-        why_undone = step.error if is_undo and (step.undoing or step.status) == _FAILED else None
-        step.error = event.get("error", why_undone)
         step.held = event.get("held", False)
-        if is_undo:
-            step.undoing = step.undoing or step.status
-            if after is _COMPLETED:
-                after = _ROLLED_BACK
-            elif after is not _RUNNING and after is not _UNKNOWN:
-                after = step.undoing
-        elif what == "started":
-            step.retry_count = step.attempts
-            step.attempts += 1
-            step.started_at = step.started_at or event["at"]
-            step.completed_at = None
-        elif what == "withdrawn":
-            step.attempts -= 1
-            step.retry_count = max(0, step.attempts - 1)
-            step.started_at = step.started_at if step.attempts else None
-            after = StepStatus(event["status"])
-        else:
-            step.result = event.get("result")
-            step.masked = event.get("masked", False)
-            step.completed_at = event["at"] if what in ("completed", "failed") else None
-        step.status = after
+        step.status = (_apply_to_undo if is_undo else _apply_to_step)(step, what, after, event)
 
     def _apply_to_plan(self, event: Event) -> None:
         plan, kind = self.plan, event["type"]
@@ -102,6 +80,35 @@ class Fold:
                 plan.completed_at = event["at"]
             elif kind == "revised":
                 plan.completed_at = None
+
+
+def _apply_to_step(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
+    step.repeating = after is not _COMPLETED and (step.repeating or step.status is _COMPLETED)
+    if what == "started":
+        step.retry_count = step.attempts
+        step.attempts += 1
+        step.started_at = step.started_at or event["at"]
+        return after
+    if what == "withdrawn":
+        step.attempts -= 1
+        step.retry_count = max(0, step.attempts - 1)
+        step.started_at = step.started_at if step.attempts else None
+        return _COMPLETED if step.repeating else StepStatus(event["status"])
+    step.error = event.get("error")
+    if step.repeating:  # a repeat that goes wrong does not take back what the step did before
+        return after if after is _UNKNOWN else _COMPLETED
+    step.result = event.get("result")
+    step.masked = event.get("masked", False)
+    step.completed_at = event["at"] if what in ("completed", "failed") else None
+    return after
+
+
+def _apply_to_undo(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
+    step.undoing = step.undoing or step.status
+    step.error = event.get("error", step.error if step.undoing is _FAILED else None)
+    if after is _COMPLETED:
+        return _ROLLED_BACK
+    return after if after is _RUNNING or after is _UNKNOWN else step.undoing
 
 
 def needs_undo(step: Step) -> bool:

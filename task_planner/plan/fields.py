@@ -153,6 +153,7 @@ STATE: dict[str, Check] = {
     "attempts": count,
     "held": _flag,
     "masked": _flag,
+    "repeating": _flag,
     "undoing": optional(member(StepStatus)),
 }
 STORED = INTENT | STATE
@@ -161,7 +162,7 @@ REQUIRED = ("description", "action")
 _DEFAULTS = dataclasses.asdict(Step("", "", ""))
 _ALWAYS_HASHED = ("step_id", "description", "action", "max_retries")
 _OPTIONAL = tuple(key for key in INTENT if key not in _ALWAYS_HASHED and key != "parameters")
-_RARE = (*_OPTIONAL[3:], "held", "masked", "undoing")
+_RARE = (*_OPTIONAL[3:], "held", "masked", "repeating", "undoing")
 _optional_values = operator.attrgetter(*_OPTIONAL)
 _optional_defaults = tuple(_DEFAULTS[key] for key in _OPTIONAL)
 _rare_values = operator.attrgetter(*_RARE)

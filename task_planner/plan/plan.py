@@ -172,7 +172,11 @@ def _read_history(events: Any, steps: list[Step]) -> list[dict[str, Any]]:
             event["step_id"] = step.step_id
             for at in (step.started_at, step.completed_at):
                 event["at"] = at if at == event["at"] else event["at"]
-            if step.result and event.get("result") == step.result:
+            if (
+                step.result
+                and event["at"] is step.completed_at
+                and event.get("result") == step.result
+            ):
                 event["result"] = step.result
         history.append(event)
     return history

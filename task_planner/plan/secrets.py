@@ -8,31 +8,32 @@ from .text import MASK
 
 # Shorter values occur everywhere by chance, so masking them would only destroy other results.
 _SHORTEST = 4
+# A word or number below this length, such as "read" or 3600, is masked only where it stands alone.
+_WORD = 8
+# A long secret is known piece by piece, because error messages often cut a value short.
+_PIECE = 24
 
 
 class Masker:
     """Replaces the secrets that it was told, also where they are quoted or inside other text."""
 
     def __init__(self, secrets: Iterable[Any] = ()) -> None:
-        self._secrets: set[str] = set()
-        self._lengths: set[int] = set()
+        self._pieces: set[str] = set()
+        self._lengths: dict[str, set[int]] = {}  # of the pieces, by how they start
         for secret in secrets:
             self.add(secret)
 
     def __bool__(self) -> bool:
-        return bool(self._secrets)
+        return bool(self._pieces)
 
     def add(self, secret: Any) -> None:
-        from urllib.parse import quote, quote_plus
-
         for text in _leaves(secret):
-            raw = text.encode("utf-8", "replace")
-            quoted = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
-            escaped = (repr(text)[1:-1], quote(raw), quote(raw, safe=""), quote_plus(raw))
-            for form in (text, text.strip(), *quoted, *escaped):
-                if len(text) >= _SHORTEST <= len(form):
-                    self._secrets.add(form)
-                    self._lengths.add(len(form))
+            for form in _forms(text) if len(text) >= _SHORTEST else ():
+                starts = range(0, max(1, len(form) - _PIECE + 1), _PIECE)
+                for start in starts:
+                    piece = form[start:] if start == starts[-1] else form[start : start + _PIECE]
+                    self._pieces.add(piece)
+                    self._lengths.setdefault(piece[:_SHORTEST], set()).add(len(piece))
 
     def mask(self, value: Any) -> Any:
         """Return a copy of a JSON value without the secrets."""
@@ -41,22 +42,56 @@ class Masker:
         if isinstance(value, list):
             return [self.mask(item) for item in value]
         if isinstance(value, dict):
-            return {self._mask_text(key): self.mask(item) for key, item in value.items()}
-        return MASK if type(value) in (int, float) and str(value) in self._secrets else value
+            masked: dict[str, Any] = {}
+            for key, item in value.items():
+                key = key if _is_word(key) else self._mask_text(key)
+                masked[f"{key} {len(masked)}" if key in masked else key] = self.mask(item)
+            return masked
+        return MASK if type(value) in (int, float) and str(value) in self._pieces else value
 
     def _mask_text(self, text: str) -> str:
-        candidates: Iterable[str] = self._secrets
-        if len(text) * len(self._lengths) < len(self._secrets):  # many secrets: look them up
-            pieces = (text[i : i + n] for n in self._lengths for i in range(len(text) - n + 1))
-            candidates = self._secrets.intersection(pieces)
-        for secret in sorted((s for s in candidates if s in text), key=lambda s: (-len(s), s)):
-            text = text.replace(secret, MASK)
-        return text
+        if len(self._lengths) < 100 and not any(start in text for start in self._lengths):
+            return text
+        parts: list[str] = []
+        end = 0
+        for start in range(len(text)):
+            lengths = self._lengths.get(text[start : start + _SHORTEST])
+            if lengths and (stop := self._match(text, start, lengths)) > end:
+                if start > end or not parts:
+                    parts += text[end:start], MASK
+                end = stop
+        return "".join(parts) + text[end:]
+
+    def _match(self, text: str, start: int, lengths: set[int]) -> int:
+        """Return where the longest piece at `start` ends, or 0."""
+        for stop in sorted((start + length for length in lengths), reverse=True):
+            if (piece := text[start:stop]) in self._pieces:
+                alike = str.isdigit if piece.isdigit() else str.isalpha
+                touches = alike(text[max(0, start - 1) : start]) or alike(text[stop : stop + 1])
+                if not (touches and len(piece) < _WORD and alike(piece)):
+                    return start + len(piece)
+        return 0
+
+
+def _is_word(text: str) -> bool:
+    return len(text) < _WORD and text.isalpha()
+
+
+def _forms(text: str) -> set[str]:
+    from urllib.parse import quote, quote_plus
+
+    raw = text.encode("utf-8", "replace")
+    quoted = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text), repr(raw)[1:])
+    forms = {text, text.strip(), quote(raw), quote(raw, safe=""), quote_plus(raw)}
+    return {form for form in forms | {q[1:-1] for q in quoted} if len(form) >= _SHORTEST}
 
 
 def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        yield from (key for key in value if len(key) >= 12 and any(map(str.isdigit, key)))
+        yield from _leaves(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
             yield from _leaves(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)

@@ -84,7 +84,8 @@ def expiry_of(approval: dict[str, Any]) -> datetime | None:
 
 
 def has_progress(plan: TaskPlan) -> bool:
-    return any(step.status != "pending" or step.attempts for step in plan.steps)
+    started = any(step.status != "pending" or step.attempts for step in plan.steps)
+    return started or any("step_id" in event for event in plan.history)
 
 
 def sign(plan: TaskPlan, key: bytes) -> str:
@@ -92,7 +93,9 @@ def sign(plan: TaskPlan, key: bytes) -> str:
     head = [plan.task_id, plan.status, plan.approved_by, plan.approved_at, plan.completed_at]
     mac = hmac.new(key, canonical(["run state", head]).encode(), "sha256")
     for step in plan.steps:
-        mac.update(canonical([step.step_id, *(getattr(step, name) for name in STATE)]).encode())
+        # Only what is set counts, so that a new field keeps old signatures valid.
+        state = {name: value for name in STATE if (value := getattr(step, name))}
+        mac.update(canonical([step.step_id, state | {"result": step.result}]).encode())
     for event in plan.history:
         mac.update(canonical(event).encode())
     return mac.hexdigest()

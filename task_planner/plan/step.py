@@ -56,4 +56,5 @@ class Step:
     attempts: int = 0
     held: bool = False  # it failed, and only `resolve_step` allows another attempt
     masked: bool = False  # `result` is, or echoes, a secret that was not stored
+    repeating: bool = False  # it completed, and runs again because its secret result was lost
     undoing: StepStatus | None = None  # its status before its undo first started

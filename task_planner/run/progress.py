@@ -20,15 +20,20 @@ def steps_to_run(
     todo = [step for step in steps if step.status != "completed"]
     if unknown := [step for step in todo if step.status == "unknown" and not step.idempotent]:
         raise Refusal("needs_review", _unknown(unknown))
+    if len(todo) < len(steps) and any(step.secret for step in steps):
+        todo = _with_repeats(steps, is_lost)
     if stop_on_error and (held := [step for step in todo if step.held]):
         raise Refusal("needs_review", _failed(held))
-    if len(todo) == len(steps) or not any(step.secret for step in steps):
-        return todo
-    # An idempotent step is repeated for its lost secret, and may need such a secret itself.
+    return todo
+
+
+def _with_repeats(steps: list[Step], is_lost: Callable[[Reference], bool]) -> list[Step]:
+    """Add the steps that may run again for a lost secret. They can need such a secret too."""
     lost: set[str] = set()
     todo = []
     for step in reversed(steps):
-        if step.status != "completed" or (step.step_id in lost and step.idempotent):
+        may_repeat = step.idempotent or step.repeating
+        if step.status != "completed" or (step.step_id in lost and may_repeat):
             todo.append(step)
             lost.update(ref.step_id for ref in references_of(step) if is_lost(ref))
     return todo[::-1]
@@ -65,9 +70,9 @@ def after_run(steps: list[Step], halted: Refusal | None) -> tuple[str, str, str]
         return "completed", "completed", "every step completed"
     if halted and halted.code != "stopped":
         return "needs_review", halted.code, halted.reason
-    if unknown := [step for step in open_steps if step.status in ("unknown", "running")]:
+    if unknown := [step for step in open_steps if step.status == "unknown"]:
         return "needs_review", "needs_review", _unknown(unknown)
-    failed = [step for step in open_steps if step.status == "failed"]
+    failed = [step for step in steps if step.status == "failed" or (step.repeating and step.error)]
     if halted or not failed:
         reason = halted.reason if halted else "the run ended early; run the plan again to resume"
         return "failed" if failed else "approved", "stopped", reason
@@ -81,7 +86,7 @@ def after_rollback(
     if not left:
         return "rolled_back", "rolled_back", "every change was undone, or was to be kept"
     named = f"not undone: {listing(left, most=50)}"
-    if unknown := [step for step in steps if step.status in ("unknown", "running")]:
+    if unknown := [step for step in steps if step.status == "unknown"]:
         return "needs_review", "needs_review", f"{named}; {_unknown(unknown)}"
     if halted:
         return "needs_review", halted.code, f"{named}; {halted.reason}"

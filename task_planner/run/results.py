@@ -61,7 +61,8 @@ class Results:
         else:
             self._room -= reply.size
         details["result"] = stored
-        if not undo:
+        failed_repeat = "error" in details and self._transaction.steps[step.step_id].repeating
+        if not undo and not failed_repeat:
             self._originals[step.step_id] = reply.original
             if masked:
                 self._secrets[step.step_id] = reply.result

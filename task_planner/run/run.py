@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import review
-from ..engine.attempt import ExecutorFunc
+from ..engine.attempt import ExecutorFunc, ToolCaller
 from ..engine.core import Core
 from ..engine.driver import Driver, StopEvent, still_at_work
 from ..errors import PlanLockedError, Refusal
+from ..plan.events import event_types
 from ..plan.plan import TaskPlan, random_id
-from ..plan.standing import expiry_of
+from ..plan.standing import Standing, expiry_of
 from ..plan.step import Step
 from ..plan.text import listing, visible
 from ..safety.credentials import mask_parameters
@@ -32,16 +33,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 AnyDriver = TypeVar("AnyDriver", bound=Driver)
-
-
-@dataclass
-class ToolCaller:
-    """The executor of a planner whose tools are functions."""
-
-    functions: dict[str, Callable[..., Any]]
-
-    def __call__(self, action: str, parameters: dict[str, Any]) -> Any:
-        return self.functions[action](**parameters)
 
 
 @dataclass
@@ -97,8 +88,16 @@ class Run:
         for step in self._assessment.steps:
             state = self._transaction.steps[step.step_id]
             step.status, step.attempts, step.held = state.status, state.attempts, state.held
-            step.undoing, step.error = state.undoing, state.error
+            step.undoing, step.repeating, step.error = state.undoing, state.repeating, state.error
         return self._assessment.steps
+
+    def _final_steps(self, *, undo: bool) -> list[Step]:
+        """Ctrl-C can fall between the core's books and the record, and leave a step running."""
+        for step_id, step in self._transaction.steps.items():
+            if step.status == "running":
+                details = {"step_id": step_id, "error": "interrupted"}
+                self._transaction.record(event_types(undo=undo)["unknown"], details)
+        return self._snapshot()
 
     def _forward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
         transaction, steps = self._transaction, self._snapshot()
@@ -114,7 +113,7 @@ class Run:
         try:
             yield self._start(kind, core, "run_started")
         finally:
-            status, code, reason = progress.after_run(self._snapshot(), core.halted)
+            status, code, reason = progress.after_run(self._final_steps(undo=False), core.halted)
             transaction.record("run_ended", {"status": status, "code": code})
         self._conclude(code == "completed", code, reason)
         if code == "failed" and self.rollback_on_error:
@@ -145,7 +144,7 @@ class Run:
         try:
             yield self._start(kind, core, "rollback_started")
         finally:
-            steps = self._snapshot()
+            steps = self._final_steps(undo=True)
             left = standing.left_behind + progress.left_over(steps, self._assessment.only_reading())
             status, code, reason = progress.after_rollback(steps, left, core.halted)
             transaction.record("run_ended", {"status": status, "code": code})
@@ -215,10 +214,11 @@ def rehearse(plan: TaskPlan, validator: SafetyValidator) -> Outcome:
     except Refusal as refusal:
         logger.warning("Plan %s: %s", visible(plan.task_id), refusal)
         return Outcome(False, [], plan, refusal.code, refusal.reason)
-    rows = []
+    rows, standing = [], Standing(plan)
+    is_open = not (standing.cancelled or standing.rolling_back)
     for step in plan.steps:
         call = {
-            "would_run": step.status not in ("completed", "rolled_back"),
+            "would_run": is_open and step.status != "completed",
             "action": step.action,
             "parameters": mask_parameters(step.parameters),
         }

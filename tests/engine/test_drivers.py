@@ -1,17 +1,20 @@
 """What differs between drivers: threads that outlive a run, pools, signals and cancellation."""
 
 import asyncio
+import builtins
+import contextlib
 import contextvars
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import unittest
 import urllib.error
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-from task_planner import TaskPlanner, current_step
+from task_planner import OutcomeUnknown, TaskPlanner, current_step
 from task_planner.engine import driver
 from tests.support import PlanTest, statuses, step, wait_for
 
@@ -55,8 +58,13 @@ class Threads(PlanTest):
         plan = self.approved(step("a", {"raises": ["error"]}))
         self.assertEqual(planner.execute_plan(plan, self.executor, stop=stop).code, "stopped")
 
-    def test_the_timeouts_of_http_clients_are_unknown_outcomes_too(self):
-        for error in (type("ReadTimeout", (OSError,), {})(), urllib.error.URLError(TimeoutError())):
+    def test_timeouts_of_http_clients_and_wrapped_ones_are_unknown_outcomes_too(self):
+        wrapped = RuntimeError()
+        wrapped.__cause__ = wrapped.__context__ = TimeoutError()
+        errors = [type("ReadTimeout", (OSError,), {})(), urllib.error.URLError(TimeoutError())]
+        if group := getattr(builtins, "ExceptionGroup", None):
+            errors.append(group("tasks", [ValueError(), OutcomeUnknown()]))
+        for error in (*errors, wrapped):
 
             def execute(*_, error=error):
                 raise error
@@ -70,6 +78,29 @@ class Threads(PlanTest):
         plan = self.approved(step("a"))
         outcome = self.planner.execute_plan(plan, lambda *_: user.get(), max_workers=2)
         self.assertEqual(outcome.results[0]["result"], "admin")
+
+    def test_ctrl_c_at_any_line_of_a_run_leaves_it_resumable(self):
+        def trace(frame, event, _):
+            nonlocal lines
+            if effects and "engine" in frame.f_code.co_filename and len(effects) < 3:
+                lines -= event == "line"
+                if lines < 0:
+                    raise KeyboardInterrupt
+            return trace
+
+        for limit in range(400):
+            lines, effects = limit, []
+            plan = self.approved(step("a"), step("b"), step("c"))
+            tracer = sys.gettrace()
+            with contextlib.suppress(KeyboardInterrupt):
+                sys.settrace(trace)
+                self.planner.execute_plan(plan, lambda action, _, log=effects: log.append(action))
+            sys.settrace(tracer)
+            for name in [s.step_id for s in plan.steps if s.status == "unknown"]:
+                self.planner.resolve_step(plan, name, done=name in effects)
+            self.planner.execute_plan(plan, lambda action, _, log=effects: log.append(action))
+            self.assertEqual((plan.status, effects), ("completed", ["a", "b", "c"]))
+        self.assertGreater(lines, 0)
 
     @unittest.skipUnless(os.name == "posix", "needs signals")
     def test_a_real_ctrl_c_is_recorded_and_raised(self):
@@ -124,6 +155,17 @@ class Asyncio(PlanTest):
         plan = self.approved(*(step(f"s{n}", depends_on=[]) for n in range(100)))
         results = [row["result"] for row in asyncio.run(main()).results]
         self.assertEqual(results, [f"s{n}" for n in range(100)])
+
+    def test_a_timeout_stays_unknown_whatever_a_client_makes_of_being_cancelled(self):
+        async def execute(*_):
+            try:
+                await asyncio.sleep(60)
+            except asyncio.CancelledError:
+                raise ConnectionError from None
+
+        plan = self.approved(step("a", timeout=0.05))
+        asyncio.run(self.planner.execute_plan_async(plan, execute))
+        self.assertEqual(statuses(plan), ["unknown"])
 
     def test_plain_and_async_tools_mix_and_the_plain_api_works_inside_a_loop(self):
         def plain():

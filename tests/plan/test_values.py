@@ -111,6 +111,18 @@ class Masking(unittest.TestCase):
         expected = ["••••", "'••••'", '"••••"', "?p=••••", {"••••": "••••"}]
         self.assertEqual(masker.mask([*echoes, True]), [*expected, True])
 
+    def test_a_long_secret_is_masked_when_it_is_cut_short_or_a_key(self):
+        token = "".join(map(str, range(100, 190)))
+        masker = Masker([{token: "user"}, "pässword"])
+        self.assertEqual(masker.mask(f"<{token}> <{token[:96]}>"), "<••••> <••••>")
+        self.assertEqual(masker.mask(repr("pässword".encode())), "b'••••'")
+
+    def test_ordinary_words_in_a_secret_do_not_wreck_other_results(self):
+        masker = Masker([{"scope": ["read", "write"], "ttl": 3600, "ids": ["id-1", "id-2"]}])
+        result = {"read": 5, "write": "spreadsheet 136000", "id-1": 1, "id-2": "pin3600"}
+        expected = {"read": 5, "write": "spreadsheet 136000", "••••": 1, "•••• 3": "pin••••"}
+        self.assertEqual(masker.mask(result), expected)
+
     def test_among_many_secrets_too(self):
         masker = Masker(f"token-{n:04}" for n in range(2000))
         self.assertEqual(masker.mask("a token-1999 token-x"), "a •••• token-x")

@@ -7,7 +7,7 @@ import unittest
 from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, TaskPlan, TaskPlanner
-from tests.support import ROOT, PlanTest, statuses, step
+from tests.support import ROOT, PlanTest, statuses, step, undo
 
 posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
 
@@ -274,6 +274,24 @@ class Journals(PlanTest):
         )
         self.assertNotIn(b"by hand", self.path.read_bytes() + self.journal.read_bytes())
 
+    def test_a_repeat_for_a_secret_never_erases_that_the_step_completed(self):
+        for idempotent in (True, False):
+            login = step("login", secret=True, idempotent=idempotent, undo=undo("login"))
+            self.crashed(login, step("b", {"x": "${login.result}"}, idempotent=True))
+            self.planner.resolve_step(self.path, "b", done=False)
+            if not idempotent:
+                self.planner.resolve_step(self.path, "login", done=False)
+            outcome = self.planner.execute_plan(self.path, lambda *_: 1 / 0)
+            self.assertEqual((outcome.code, self.loaded()), ("failed", ["completed", "pending"]))
+            self.assertIn("step login failed", outcome.reason)
+            again = self.planner.execute_plan(self.path, lambda *_: 1 / 0)
+            self.assertEqual(again.code, "failed" if idempotent else "needs_review")
+            self.planner.revise_plan(self.path, [step("c", depends_on=["login"])])
+            self.planner.approve_plan(self.path)
+            self.assertTrue(self.planner.rollback_plan(self.path, self.executor))
+            self.assertEqual(self.executor.actions, ["login", "undo_login"])
+            (self.folder / "calls.log").unlink()
+
     def test_a_masked_echo_is_never_passed_on_as_the_real_thing(self):
         path = self.saved(
             step("login", secret=True),
@@ -323,5 +341,14 @@ class Signing(PlanTest):
         self.planner = TaskPlanner(signing_key="k")
         self.planner.execute_plan(self.saved(step("a")), self.executor)
         self.edit_file(lambda data: data["steps"][0].update(status="pending", attempts=0))
-        self.edit_file(lambda data: data.update(status="approved"))
-        self.assertRefused(self.planner.execute_plan(self.path, print), "not_approved")
+        self.planner.auto_approve = True
+        for status in ("approved", "pending"):
+            self.edit_file(lambda data, status=status: data.update(status=status))
+            self.assertRefused(self.planner.execute_plan(self.path, print), "unsigned")
+
+    def test_results_that_are_equal_but_not_the_same_keep_their_signature(self):
+        self.planner = TaskPlanner(signing_key="k")
+        self.saved(step("a", idempotent=True, expect={"items": {"type": "boolean"}}))
+        for result in ([1], [True]):
+            self.planner.execute_plan(self.path, lambda *_, result=result: result)
+        self.assertEqual(self.planner.load_plan(self.path).status, "completed")
