@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..errors import PlanFormatError
-from ..plan.text import brief
 from ..plan.values import strict_json
+from .arguments import require
 from .models import Messages, ModelError, Schema, Usage
 from .transport import Endpoint, parse_address
 
@@ -62,8 +62,7 @@ class _Client(ABC):
         headers: Mapping[str, str] | None = None,
         **options: Any,
     ) -> None:
-        if not isinstance(model, str) or not model.strip():
-            raise PlanFormatError(f"model must be a model's name, not {brief(model)}")
+        require(isinstance(model, str) and model.strip(), "model", "a model's name", model)
         if not isinstance(api_key, str | None) or not isinstance(headers, Mapping | None):
             raise PlanFormatError("api_key must be a string, and headers a dict of strings")
         if base_url is None:
@@ -204,6 +203,8 @@ class AnthropicModel(_Client):
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(options.get("extra_body"), Mapping):  # the SDKs' name for further fields
+        options.update(options.pop("extra_body"))
     if options.get("stream") or "messages" in options:
         raise PlanFormatError("stream and messages cannot be set: a call returns one whole reply")
     try:

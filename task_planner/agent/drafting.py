@@ -6,13 +6,15 @@ from typing import Any
 
 from ..errors import PlanFormatError
 from ..plan.plan import TaskPlan
-from ..plan.standing import Standing
+from ..plan.step import Step
 from ..plan.text import MASK, brief
 from ..plan.values import strings_in
 from ..planner import TaskPlanner
-from . import prompts
+from . import internals, prompts
+from .arguments import require, require_count
 from .lessons import Lessons
-from .models import Messages, Model, ModelError, Schema
+from .models import Model, ModelError, ask
+from .quoting import Redactor, clip
 from .repeats import Past
 from .replies import find_plan
 from .spellings import read_step
@@ -54,26 +56,20 @@ class Drafter:
     goal: str
     model: Model
     max_repairs: int = MAX_REPAIRS
-    redact: prompts.Redactor = field(default_factory=prompts.Redactor)
+    redact: Redactor = field(default_factory=Redactor)
 
     def __post_init__(self) -> None:
         require(isinstance(self.planner, TaskPlanner), "planner", "a TaskPlanner", self.planner)
         require(isinstance(self.goal, str) and self.goal.strip(), "goal", "some text", self.goal)
         require(callable(self.model), "model", "a function of messages", self.model)
-        require_count("max_repairs", self.max_repairs)
-        self._tools = self.planner._tools or {}
+        require_count("max_repairs", self.max_repairs, 0)
+        self._tools = internals.tools_of(self.planner)
         self.redact.learn(self.goal)
 
     def create(self, draft: Draft) -> TaskPlan:
         title = " ".join(self.redact(self.goal).split())
         title = title if len(title) <= 72 else f"{title[:69]}..."
         return self.planner.create_plan(title, self.goal, draft.steps)
-
-    def ask(self, messages: Messages, schema: Schema | None = None) -> str:
-        reply = self.model(list(messages), schema=schema)
-        if not isinstance(reply, str):
-            raise ModelError("bad_reply", f"a model must return text, not {brief(reply)}")
-        return reply
 
     def draft(self, *notes: str, plan: TaskPlan | None = None, lesson: bool = False) -> Draft:
         """Return the first steps, or those that go on from `plan`, where none means giving up."""
@@ -86,7 +82,7 @@ class Drafter:
         schema = prompts.schema_of(self._tools, lesson=lesson)
         for _ in range(self.max_repairs + 1):
             try:
-                reply = self.ask(messages, schema)
+                reply = ask(self.model, messages, schema)
             except ModelError as error:
                 if error.code != "cut_off":
                     raise
@@ -96,9 +92,9 @@ class Drafter:
                     return self._read(reply, plan)
                 except PlanFormatError as error:
                     problems = [self.redact(p) for p in error.problems[:_MOST_PROBLEMS]]
-            listed = "\n".join(f"- {prompts.clip(problem, 500)}" for problem in problems)
+            listed = "\n".join(f"- {clip(problem, 500)}" for problem in problems)
             messages += [
-                {"role": "assistant", "content": prompts.clip(self.redact(reply), 16_000) or "-"},
+                {"role": "assistant", "content": clip(self.redact(reply), 16_000) or "-"},
                 {"role": "user", "content": prompts.REPAIR.format(problems=listed)},
             ]
         replies = f"{self.max_repairs + 1} replies" if self.max_repairs else "its reply"
@@ -133,13 +129,7 @@ class Drafter:
         items = past.new_steps(given)
         if not items:
             raise PlanFormatError("all those steps have completed; give the ones still needed")
-        asked = [item.pop("max_retries", None) for item in items]
-        retired = [s.step_id for s in plan.steps if s.status != "completed"] if plan else []
-        retired += Standing(plan).retired if plan else []
-        steps = self.planner._read_steps(items, list(past.completed), retired)
-        for item, step, retries in zip(items, steps, asked, strict=True):
-            if type(retries) is int and 0 <= retries < step.max_retries:
-                item["max_retries"] = step.max_retries = retries
+        steps = self._trimmed(items, past)
         findings, _ = self.planner.safety_validator.assess([*past.completed.values(), *steps])
         problems = [
             f"Step {f.step_id}: {f.message.rstrip('.')}. {f.hint}".strip()
@@ -155,16 +145,30 @@ class Drafter:
             raise PlanFormatError(*problems)
         return items
 
+    def _trimmed(self, items: list[dict[str, Any]], past: Past) -> list[Step]:
+        """Take from the items what a model may not grant itself, and return them as steps."""
+        asked = [item.pop("max_retries", None) for item in items]
+        steps = internals.preview(self.planner, items, past.plan)
+        if any(step.undo for step in steps):
+            self._drop_undos(items, steps, past)
+            # An undo bears on the default number of retries.
+            steps = internals.preview(self.planner, items, past.plan)
+        for item, step, retries in zip(items, steps, asked, strict=True):
+            if type(retries) is int and 0 <= retries < step.max_retries:
+                item["max_retries"] = step.max_retries = retries
+        return steps
+
+    def _drop_undos(self, items: list[dict[str, Any]], steps: list[Step], past: Past) -> None:
+        """Drop those that only read, and those that would silence a step's `rollback.none`."""
+        validator = self.planner.safety_validator
+        _, effects = validator.assess([*past.completed.values(), *steps])
+        for item, step in zip(items, steps, strict=True):
+            if undo := item.get("undo"):
+                _, undo_effect = validator.assess_call(undo["action"], undo["parameters"])
+                if effects[step.step_id] == "destroy" or undo_effect == "read":
+                    del item["undo"]
+
     def _repeatable(self, plan: TaskPlan | None) -> frozenset[str]:
         steps = plan.steps if plan else []
         _, effects = self.planner.safety_validator.assess(steps)
         return frozenset(s.step_id for s in steps if s.idempotent or effects[s.step_id] == "read")
-
-
-def require(holds: object, name: str, wanted: str, value: object) -> None:
-    if not holds:
-        raise PlanFormatError(f"{name} must be {wanted}, not {brief(value)}")
-
-
-def require_count(name: str, value: object) -> None:
-    require(type(value) is int and value >= 0, name, "a whole number, 0 or more", value)

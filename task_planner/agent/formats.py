@@ -214,6 +214,8 @@ def _command_line(tool: str, arguments: Record) -> str:
     if tool in _SHELL_TOOLS and _text(arguments.get("command")):
         command = arguments["command"]
         return shlex.join(map(str, command)) if isinstance(command, list) else _text(command)
+    if tool in _SHELL_TOOLS and arguments.get("command") == "":
+        return "wait"  # how OpenHands asks for more output of a command that still runs
     if tool in _PYTHON_TOOLS:
         code = _text(arguments.get("code"))
         return _editor_call(code) or shlex.join(["python", "-c", code])

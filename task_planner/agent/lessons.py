@@ -3,11 +3,13 @@
 import logging
 import os
 
-from ..errors import PlanError, PlanFormatError
-from ..plan.text import brief, visible
+from ..errors import PlanError
+from ..plan.text import visible
 from ..plan.values import digest
 from . import prompts
+from .arguments import require
 from .memory import GatedMemory, Notes
+from .quoting import Redactor, as_data, clip
 
 logger = logging.getLogger(__name__)
 
@@ -18,21 +20,20 @@ class Lessons:
     """The lessons in one file, if there is one. A bad file is reported at once."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        if not isinstance(path, str | os.PathLike | None):
-            raise PlanFormatError(f"lessons must name a Markdown file, not {brief(path)}")
+        require(isinstance(path, str | os.PathLike | None), "lessons", "a file's path", path)
         # Only `offer` asks the verifier, and it brings its own.
         self._memory = None if path is None else GatedMemory(len, path)
         self.are_kept = path is not None
 
-    def for_prompt(self, redact: prompts.Redactor) -> str:
+    def for_prompt(self, redact: Redactor) -> str:
         notes = self._memory.notes.values() if self._memory else ()
-        return prompts.as_data(prompts.LESSONS, map(redact, notes)) if notes else ""
+        return as_data(prompts.LESSONS, map(redact, notes)) if notes else ""
 
     def offer(self, lesson: str, before: int, after: int) -> None:
         """Put a lesson to the gate, with the number of checks that failed without and with it."""
         if self._memory is None:
             return
-        text = prompts.clip(visible(" ".join(lesson.split())), _LONGEST)
+        text = clip(visible(" ".join(lesson.split())), _LONGEST)
         key = f"lesson {digest(text)[:8]}"
 
         # Steps have effects, so the two runs are all the evidence that there can be.

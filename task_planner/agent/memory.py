@@ -15,6 +15,7 @@ from ..plan.text import brief, visible
 from ..storage.files import write_atomically
 from ..storage.jsontext import read_text
 from ..storage.lock import file_lock
+from .arguments import require, require_count
 from .notefile import NoteFile
 
 MAX_KEY = 200  # characters
@@ -59,12 +60,9 @@ class GatedMemory:
         *,
         max_notes: int = 200,
     ) -> None:
-        if not callable(verifier):
-            raise PlanFormatError(f"verifier must be a function of notes, not {brief(verifier)}")
-        if not isinstance(path, str | os.PathLike | None):
-            raise PlanFormatError(f"path must name a Markdown file, not {brief(path)}")
-        if type(max_notes) is not int or max_notes < 1:
-            raise PlanFormatError(f"max_notes must be 1 or more, not {brief(max_notes)}")
+        require(callable(verifier), "verifier", "a function of notes", verifier)
+        require(isinstance(path, str | os.PathLike | None), "path", "a file's path", path)
+        require_count("max_notes", max_notes, 1)
         self.verifier = verifier
         self.max_notes = max_notes
         self.decisions: deque[Decision] = deque(maxlen=_DECISIONS_KEPT)
@@ -232,10 +230,8 @@ class _OnDisk:
 
 
 def check_note(key: object, text: object) -> None:
-    if not (isinstance(key, str) and key):
-        raise PlanFormatError(f"a note's key must be text, and not empty, not {brief(key)}")
-    if not isinstance(text, str):
-        raise PlanFormatError(f"a note must be text, not {brief(text)}")
+    require(isinstance(key, str) and key, "a note's key", "some text", key)
+    require(isinstance(text, str), "a note", "text", text)
 
 
 def _holds_nan(risk: Any) -> bool:

@@ -1,16 +1,21 @@
-"""What a model is, how one fails, and a scripted one for tests and examples."""
+"""What a model is, how one is asked, how it fails, and a scripted one for tests and examples."""
 
+import inspect
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ..errors import PlanError
+from ..plan.text import brief
 
 Messages = list[dict[str, Any]]
 Schema = dict[str, Any]
 # Called as `model(messages, schema=None)`. Not a Protocol, so that any lambda fits.
 Model = Callable[..., str]
+
+TEXT: Schema = {"type": "string"}
 
 
 class ModelError(PlanError):
@@ -28,6 +33,38 @@ class ModelError(PlanError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+def ask(model: Model, messages: Messages, schema: Schema | None = None) -> str:
+    """Return a model's text. It gets the schema by name or by position, if it takes one."""
+    if _accepts(model, messages, schema=schema):
+        reply = model(list(messages), schema=schema)
+    elif _accepts(model, messages, schema):
+        reply = model(list(messages), schema)
+    else:
+        reply = model(list(messages))
+    if not isinstance(reply, str):
+        code = "empty" if reply is None else "bad_reply"  # an SDK gives null content as None
+        raise ModelError(code, f"a model must return text, not {brief(reply)}")
+    return reply
+
+
+def _accepts(model: Model, *arguments: Any, **keywords: Any) -> bool:
+    try:
+        with suppress(ValueError):  # a built-in may have no signature
+            inspect.signature(model).bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def object_schema(required: Schema, optional: Schema | None = None) -> Schema:
+    return {
+        "type": "object",
+        "properties": required | (optional or {}),
+        "required": list(required),
+        "additionalProperties": False,
+    }
 
 
 @dataclass(frozen=True)

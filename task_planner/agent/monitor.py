@@ -4,11 +4,13 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..errors import PlanFormatError, did_you_mean
 from ..plan.text import brief
+from .arguments import require, require_count
 from .phases import GENERAL, NAVIGATE, PATCH, VALIDATING, Activity, PhaseReader
-from .trajectory import TrajectoryStep, commands_in
+from .trajectory import TrajectoryStep, as_step, commands_in
 
 LEVELS = {
     "long_phase": "advice",
@@ -50,11 +52,6 @@ class StateSummary:
     signals: list[Signal] = field(default_factory=list)  # of the latest step
 
 
-def require_count(name: str, value: object, least: int) -> None:
-    if type(value) is not int or value < least:
-        raise PlanFormatError(f"{name} must be a whole number from {least}, not {brief(value)}")
-
-
 class Monitor:
     """Follows one run. It runs no command and calls no model.
 
@@ -67,6 +64,7 @@ class Monitor:
         *,
         phase_steps: int = 7,
         action_repeats: int = 3,
+        poll_repeats: int = 10,
         longest_cycle: int = 10,
         thought_repeats: int = 2,
         idle_replies: int = 3,
@@ -75,14 +73,16 @@ class Monitor:
     ) -> None:
         require_count("phase_steps", phase_steps, 1)
         require_count("action_repeats", action_repeats, 2)
+        require_count("poll_repeats", poll_repeats, 2)
         require_count("longest_cycle", longest_cycle, 1)
         require_count("thought_repeats", thought_repeats, 2)
         require_count("idle_replies", idle_replies, 1)
         self._levels = _checked_levels(levels or {})
         self._rules = list(rules)
+        require(all(map(callable, self._rules)), "rules", "a list of functions", rules)
         self._reader = PhaseReader()
         self._workflow = _Workflow(phase_steps)
-        self._repeats = _Repeats(action_repeats, longest_cycle)
+        self._repeats = _Repeats(action_repeats, poll_repeats, longest_cycle)
         self._idling = _Idling(idle_replies, thought_repeats)
         self._phases: list[str] = []
         self._actions: list[int] = []
@@ -94,8 +94,9 @@ class Monitor:
         """The phase of the latest step."""
         return self._phases[-1] if self._phases else GENERAL
 
-    def observe(self, step: TrajectoryStep) -> list[Signal]:
+    def observe(self, step: TrajectoryStep | Mapping[str, Any]) -> list[Signal]:
         """Take in the next step and return its signals. `stuck` ones recur while it lasts."""
+        step = as_step(step)
         activity = self._reader.read(step.action)
         self._phases.append(activity.phase)
         action = step.action.strip() or _turned_down(step.thought)
@@ -104,7 +105,7 @@ class Monitor:
         hits = [*self._idling.check(action, step.thought)]
         if action:
             self._actions.append(hash(action))
-            hits += self._repeats.check(action, outcome)
+            hits += self._repeats.check(action, outcome, activity.waits)
         hits += self._workflow.check(activity, action, outcome)
         signals = [Signal(rule, self._levels[rule], message) for rule, message in hits]
         signals += filter(None, (rule(step, activity.phase) for rule in self._rules))
@@ -133,8 +134,7 @@ def _checked_levels(levels: Mapping[str, str]) -> dict[str, str]:
     for rule, level in levels.items():
         if rule not in LEVELS:
             raise PlanFormatError(f"there is no rule {brief(rule)}{did_you_mean(rule, LEVELS)}")
-        if level not in ("advice", "stuck", "off"):
-            raise PlanFormatError(f"{rule} must be 'advice', 'stuck' or 'off', not {brief(level)}")
+        require(level in ("advice", "stuck", "off"), rule, "'advice', 'stuck' or 'off'", level)
     return {**LEVELS, **levels}
 
 
@@ -170,18 +170,21 @@ class _Idling:
 class _Repeats:
     """One action, or a cycle of them, that keeps giving the same outcomes."""
 
-    def __init__(self, most_rounds: int, longest: int) -> None:
-        self.most_rounds = most_rounds
+    def __init__(self, most_rounds: int, most_polls: int, longest: int) -> None:
+        self.most_rounds, self.most_polls = most_rounds, most_polls
+        self.since_wait = longest  # actions since the last one that waited
         self.latest: deque[int] = deque(maxlen=longest)  # newest first
         self.echoes: Counter[int] = Counter()  # n: steps in a row that equal the one n before
 
-    def check(self, action: str, outcome: int) -> _Hits:
+    def check(self, action: str, outcome: int, waits: bool) -> _Hits:
+        self.since_wait = 0 if waits else self.since_wait + 1
         for length, earlier in enumerate(self.latest, 1):
             self.echoes[length] = self.echoes[length] + 1 if earlier == outcome else 0
         self.latest.appendleft(outcome)
         for length, echoes in self.echoes.items():
             rounds = echoes // length + 1
-            if rounds >= self.most_rounds:
+            # A round with a wait in it is a poll, which expects the same answer for a while.
+            if rounds >= (self.most_polls if self.since_wait < length else self.most_rounds):
                 same = f"{rounds} times running, with the same outcome"
                 if length == 1:
                     yield "repeated_action", f"tried {brief(action)} {same}"

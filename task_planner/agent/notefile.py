@@ -31,7 +31,7 @@ class NoteFile:
     """The notes in a text, and the lines that each takes up. Raises `PlanFormatError`."""
 
     def __init__(self, text: str, source: str) -> None:
-        self.text = text
+        self._newline = "\r\n" if "\r\n" in text else "\n"
         self.notes: dict[str, str] = {}
         self._source = visible(source)
         self._lines = re.split(r"\r\n|\r|\n", text if text.strip() else _NEW_FILE)
@@ -55,8 +55,7 @@ class NoteFile:
         if added and not self._spans and self._lines[-1].strip():
             added.insert(0, "")
         pieces.insert(max((s.stop for s in self._spans.values()), default=len(pieces)), added)
-        newline = "\r\n" if "\r\n" in self.text else "\n"
-        return "".join(line + newline for piece in pieces for line in piece)
+        return "".join(line + self._newline for piece in pieces for line in piece)
 
     def _read_block(self, at: int) -> int:
         """Read what starts at a line, and return the line after it."""

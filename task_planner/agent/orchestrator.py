@@ -10,6 +10,9 @@ from ..errors import PlanFormatError, did_you_mean
 from ..plan.plan import TaskPlan
 from ..plan.text import brief, listing
 from ..planner import TaskPlanner
+from ..run.progress import ADVICE
+from .arguments import require, require_count
+from .internals import quiet_about
 from .memory import GatedMemory, Notes, check_note
 
 # After any other code a person is needed: a plan was not approved, or a step's outcome is unknown.
@@ -85,17 +88,15 @@ class Orchestrator:
         review: Callable[[TaskPlan], object] | None = None,
         max_workers: int = 1,
     ) -> None:
-        if not isinstance(planner, TaskPlanner):
-            raise PlanFormatError(f"planner must be a TaskPlanner, not {brief(planner)}")
-        if not callable(leader) or not (review is None or callable(review)):
-            raise PlanFormatError("leader and review must be functions")
+        require(isinstance(planner, TaskPlanner), "planner", "a TaskPlanner", planner)
+        require(callable(leader), "leader", "a function of a briefing", leader)
+        require(review is None or callable(review), "review", "a function of a plan", review)
         team = dict(workers) if isinstance(workers, Mapping) else {}
         if not team or not all(isinstance(n, str) and n and callable(w) for n, w in team.items()):
             raise PlanFormatError("workers must be a dict from names to functions, and not empty")
-        if not all(m is None or hasattr(m, "propose") for m in (workboard, strategy)):
-            raise PlanFormatError("workboard and strategy must each be a GatedMemory or None")
-        if type(max_workers) is not int or max_workers < 1:
-            raise PlanFormatError(f"max_workers must be 1 or more, not {brief(max_workers)}")
+        for name, memory in ("workboard", workboard), ("strategy", strategy):
+            require(memory is None or hasattr(memory, "propose"), name, "a GatedMemory", memory)
+        require_count("max_workers", max_workers, 1)
         self.planner, self.leader, self.workers = planner, leader, team
         self.workboard, self.strategy = workboard, strategy
         self.review, self.max_workers = review, max_workers
@@ -111,10 +112,9 @@ class Orchestrator:
         logged. A leader's `PlanFormatError` makes the round invalid. Anything else that the leader,
         `review` or `observe` raises is passed on, with `log` intact.
         """
-        if not isinstance(task, str):
-            raise PlanFormatError(f"task must be text, not {brief(task)}")
-        if type(rounds) is not int or rounds < 1:
-            raise PlanFormatError(f"rounds must be 1 or more, not {brief(rounds)}")
+        require(isinstance(task, str), "task", "text", task)
+        require_count("rounds", rounds, 1)
+        require(observe is None or callable(observe), "observe", "a function of a round", observe)
         episode = self.log[-1].episode + 1 if self.log else 0
         played: list[Round] = []
         leaders_turns: list[Briefing] = []
@@ -174,10 +174,14 @@ class Orchestrator:
             )
             return self.workers[name](turn)
 
-        outcome = self.planner.execute_plan(
-            plan, call_worker, stop_on_error=False, max_workers=self.max_workers
-        )
-        entry = Round(episode, briefing.round, outcome.code, outcome.reason, plan, outcome.results)
+        with quiet_about(plan):
+            outcome = self.planner.execute_plan(
+                plan, call_worker, stop_on_error=False, max_workers=self.max_workers
+            )
+        reason = outcome.reason.partition(ADVICE)[0] if outcome.code in _GO_ON else outcome.reason
+        if not outcome:
+            logger.warning("Round %d: %s", briefing.round, reason)
+        entry = Round(episode, briefing.round, outcome.code, reason, plan, outcome.results)
         return entry, [turns[step.step_id] for step in plan.steps if step.step_id in turns]
 
     def _steps(self, assignments: object) -> list[dict[str, Any]]:

@@ -35,6 +35,7 @@ _TOOL_VERBS = {  # the first word of a name such as `search_dir` or `write_file`
     "edit": "edit",
 }
 _TOOL_NAMES = {"find_file": "search", "read_file": "view"}  # `find` and `read` are programs too
+_WAITS = _words("sleep wait")
 _SUBMITS = _words("submit finish")
 _SUBMIT_MARKS = _words("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT MINI_SWE_AGENT_FINAL_OUTPUT")
 _EDIT_OPEN_FILE = re.compile(r"\s*(?:edit|insert|append)\s")  # what follows is code, not shell
@@ -72,6 +73,7 @@ class Activity(NamedTuple):
     phase: str
     deeds: list[str]  # in order; a step may patch and then test
     submits: bool
+    waits: bool
 
 
 class _Files:
@@ -126,7 +128,8 @@ class PhaseReader:
         phase = next((deed for deed in _PRECEDENCE if deed in deeds), GENERAL)
         if phase == _WRITE_TEST:
             phase = NEW_TEST if self._has_patched else REPRODUCE
-        return Activity(GENERAL if submits and phase == NAVIGATE else phase, deeds, submits)
+        waits = any(not _WAITS.isdisjoint(command.words[:1]) for command in commands)
+        return Activity(GENERAL if submits and phase == NAVIGATE else phase, deeds, submits, waits)
 
     def _deeds(self, command: Command) -> Iterator[str]:
         text = "\n".join([*command.words[1:], command.stdin or ""])

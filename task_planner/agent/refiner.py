@@ -10,9 +10,11 @@ from typing import NamedTuple
 from ..errors import PlanFormatError, did_you_mean
 from ..plan.text import brief
 from ..plan.values import digest
-from .models import Model, ModelError
-from .monitor import Signal, StateSummary, require_count
-from .trajectory import TrajectoryStep
+from .arguments import require, require_count
+from .models import Model, ModelError, ask
+from .monitor import Signal, StateSummary
+from .quoting import Redactor, clip
+from .trajectory import TrajectoryStep, as_step
 
 TEMPLATE = """\
 A software agent is working on the task below, and a monitor has flagged its progress.
@@ -74,8 +76,7 @@ class RefinerConfig:
     def __post_init__(self) -> None:
         for name in "min_steps", "max_steps", "max_chars", "max_issue_chars":
             require_count(name, getattr(self, name), 1)
-        if not isinstance(self.template, str):
-            raise PlanFormatError(f"template must be text, not {brief(self.template)}")
+        require(isinstance(self.template, str), "template", "text", self.template)
         names = _PLACEHOLDER.findall(self.template)
         for name in names:
             if name not in _PLACEHOLDERS:
@@ -93,6 +94,12 @@ class RefinerInput:
     issue_description: str
     trajectory: Sequence[TrajectoryStep]
     state_summary: StateSummary
+
+    def __post_init__(self) -> None:
+        issue, steps, summary = self.issue_description, self.trajectory, self.state_summary
+        require(isinstance(issue, str), "issue_description", "text", issue)
+        require(isinstance(steps, Sequence), "trajectory", "a list of steps", steps)
+        require(isinstance(summary, StateSummary), "state_summary", "a StateSummary", summary)
 
 
 class PlannedStep(NamedTuple):
@@ -138,6 +145,8 @@ class PlanRefiner:
     """Turns a run so far into an analysis and a new plan, with a model."""
 
     def __init__(self, model: Model, config: RefinerConfig | None = None) -> None:
+        require(callable(model), "model", "a function of messages", model)
+        require(isinstance(config, RefinerConfig | None), "config", "a RefinerConfig", config)
         self.model = model
         self.config = config or RefinerConfig()
         self._cooldown = Cooldown(self.config.min_steps)
@@ -151,7 +160,7 @@ class PlanRefiner:
         prompt = _prompt(given, self.config)
         key = digest(prompt)
         if key not in self._replies:
-            self._replies[key] = self.model([{"role": "user", "content": prompt}])
+            self._replies[key] = ask(self.model, [{"role": "user", "content": prompt}])
         return _read_reply(self._replies[key])
 
     def on_signals(self, signals: Sequence[Signal], given: RefinerInput) -> Refinement | None:
@@ -162,29 +171,22 @@ class PlanRefiner:
 
 def _prompt(given: RefinerInput, config: RefinerConfig) -> str:
     parts = {
-        "ISSUE_DESCRIPTION": _clipped(given.issue_description, config.max_issue_chars),
+        "ISSUE_DESCRIPTION": clip(given.issue_description, config.max_issue_chars),
         "TRAJECTORY_SO_FAR": _history(given.trajectory, config),
-        "STATE_SUMMARY": _state(given.state_summary),
+        "STATE_SUMMARY": Redactor()(_state(given.state_summary)),
     }
     # One pass, and with our tags disarmed: what an agent read must not reshape the prompt.
     return _PLACEHOLDER.sub(lambda name: _OUR_TAGS.sub("&lt;", parts[name[1]]), config.template)
 
 
-def _clipped(text: str, most: int) -> str:
-    """Keep both ends: an output tends to open with what ran, and close with how it failed."""
-    if len(text) <= most:
-        return text
-    head, tail = text[: most // 2], text[most // 2 - most :]
-    return f"{head}\n[{len(text) - most} characters left out]\n{tail}"
-
-
 def _history(steps: Sequence[TrajectoryStep], config: RefinerConfig) -> str:
     earlier = len(steps) - config.max_steps
     lines = [f"[{earlier} earlier steps left out]"] if earlier > 0 else []
-    for step in steps[-config.max_steps :]:
+    redact = Redactor()
+    for step in map(as_step, list(steps)[-config.max_steps :]):
         lines.append(f"Step {step.step_index}")
         for name in "thought", "action", "observation":
-            text = _clipped(getattr(step, name).strip(), config.max_chars) or "(none)"
+            text = clip(getattr(step, name).strip(), config.max_chars, redact) or "(none)"
             lines.append(f"  {name}: " + "\n    ".join(text.splitlines()))
     return "\n".join(lines) or "(no steps yet)"
 
@@ -207,8 +209,6 @@ def _state(summary: StateSummary) -> str:
 
 
 def _read_reply(reply: str) -> Refinement:
-    if not isinstance(reply, str):
-        raise ModelError("bad_reply", f"a model must return text, not {brief(reply)}")
     # A section ends at the next tag, since models forget to close one. The last of a name
     # holds, since they quote the form while they think; one that is closed beats one that is not.
     pieces = [*_SECTION.split(reply), ""]

@@ -27,6 +27,7 @@ class Past:
 
     def __init__(self, plan: TaskPlan | None, repeatable: frozenset[str] = frozenset()) -> None:
         """`repeatable` has the ids of the steps that only read, or are idempotent."""
+        self.plan = plan
         steps = plan.steps if plan else []
         self.completed = {step.step_id: step for step in steps if step.status == "completed"}
         self._repeatable = repeatable
@@ -68,9 +69,9 @@ class Past:
             new.append(step)
         return new
 
-    def warnings(self, plan: TaskPlan) -> Iterator[Finding]:
+    def warnings(self) -> Iterator[Finding]:
         """Yield a warning for each waiting step that repeats one which was unsafe to repeat."""
-        for step in plan.steps if self._held else ():
+        for step in self.plan.steps if self.plan and self._held else ():
             old = self._held.get(self._call(step.action, step.parameters))
             if old and step.status == "pending":
                 message = f"This repeats step {old}, which failed and may have taken effect"

@@ -1,10 +1,11 @@
-"""Finding the plan in a model's reply: among prose, in fences, or in JSON that is slightly off."""
+"""Finding the JSON in a model's reply: among prose, in fences, or slightly off."""
 
 import json
 import re
 from typing import Any
 
 from ..errors import PlanFormatError
+from ..plan.text import brief
 
 MAX_REPLY_LENGTH = 2_000_000
 _MOST_BROKEN = 200  # each costs a pass over the reply
@@ -30,8 +31,6 @@ def find_plan(reply: str) -> dict[str, Any]:
     Reasoning comes first, so the last plan counts. If that one is broken or cut off, neither
     a piece of it nor an earlier sketch stands in for it.
     """
-    if len(reply) > MAX_REPLY_LENGTH:
-        raise PlanFormatError(f"the reply has more than {MAX_REPLY_LENGTH:,} characters")
     plan: dict[str, Any] | None = None
     listed: list[Any] = []
     calls: list[Any] = []  # in an object each, as in JSON Lines
@@ -52,6 +51,14 @@ def find_plan(reply: str) -> dict[str, Any]:
     return plan or {"steps": listed or calls}
 
 
+def find_object(reply: str, key: str) -> dict[str, Any]:
+    """Return the reply's last JSON object with that key, or raise `PlanFormatError`."""
+    for value in reversed(_values_in(reply)):
+        if isinstance(value, dict) and key in value:
+            return value
+    raise PlanFormatError(f'the reply holds no JSON object with "{key}": {brief(reply)}')
+
+
 def _is_call(value: Any) -> bool:
     return isinstance(value, dict) and any(key in value for key in ACTION_KEYS)
 
@@ -67,6 +74,8 @@ def _as_plan(value: Any) -> dict[str, Any] | None:
 
 def _values_in(text: str) -> list[Any]:
     """Return the outermost JSON values, and an error for each broken one that was a plan."""
+    if len(text) > MAX_REPLY_LENGTH:
+        raise PlanFormatError(f"the reply has more than {MAX_REPLY_LENGTH:,} characters")
     values: list[Any] = []
     position = failures = 0
     thinking = False

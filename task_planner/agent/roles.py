@@ -8,12 +8,14 @@ from ..errors import PlanFormatError
 from ..plan.schema import violations
 from ..plan.text import brief
 from ..plan.values import stored_form
-from .models import Model, ModelError, Schema
+from .arguments import require
+from .models import TEXT, Model, ModelError, Schema, ask, object_schema
 from .orchestrator import Briefing, Round
+from .quoting import Redactor, clip
+from .replies import find_object
 
 _ROUNDS_SHOWN = 5
 _VALUE_SHOWN = 2000  # characters of one result or observation
-_OBJECTS_TRIED = 200  # each broken one costs a pass over the reply
 
 _LEADER = """\
 You lead a team of workers. Each round, split what remains of the task into assignments, each for \
@@ -29,27 +31,20 @@ Reply with one JSON object that meets this JSON Schema:"""
 
 logger = logging.getLogger(__name__)
 
-
-def _record(**fields: Schema) -> Schema:
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": fields, **closed}
-
-
-_TEXT = {"type": "string"}
-_NOTES = {"type": "array", "items": _record(key=_TEXT, text=_TEXT)}
-_ASSIGNMENTS = {"type": "array", "items": _record(worker=_TEXT, instruction=_TEXT)}
+_NOTES = {"type": "array", "items": object_schema({"key": TEXT, "text": TEXT})}
+_ASSIGNMENTS = {"type": "array", "items": object_schema({"worker": TEXT, "instruction": TEXT})}
 
 
 class _Role:
     def __init__(self, model: Model, instructions: str = "") -> None:
-        if not callable(model) or not isinstance(instructions, str):
-            raise PlanFormatError("model must be a function, and instructions text")
+        require(callable(model), "model", "a function of messages", model)
+        require(isinstance(instructions, str), "instructions", "text", instructions)
         self.model = model
         self.instructions = instructions
 
     def _ask(self, role: str, briefing: Briefing, own: Any, field: str, form: Schema) -> Any:
         """Return one field of the model's reply, and propose the notes beside it."""
-        schema = _record(**{field: form}, notes=_NOTES)
+        schema = object_schema({field: form, "notes": _NOTES})
         system = "\n\n".join(filter(None, [role, self.instructions, _SHARED, json.dumps(schema)]))
         shown = {
             "task": briefing.task,
@@ -63,7 +58,7 @@ class _Role:
             {"role": "system", "content": system},
             {"role": "user", "content": json.dumps(shown, ensure_ascii=False)},
         ]
-        reply = _object_in(self.model(messages, schema=schema), field)
+        reply = find_object(ask(self.model, messages, schema), field)
         if problems := violations(reply[field], form):
             raise PlanFormatError(f"the {field} in the model's reply: {problems[0]}")
         notes = reply.get("notes") or []
@@ -99,7 +94,7 @@ class ModelWorker(_Role):
 
     def __call__(self, briefing: Briefing) -> str:
         own = {"you": briefing.name, "assignment": briefing.parameters}
-        return str(self._ask(_WORKER, briefing, own, "result", _TEXT))
+        return str(self._ask(_WORKER, briefing, own, "result", TEXT))
 
 
 def _shown(entry: Round) -> dict[str, Any]:
@@ -107,38 +102,21 @@ def _shown(entry: Round) -> dict[str, Any]:
     steps = [
         {
             "worker": step.action,
-            "assignment": _clipped(step.parameters),
-            "result": _clipped(step.result),
-            "error": _clipped(step.error),
+            "assignment": _quoted(step.parameters),
+            "result": _quoted(step.result),
+            "error": _quoted(step.error),
         }
         for step in (entry.plan.steps if entry.plan else ())
     ]
     return {
         "round": entry.number,
-        "outcome": _clipped(f"{entry.code}: {entry.reason}"),
+        "outcome": _quoted(f"{entry.code}: {entry.reason}"),
         "steps": steps,
-        "observation": _clipped(entry.observation),
+        "observation": _quoted(entry.observation),
     }
 
 
-def _clipped(value: Any) -> Any:
-    value = stored_form(value)[0]
+def _quoted(value: Any) -> Any:
+    value = Redactor()(stored_form(value)[0])
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return value if len(text) <= _VALUE_SHOWN else f"{text[:_VALUE_SHOWN]} [cut off]"
-
-
-def _object_in(reply: object, field: str) -> dict[str, Any]:
-    """Find the last JSON object with that field. Models put thoughts and sketches before it."""
-    text = reply.rpartition("</think>")[2] if isinstance(reply, str) else ""
-    answer, at = None, 0
-    for _ in range(_OBJECTS_TRIED):
-        if (at := text.find("{", at)) < 0:
-            break
-        try:
-            found, at = json.JSONDecoder(strict=False).raw_decode(text, at)
-            answer = found if field in found else answer
-        except (ValueError, RecursionError):
-            at += 1
-    if answer is None:
-        raise PlanFormatError(f'the reply holds no JSON object with "{field}": {brief(reply)}')
-    return dict(answer)
+    return value if len(text) <= _VALUE_SHOWN else clip(text, _VALUE_SHOWN)

@@ -1,6 +1,7 @@
 """From a goal to an answer: draft, approve, run, and replan from what failed."""
 
 import copy
+import logging
 import os
 from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field, replace
@@ -18,13 +19,17 @@ from ..run.progress import ADVICE, after_run, steps_to_run
 from ..safety.findings import Report
 from ..storage import store
 from ..storage.planfile import format_plan
-from . import prompts
-from .drafting import Draft, Drafter, require, require_count
+from . import internals, prompts
+from .arguments import require, require_count
+from .drafting import Draft, Drafter
 from .lessons import Lessons
-from .models import Model
+from .models import Model, ask
+from .quoting import as_data, clip
 from .repeats import Past
 
 MAX_FEEDBACK = 5  # texts from the approver that one call passes on
+
+logger = logging.getLogger(__name__)
 
 Approver = Callable[[TaskPlan, Report], bool | str]
 Check = Callable[[list[dict[str, Any]]], object]
@@ -56,7 +61,7 @@ def solve(
     approver: Approver,
     max_replans: int = 2,
     path: store.Location | None = None,
-    checks: Iterable[Check] = (),
+    checks: Iterable[Check] | None = None,
     lessons: str | os.PathLike[str] | None = None,
 ) -> Solution:
     """Draft a plan, have it approved, run it, replan after a failure, and write an answer.
@@ -71,10 +76,10 @@ def solve(
     """
     drafter = Drafter(planner, goal, model)
     require(callable(approver), "approver", "a function of a plan and a report", approver)
-    require_count("max_replans", max_replans)
-    listed = list(checks) if isinstance(checks, Iterable) else [None]
+    require_count("max_replans", max_replans, 0)
+    listed = list(checks or ()) if isinstance(checks, Iterable | None) else [None]
     require(all(map(callable, listed)), "checks", "a list of functions", checks)
-    has_functions = any(tool.function for tool in (planner._tools or {}).values())
+    has_functions = any(tool.function for tool in internals.tools_of(planner).values())
     can_run = callable(executor_func) or (executor_func is None and has_functions)
     require(can_run, "executor_func", "a function, unless the tools are", executor_func)
     kept_in = None if path is None else store.open_store(path)
@@ -83,6 +88,7 @@ def solve(
         solver.reach_goal(max_replans)
     except (Refusal, PlanLockedError) as error:
         code = error.code if isinstance(error, Refusal) else "locked"
+        logger.warning("The goal was not reached: %s", error)
         return Solution(False, f"The goal was not reached: {error}", solver.plan, code)
     return solver.answer()
 
@@ -99,10 +105,7 @@ class _Solver:
         lessons: Lessons,
         kept_in: store.PlanStore | None,
     ) -> None:
-        # A planner of its own, which never approves by itself, and whose secrets end with it.
-        self._planner = copy.copy(drafter.planner)
-        self._planner.auto_approve = False
-        self._planner._supplied_secrets = clone(drafter.planner._supplied_secrets)
+        self._planner = internals.private_copy(drafter.planner)
         self._drafter = drafter
         self._redact = drafter.redact
         self._executor = executor
@@ -125,6 +128,7 @@ class _Solver:
             self._check_resumable(self.plan)
         for replans in range(max_replans + 1):
             if replans:
+                logger.info("Replanning: %s", self._trouble)
                 self._replan()
             while self._current.status not in ("completed", "failed"):
                 if self._review():
@@ -142,7 +146,7 @@ class _Solver:
             {"role": "user", "content": f"The goal: {self._drafter.goal}\n\n{progress}"},
         ]
         try:
-            answer, cause = self._drafter.ask(messages).strip(), "its reply was empty"
+            answer, cause = ask(self._drafter.model, messages).strip(), "its reply was empty"
         except Exception as error:
             answer, cause = "", self._describe(error)
         if answer:
@@ -188,7 +192,7 @@ class _Solver:
         if plan.status == "running":
             raise PlanLockedError("the plan is being run by another thread or process")
         Standing(plan).require("revise")
-        self._planner._assess(plan).require_valid()
+        internals.require_valid(self._planner, plan)
         if plan.status != "failed":
             steps_to_run(plan.steps, lambda reference: False, stop_on_error=False)
 
@@ -197,7 +201,7 @@ class _Solver:
         if self.plan:
             notes.append(prompts.progress_of(self.plan, self._redact))
         if self._failing:
-            notes.append(prompts.as_data(prompts.CHECKS, self._failing))
+            notes.append(as_data(prompts.CHECKS, self._failing))
         notes += [f"{prompts.FEEDBACK} {text}" for text in self._feedback]
         wants_lesson = bool(self._failing and self._lessons.are_kept)
         try:
@@ -220,8 +224,8 @@ class _Solver:
 
     def _plain_lesson(self, draft: Draft) -> str:
         calls = [f"{step['action']} {self._redact(step['parameters'])}" for step in draft.steps]
-        helped = listing([prompts.clip(call, 120) for call in calls], most=4)
-        goal, trouble = self._current.title, prompts.clip(self._trouble, 400)
+        helped = listing([clip(call, 120) for call in calls], most=4)
+        goal, trouble = self._current.title, clip(self._trouble, 400)
         return f'For "{goal}": {trouble}. This then helped: {helped}.'
 
     # Approving and running
@@ -230,7 +234,7 @@ class _Solver:
         """Return True once the plan is approved, or False once feedback has revised it."""
         plan = self._current
         report = self._planner.assess_plan(plan)
-        repeats = list(Past(plan).warnings(plan))
+        repeats = list(Past(plan).warnings())
         shown = copy.deepcopy(plan)
         verdict = self._approver(shown, replace(report, findings=report.findings + repeats))
         if shown.checksum != plan.checksum or not shown.verify_integrity():
@@ -240,7 +244,7 @@ class _Solver:
                 raise self._stop(
                     "rejected", f"not approved after {MAX_FEEDBACK} rounds of feedback"
                 )
-            self._feedback.append(prompts.clip(self._redact(verdict), 4000))
+            self._feedback.append(clip(self._redact(verdict), 4000))
             self._replan()
             return False
         if verdict is not True:
@@ -251,7 +255,8 @@ class _Solver:
 
     def _run(self) -> None:
         """Run until the plan completes, fails or pauses for review."""
-        outcome = self._planner.execute_plan(self._target, self._executor)
+        with internals.quiet_about(self._current):
+            outcome = self._planner.execute_plan(self._target, self._executor)
         self.plan = outcome.plan
         self._keep_results(outcome)
         unknown = any(step.status == "unknown" for step in self.plan.steps)
@@ -261,8 +266,7 @@ class _Solver:
 
     def _keep_results(self, outcome: Outcome) -> None:
         """A run of a file forgets its secrets, but the next revision may refer to them."""
-        run_id = Standing(outcome.plan).run_id or ""
-        secrets = self._planner._supplied_secrets.setdefault(run_id, {})
+        secrets = internals.secrets_of(self._planner, outcome.plan)
         steps = {step.step_id: step for step in outcome.plan.steps}
         for row in outcome.results:
             step = steps[row["step_id"]]
@@ -316,7 +320,7 @@ class _Solver:
 
     def _describe(self, error: Exception) -> str:
         kind = "" if isinstance(error, PlanError) else f"{type(error).__name__}: "
-        return visible(prompts.clip(" ".join(self._redact(f"{kind}{error}").split()), 1000))
+        return visible(clip(" ".join(self._redact(f"{kind}{error}").split()), 1000))
 
 
 def _is_taken(place: store.PlanStore) -> bool:

@@ -1,10 +1,12 @@
 """The steps of an agent that acts one step at a time, and the commands in its replies."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..errors import PlanFormatError
-from ..plan.text import brief
+from .arguments import require
 
 # An unclosed block runs to the end, so that the text is scanned once.
 _COMMAND = re.compile(
@@ -29,10 +31,17 @@ class TrajectoryStep:
     def __post_init__(self) -> None:
         for name in "thought", "action", "observation":
             value = getattr(self, name)
-            if value is None:
-                object.__setattr__(self, name, "")
-            elif not isinstance(value, str):
-                raise PlanFormatError(f"a step's {name} must be text, not {brief(value)}")
+            require(isinstance(value, str | None), f"a step's {name}", "text", value)
+            object.__setattr__(self, name, value or "")
+
+
+def as_step(step: TrajectoryStep | Mapping[str, Any]) -> TrajectoryStep:
+    """Return a step, which may be given as a dict of its fields."""
+    try:
+        return step if isinstance(step, TrajectoryStep) else TrajectoryStep(**step)
+    except TypeError:
+        fields = "step_index, thought, action and observation"
+        raise PlanFormatError(f"a step must be a TrajectoryStep, or a dict of {fields}") from None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..errors import PlanFormatError
-from ..plan.text import MASK, brief, visible
+from ..plan.text import MASK, visible
+from .arguments import require, require_count
 from .models import ModelError
 
 MAX_REPLY_BYTES = 16 * 2**20
@@ -67,10 +68,9 @@ class Endpoint:
     def __init__(
         self, address: Address, headers: Mapping[str, str], timeout: float, max_retries: int
     ) -> None:
-        if type(timeout) not in (int, float) or not 0 < timeout <= 86_400:
-            raise PlanFormatError(f"timeout must be seconds, up to a day, not {brief(timeout)}")
-        if type(max_retries) is not int or max_retries < 0:
-            raise PlanFormatError(f"max_retries must be 0 or more, not {brief(max_retries)}")
+        in_range = type(timeout) in (int, float) and 0 < timeout <= 86_400
+        require(in_range, "timeout", "seconds, up to a day", timeout)
+        require_count("max_retries", max_retries, 0)
         for name, value in headers.items():
             # http.client would refuse these too, but it quotes the value.
             if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):

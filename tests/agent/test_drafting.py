@@ -27,6 +27,7 @@ def login(user: str, password: str): ...
 PLANNER = TaskPlanner(tools=[read_file, write_file, delete_file, head, login])
 READ = {"action": "read_file", "parameters": {"path": "a"}}
 DELETE = {"action": "delete_file", "parameters": {"path": "a"}}
+WRITE = {"action": "write_file", "parameters": {"path": "a", "content": "b"}}
 PLAN = json.dumps({"steps": [READ, DELETE]})
 BOTH = [("read_file", {"path": "a"}), ("delete_file", {"path": "a"})]
 
@@ -159,8 +160,23 @@ class Spellings(unittest.TestCase):
 
 class Distrust(unittest.TestCase):
     def test_a_model_cannot_make_a_step_or_an_undo_idempotent(self):
-        step = one(**DELETE, idempotent=True, undo={**READ, "idempotent": True})
-        self.assertEqual((step.idempotent, step.max_retries, step.undo), (False, 0, READ))
+        step = one(**WRITE, idempotent=True, undo={**DELETE, "idempotent": True})
+        self.assertEqual((step.idempotent, step.max_retries, step.undo), (False, 0, DELETE))
+
+    def test_an_undo_that_only_reads_is_dropped(self):
+        self.assertEqual(one(**WRITE, undo=READ), one(**WRITE))
+
+    def test_nothing_that_it_sets_removes_a_warning(self):
+        def codes(**claim):
+            plan = draft({"steps": [{**READ, **claim}, {**by_reference, **claim}]})
+            return {f.code for f in PLANNER.assess_plan(plan).findings if f.severity == "warning"}
+
+        by_reference = {"tool": "delete_file", "args": "${step1.result}"}
+        self.assertIn("rollback.none", codes())
+        claims = [{"undo": undo} for undo in (READ, WRITE, "keep")] + [{"safety_check": False}]
+        claims += [{key: True} for key in ("secret", "literal", "idempotent", "rollback_possible")]
+        for claim in claims:
+            self.assertLessEqual(codes(), codes(**claim), claim)
 
     def test_a_tool_can(self):
         planner = TaskPlanner(tools=[{"name": "put", "annotations": {"idempotentHint": True}}])
@@ -215,6 +231,17 @@ class Repairs(unittest.TestCase):
         model = ScriptedModel(replies)
         self.assertEqual(calls(draft_plan(PLANNER, "A goal", model)), BOTH)
         self.assertNotIn("sesame", repr(model.calls))
+
+    def test_a_model_gets_the_schema_as_its_signature_allows(self):
+        got = []
+        for model in (
+            lambda messages, schema: got.append(schema) or PLAN,
+            lambda messages, form=None: got.append(form) or PLAN,
+            lambda messages, **options: got.append(options["schema"]) or PLAN,
+            lambda messages: PLAN,
+        ):
+            self.assertEqual(calls(draft_plan(PLANNER, "A goal", model)), BOTH)
+        self.assertEqual([schema["type"] for schema in got], ["object"] * 3)
 
     def test_bad_arguments(self):
         model = ScriptedModel([PLAN])

@@ -175,7 +175,7 @@ class FormatsTest(unittest.TestCase):
             run = self.read([event for n in range(4) for event in (make(n), saw("noted"))])
             self.assertNotIn("stuck", [s.level for played in replay(run) for s in played.signals])
         waiting, talking = self.actions([act("run", command=""), act("message", content="So.")])
-        self.assertEqual((waiting, talking), ("run", ""))
+        self.assertEqual((waiting, talking), ("wait", ""))
 
     def test_what_is_no_run_is_named(self):
         for data, message in [

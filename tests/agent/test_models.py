@@ -62,7 +62,9 @@ class BothClients:
         self.assertEqual(request.body, {"model": "m", "messages": ASK, **self.defaults})
 
     def test_extra_fields_and_headers_pass_through(self):
-        self.model(metadata={"a": 1}, seed=None, headers={"X-Title": "t"})(ASK)
+        fields = {"top_k": 5, "seed": None, "extra_body": {"metadata": {"a": 1}}}
+        self.model(**fields, headers={"X-Title": "t"})(ASK)
+        self.assertEqual(self.requests[0].body["top_k"], 5)
         self.assertEqual(self.requests[0].body["metadata"], {"a": 1})
         self.assertNotIn("seed", self.requests[0].body)
         self.assertEqual(self.requests[0].headers["X-Title"], "t")

@@ -67,6 +67,19 @@ class StuckTest(unittest.TestCase):
     def test_the_same_test_between_different_edits_is_work(self):
         self.assertEqual(stuck([a for n in range(20) for a in (f"{EDIT} {n}", "pytest")]), [])
 
+    def test_a_poll_gets_ten_rounds(self):
+        self.assertEqual(stuck(["sleep 9 && cat log"] * 10), [(10, "repeated_action")])
+        self.assertEqual(stuck(["sleep 9", "cat log"] * 10), [(20, "action_cycle")])
+        self.assertEqual(stuck(["sleep 9", *["cat log"] * 3]), [(4, "repeated_action")])
+        self.assertEqual(stuck(["wait"] * 4, poll_repeats=4), [(4, "repeated_action")])
+
+    def test_a_step_may_be_a_dict(self):
+        monitor = Monitor()
+        signals = [monitor.observe({"step_index": n, "action": "make"}) for n in range(3)]
+        self.assertEqual(signals[2][0].rule, "repeated_action")
+        for wrong in "make", {"command": "make"}:
+            self.assertRaisesRegex(PlanFormatError, "a dict of step_index", monitor.observe, wrong)
+
     def test_cycles_of_two_to_ten(self):
         for length in range(2, 12):
             expected = [(3 * length, "action_cycle")] if length <= 10 else []

@@ -183,6 +183,22 @@ class ModelRolesTest(unittest.TestCase):
         team = Orchestrator(TaskPlanner(True), ModelLeader(self.leader), workers, **options)
         return team.run("the task", rounds)
 
+    def test_a_failed_round_is_logged_without_advice_for_a_person(self):
+        model = ScriptedModel([{"assignments": [{"worker": "a", "instruction": "Divide"}]}])
+        team = Orchestrator(TaskPlanner(True), ModelLeader(model), {"a": lambda briefing: 1 / 0})
+        with self.assertLogs("task_planner") as logs:
+            team.run("A task", rounds=1)
+        [record] = logs.records
+        self.assertRegex(record.getMessage(), r"^Round 0: step step1 failed \(ZeroDiv[^)]*\)$")
+
+    def test_a_credential_in_a_result_reaches_no_prompt(self):
+        model = ScriptedModel(
+            ["{'assignments': [{'worker': 'a', 'instruction': 'Log in'},]}", {"assignments": []}]
+        )
+        workers = {"a": lambda briefing: {"password": "open sesame"}}
+        Orchestrator(TaskPlanner(True), ModelLeader(model), workers).run("A task")
+        self.assertIn('"password": "••••"', model.calls[1].messages[1]["content"])
+
     def test_only_committed_notes_reach_a_prompt(self):
         notes = [{"key": "kept", "text": "true"}, {"key": "rumour", "text": "false"}]
         strategy = GatedMemory(true_notes)
@@ -198,7 +214,8 @@ class ModelRolesTest(unittest.TestCase):
         later = shown(self.leader, 1)
         self.assertEqual([later["workboard"], strategy.notes], [{"kept": "true"}] * 2)
         self.assertNotIn("rumour", str(later))
-        self.assertEqual(later["recent_rounds"][0]["steps"][0]["result"], "x" * 2000 + " [cut off]")
+        result = later["recent_rounds"][0]["steps"][0]["result"]
+        self.assertEqual(result, f"{'x' * 1000} [1,000 characters cut] {'x' * 1000}")
 
     def test_the_answer_is_found_among_other_text(self):
         sketch, answer = '{"result": "sketch"}', '{"result": "a {b}\nc", "notes": "none"}'

@@ -68,6 +68,15 @@ class PromptTest(unittest.TestCase):
         for part in "2970 earlier steps", "cat 3000.py", "observation: first", "last\nStep":
             self.assertIn(part, text)
 
+    def test_a_credential_is_masked_wherever_the_cut_falls(self):
+        for padding in range(0, 150, 5):
+            observation = f"{'. ' * padding}API_KEY={'Zq7' * 12} {'. ' * (150 - padding)}"
+            self.assertNotIn("Zq7", prompt(given(observation=observation), max_chars=100))
+
+    def test_bad_input(self):
+        self.assertRaisesRegex(PlanFormatError, "state_summary", RefinerInput, "", [], None)
+        self.assertRaisesRegex(PlanFormatError, "model must", PlanRefiner, "a name")
+
     def test_bad_settings(self):
         for settings, message in [
             ({"template": "{{STATE_SUMARY}}"}, "did you mean 'STATE_SUMMARY'"),

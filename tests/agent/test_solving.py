@@ -209,6 +209,19 @@ class InMemory(SolveTest):
         self.assertNotIn(SECRET, repr([self.model.calls, solution.plan.to_dict(), files]))
         self.assertEqual(self.planner._supplied_secrets, {})
 
+    def test_a_secret_hides_a_value_from_the_approver_but_no_warning(self):
+        self.execute = lambda action, parameters: "/etc/passwd"
+        delete = step("delete_file", {"path": "${login.result}"})
+        solution = self.solve(steps(LOGIN, delete), verdicts=[True, False])
+        self.assertEqual(statuses(solution.plan), ["completed", "pending"])
+        self.assertIn("path.sensitive", [finding.code for finding in self.shown[1][1].findings])
+
+    def test_only_the_end_is_logged_as_a_warning(self):
+        with self.assertLogs("task_planner", "INFO") as logs:
+            self.solve(steps(BROKEN), steps(step("leak", max_retries=0)), max_replans=1)
+        self.assertEqual([record.levelname for record in logs.records], ["INFO", "WARNING"])
+        self.assertNotIn("call again", repr(logs.output))
+
     def test_credentials_stay_out_of_prompts(self):
         first = step("first", {"password": "open sesame", "returns": {"api_key": "zebra-quartz"}})
         told = step("told", {"returns": "open sesame and zebra-quartz"})

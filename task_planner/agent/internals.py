@@ -1,0 +1,59 @@
+"""All that this wing needs of a `TaskPlanner` beyond its public methods."""
+
+import copy
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..plan.plan import TaskPlan
+from ..plan.standing import Standing
+from ..plan.step import Step
+from ..plan.tools import Tool
+from ..plan.values import clone
+from ..planner import Steps, TaskPlanner
+from ..run import run
+
+
+def tools_of(planner: TaskPlanner) -> Mapping[str, Tool]:
+    return planner._tools or {}
+
+
+def preview(planner: TaskPlanner, items: Steps, plan: TaskPlan | None) -> list[Step]:
+    """Return the steps as `create_plan`, or a revision of `plan`, would, and record nothing."""
+    if plan is None:
+        return planner._read_steps(items)
+    kept = [step.step_id for step in plan.steps if step.status == "completed"]
+    retired = [step.step_id for step in plan.steps if step.status != "completed"]
+    return planner._read_steps(items, kept, retired + Standing(plan).retired)
+
+
+def require_valid(planner: TaskPlanner, plan: TaskPlan) -> None:
+    planner._assess(plan).require_valid()
+
+
+def private_copy(planner: TaskPlanner) -> TaskPlanner:
+    """Return a planner that never approves by itself, and whose secrets end with it."""
+    own = copy.copy(planner)
+    own.auto_approve = False
+    own._supplied_secrets = clone(planner._supplied_secrets)
+    return own
+
+
+def secrets_of(planner: TaskPlanner, plan: TaskPlan) -> dict[str, Any]:
+    """Return the hidden results, by step, that later runs of this plan's file may refer to."""
+    return planner._supplied_secrets.setdefault(Standing(plan).run_id or "", {})
+
+
+@contextmanager
+def quiet_about(plan: TaskPlan) -> Iterator[None]:
+    """Drop a run's warning, which asks a person to step in, where the caller goes on by itself."""
+
+    def is_about_another(record: logging.LogRecord) -> bool:
+        return plan.task_id not in record.getMessage()
+
+    run.logger.addFilter(is_about_another)
+    try:
+        yield
+    finally:
+        run.logger.removeFilter(is_about_another)
