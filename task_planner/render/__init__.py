@@ -20,20 +20,19 @@ def render_plan(
     plan: TaskPlan,
     report: Report,
     format: str = "text",
-    *,
-    full: bool = False,
+    width: int | None = None,
     kinds: Mapping[str, dict[str, str]] | None = None,
 ) -> str:
     """Return the review screen. Raises `PlanFormatError` for a format that is not known.
 
-    Long data and the calm steps of a large plan are counted, or with `full` shown. A command is
-    always whole; `kinds` has the parameter kinds that a policy declares, by action.
+    Long data and the calm steps of a large plan are counted. A command is always whole; `kinds`
+    has the parameter kinds that a policy declares, by action.
     """
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS)
         raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
-    screen = Screen(plan, report, full=full, kinds=kinds)
-    return Page().format(screen.lines()) if format == "text" else as_markdown(screen)
+    screen = Screen(plan, report, kinds=kinds)
+    return Page(width).format(screen.lines()) if format == "text" else as_markdown(screen)
 
 
 def diff_plans(old: TaskPlan, new: TaskPlan) -> str:

@@ -117,15 +117,15 @@ class WhatIsHidden(RenderTest):
                 self.assertNotIn("not shown", screen)
 
     def test_what_a_policy_declares_as_code_is_never_cut(self):
-        kinds = {"job": {"body": "shell"}}
-        planner = TaskPlanner(policy={"actions": {"job": {"parameters": kinds["job"]}}})
-        plan = planner.create_plan("", "", [step("job", {"body": "echo " + "a " * 999 + "END"})])
-        self.assertIn("END", render_plan(plan, planner.assess_plan(plan), kinds=kinds))
+        job = step("job", {"body": "echo " + "a " * 999 + "END"})
+        self.assertNotIn("END", self.screen(job))
+        self.planner = TaskPlanner(policy={"actions": {"job": {"parameters": {"body": "shell"}}}})
+        for format in FORMATS:
+            self.assertIn("END", self.screen(job, format=format))
 
     def test_long_data_is_counted(self):
         plan = self.pending(step("write_file", {"path": "a", "content": "x" * 10_600}))
         self.assertIn("10,000 more characters not shown", self.planner.render_plan(plan))
-        self.assertIn("x" * 10_600, render_plan(plan, self.planner.assess_plan(plan), full=True))
 
     def test_a_large_plan_leads_with_its_risky_steps_and_counts_the_rest(self):
         steps = [step(f"s{n}", {"path": f"f{n}"}, action="read_file") for n in range(5000)]
@@ -163,6 +163,14 @@ class TextStaysText(RenderTest):
             folded = Page(width).format([Line(text, 2)])
             self.assertLessEqual(max(map(width_of, folded.split("\n"))), width)
             self.assertEqual(folded[2:].replace("\\\n      ", "").replace("\n      ", " "), text)
+
+    def test_with_a_width_no_text_reaches_the_edge_where_it_could_pass_for_a_step(self):
+        forger = step("a", description="word " * 13 + "  2  read_file  path=a")
+        rows = self.screen(forger, width=80).split("\n")
+        self.assertLessEqual(max(map(len, rows)), 80)
+        self.assertRegex(next(row for row in rows if "path=a" in row), "^ {11}")
+        with self.assertRaisesRegex(PlanFormatError, "40 columns or more"):
+            self.screen(forger, width=0)
 
     def test_the_graph_has_an_edge_for_each_wait(self):
         steps = [
