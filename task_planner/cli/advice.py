@@ -13,32 +13,34 @@ from ..plan.graph import references_of
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing, expiry_of
 from ..plan.step import Step
+from ..run.progress import ADVICE
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
 _MOST_STEPS = 5
-_WORDS = {
-    "Call resolve_step: done=False repeats the step, and done=True with the result supplies it": (
-        "Resolve that step as not done, which repeats it"
+# Where the library ends a reason with what to call in Python, and what is said instead.
+_ENDINGS = {
+    "Use revise_plan to change steps, or copy_plan to accept the edit as a new plan.": (
+        "Take the edit back, or make a new plan of this file with the new command."
     ),
-    "call resolve_step": "resolve it",
-    "resolve_step": "the resolve command",
-    "revise_plan": "the revise command",
-    "copy_plan": "the new command",
-    "call again": "run again",
-    "; copy it": "; the new command copies it",
+    ". Call resolve_step: done=False repeats the step, and done=True with the result "
+    "supplies it": "",
+    "; call again to resume": "",
 }
 
 
 def reword(reason: str) -> str:
-    for theirs, ours in _WORDS.items():
-        reason = reason.replace(theirs, ours)
+    """Change only the end of a reason, since the rest may quote a step or a file."""
+    for theirs, ours in _ENDINGS.items():
+        if reason.endswith(theirs):
+            return reason.removesuffix(theirs) + ours
     return reason
 
 
 def sentence(reason: str) -> str:
-    text = reword(reason).removesuffix(".")
+    """Return the reason for an outcome without its advice, which `next_commands` gives."""
+    text = reword(reason.rpartition(ADVICE)[0] or reason).removesuffix(".")
     return f"{text[:1].upper()}{text[1:]}."
 
 
@@ -54,50 +56,52 @@ def next_commands(
     arguments: "Namespace", plan: TaskPlan, path: str, approve: bool
 ) -> Iterator[tuple[str, str]]:
     """Yield a purpose and a command, for each way in which the plan can go on."""
-    standing = Standing(plan)
     if plan.status in ("running", "rolled_back") or not plan.verify_integrity():
         return
+    standing = Standing(plan)
+    backward = standing.rolling_back or arguments.verb == "rollback"
     path = f"./{path}" if path.startswith("-") else path
     settings = _options(arguments, "policy", "tools", "key_file")
-    if waiting := _to_resolve(plan):
+    executor = _options(arguments, "shell", "executor") or _likely_executor(plan)
+    go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
+    if waiting := _to_resolve(standing, backward):
         for step in waiting[:_MOST_STEPS]:
             yield from _resolutions(step, [path, *settings])
-    elif plan.status in ("completed", "cancelled") and not standing.rolling_back:
+    elif plan.status in ("completed", "cancelled") and not backward:
         return
-    elif approve or _needs_approval(standing):
+    elif approve or _needs_approval(standing, backward):
         yield "To review and approve it:", _command("approve", path, *settings)
-    else:
-        verb = "rollback" if standing.rolling_back else "run"
-        if verb == "run" or any(map(needs_undo, plan.steps)):
-            executor = _options(arguments, "shell", "executor") or _likely_executor(plan)
-            if verb == "run":
-                settings += _options(arguments, "keep_going", "workers", "rollback_on_error")
-            purpose = "To go on:" if standing.run_id else "To run it:"
-            yield purpose, _command(verb, path, *executor, *settings)
+    elif not backward:
+        purpose = go_on if standing.run_id else "To run it:"
+        manner = _options(arguments, "keep_going", "workers", "rollback_on_error")
+        yield purpose, _command("run", path, *executor, *settings, *manner)
+    elif any(map(needs_undo, plan.steps)):
+        yield go_on, _command("rollback", path, *executor, *settings)
 
 
-def _needs_approval(standing: Standing) -> bool:
+def _needs_approval(standing: Standing, backward: bool) -> bool:
     approval = standing.approval
     if not approval or standing.pause or approval.get("checksum") != standing.plan.checksum:
         return True
-    expiry = None if standing.rolling_back else expiry_of(approval)
+    expiry = None if backward else expiry_of(approval)
     return expiry is not None and expiry <= datetime.now(timezone.utc)
 
 
-def _to_resolve(plan: TaskPlan) -> list[Step]:
+def _to_resolve(standing: Standing, backward: bool) -> list[Step]:
     """Return the steps that wait for a person to say what happened."""
-    waiting = [
-        step
-        for step in plan.steps
-        if step.held
-        or (step.status == "unknown" and not is_idempotent(step, undo=bool(step.undoing)))
-    ]
-    if waiting or plan.status != "needs_review":
+
+    def waits(step: Step) -> bool:
+        if backward and not step.undoing:  # a rollback neither repeats a step nor waits for one
+            return step.status == "unknown"
+        repeats = is_idempotent(step, undo=bool(step.undoing))
+        return step.held or (step.status == "unknown" and not repeats)
+
+    plan = standing.plan
+    waiting = list(filter(waits, plan.steps))
+    if waiting or backward or standing.pause or plan.status != "needs_review":
         return waiting
     needed = {r.step_id for s in plan.steps if s.status != "completed" for r in references_of(s)}
-    return [
-        s for s in plan.steps if s.masked and s.secret and s.step_id in needed and not s.idempotent
-    ]
+    return [s for s in plan.steps if s.masked and s.step_id in needed and not s.idempotent]
 
 
 def _resolutions(step: Step, words: list[str]) -> Iterator[tuple[str, str]]:

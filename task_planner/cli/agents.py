@@ -11,12 +11,10 @@ from ..engine.attempt import describe
 from ..errors import PlanError, PlanFormatError, Refusal
 from ..plan import fields
 from ..render.lines import Line, counted
-from ..render.screen import Screen
 from ..render.values import Veil, prose_lines, value_lines
 from . import exits
-from .inputs import Invalid, import_function, naming, read_json
+from .inputs import Invalid, import_function, naming, read_json, read_object, require_wing
 from .invocation import Invocation
-from .wings import require_wing
 
 if TYPE_CHECKING:
     from ..agent.replay import Replayed
@@ -31,7 +29,7 @@ _CONFIG: dict[str, fields.Check] = {
 
 
 def draft(call: Invocation) -> int:
-    require_wing("agent", "draft")
+    require_wing("agent")
     from ..agent import draft_plan
 
     model = _model(call, _config(call))
@@ -44,13 +42,13 @@ def draft(call: Invocation) -> int:
     except PlanFormatError as error:
         raise Invalid(*error.problems) from None
     if not call.console.wants_json:
-        call.console.out.show([*Screen(plan, call.assess(plan)).body(), Line()])
+        call.console.out.show([*call.screen(plan, call.assess(plan)).body(), Line()])
     call.console.report({"success": True, **call.save_new(plan)})
     return exits.SUCCESS
 
 
 def replay(call: Invocation) -> int:
-    require_wing("agent", "replay")
+    require_wing("agent")
     from ..agent import Monitor, RefinerConfig, read_trajectory
     from ..agent.replay import replay as play
 
@@ -80,13 +78,7 @@ def _config(call: Invocation) -> dict[str, Any]:
         return {}
     data = read_json(path)
     with naming(path):
-        if not isinstance(data, dict):
-            raise PlanFormatError(f"expected an object with any of {', '.join(_CONFIG)}")
-        problems: list[str] = []
-        config = fields.read_fields(data, _CONFIG, (), problems)
-        if problems:
-            raise PlanFormatError(*problems)
-    return config
+        return read_object(data, _CONFIG)
 
 
 def _build(kind: Callable[..., _T], section: str, settings: dict[str, Any], *first: str) -> _T:

@@ -15,11 +15,12 @@ from .inputs import KEY_VARIABLE
 from .invocation import Invocation
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_CENTURY = 36_500 * _UNITS["d"]
 
 
 def _seconds(text: str) -> float:
     match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhd]?)", text)
-    if not match or not float(match[1]):
+    if not match or not 0 < float(match[1]) * _UNITS[match[2]] < _CENTURY:
         raise argparse.ArgumentTypeError(f"{brief(text)} is no time such as 90s, 15m, 2h or 7d")
     return float(match[1]) * _UNITS[match[2]]
 
@@ -51,8 +52,8 @@ def _value(spelling: str, help: str, **more: Any) -> Argument:
     return names or [placeholder.lower()], {"metavar": placeholder, "help": help, **more}
 
 
-def _flag(names: str, help: str, **more: Any) -> Argument:
-    return names.split(), {"action": "store_true", "help": help, **more}
+def _flag(names: str, help: str) -> Argument:
+    return names.split(), {"action": "store_true", "help": help}
 
 
 _PLAN = _value("PLAN", "the plan file", type=_name)
@@ -76,12 +77,12 @@ _MODEL = [
     _value("--config FILE", "JSON with the model, its options and the refiner's template"),
 ]
 
-# For each command: what it does, its examples, and its arguments. Of an inner list, one is due.
-_COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] = {
+# For each command: what it does, its examples, and its arguments.
+_COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument]]] = {
     reviewing.new: (
         "make a plan from steps, or a fresh copy of a plan",
         ["steps.json -o plan.json"],
-        [_STEPS, _OUTPUT, _value("--title TEXT", "the plan's title"), _FORCE, *_SETTINGS],
+        [_STEPS, _OUTPUT, _FORCE, *_SETTINGS],
     ),
     reviewing.check: (
         "list the findings on plans, step files or a command",
@@ -108,9 +109,9 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
         ["plan.json", "plan.json --yes --by ci --expires-in 2h"],
         [
             _PLAN,
-            _flag("--yes", "do not ask"),
+            _flag("-y --yes", "do not ask"),
             _value("--by NAME", "who approves (default: your login name)", type=_name),
-            _value("--expires-in TIME", "such as 90s, 15m, 2h or 7d", type=_seconds),
+            _value("--expires-in TIME", "seconds, or such as 15m, 2h or 7d", type=_seconds),
             _value("--seen DIGEST", "refuse unless the report has this digest, from show --json"),
             _ALL,
             *_SETTINGS,
@@ -126,7 +127,6 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
             _flag("--keep-going", "after a failure, run the steps that do not depend on it"),
             _value("--workers N", "run this many independent steps at once", type=_count),
             _flag("--rollback-on-error", "undo what was done if a step fails"),
-            _ALL,
             *_SETTINGS,
         ],
     ),
@@ -145,11 +145,9 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
         ["plan.json step2 --done --result '{\"id\": 7}'", "plan.json step2 --not-done"],
         [
             _PLAN,
-            _value("STEP", "the step's id"),
-            [
-                _flag("--done", "it took effect, and never runs again"),
-                _flag("--not-done", "it may run again"),
-            ],
+            _value("STEP", "the step's id, or its number"),
+            _flag("--done", "it took effect, and never runs again"),
+            _flag("--not-done", "it did not, and may run again"),
             _value("--result JSON", "the result that later steps refer to"),
             *_SETTINGS,
         ],
@@ -157,7 +155,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Any]]] =
     running.rollback: (
         "run the approved undo actions, last step first",
         ["plan.json --shell"],
-        [_PLAN, *_EXECUTORS, _ALL, *_SETTINGS],
+        [_PLAN, *_EXECUTORS, *_SETTINGS],
     ),
     reviewing.cancel: (
         "end a plan for good",
@@ -252,8 +250,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         command = commands.add_parser(
             name, help=purpose, description=f"{purpose.capitalize()}.", epilog=f"examples:{epilog}"
         )
-        command.set_defaults(function=function)
-        _add_arguments(command, [*arguments, _JSON])
+        command.set_defaults(function=function, verb=name)
+        for names, settings in [*arguments, _JSON]:
+            command.add_argument(*names, **settings)
     if not words:
         parser.exit(2, parser.format_help())
     if words[0] not in commands.choices and not words[0].startswith("-"):
@@ -261,17 +260,10 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     given, unknown = parser.parse_known_args(words)
     if unknown:
         # Only the first is named, and without its value, which may be a key.
-        command, word = commands.choices.get(words[0], parser), unknown[0].partition("=")[0]
+        word = unknown[0].partition("=")[0]
+        if words[0] not in commands.choices:
+            parser.error(f"the command comes first, and {brief(word)} after it")
+        command = commands.choices[words[0]]
         options = re.findall(r"--[\w-]+", command.format_usage())
         command.error(f"unexpected argument {brief(word)}{did_you_mean(word, options)}")
     return given
-
-
-def _add_arguments(parser: argparse.ArgumentParser, arguments: list[Any]) -> None:
-    for argument in arguments:
-        if isinstance(argument, list):
-            group = parser.add_mutually_exclusive_group(required=True)
-            for names, settings in argument:
-                group.add_argument(*names, **settings)
-        else:
-            parser.add_argument(*argument[0], **argument[1])

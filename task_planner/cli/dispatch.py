@@ -1,15 +1,14 @@
 """From arguments to an exit code."""
 
 import logging
+import os
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from ..errors import PlanError
-from ..render.lines import Line
 from . import exits
-from .advice import reword
 from .console import Console
-from .failures import describe_failure
 from .invocation import Invocation
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
@@ -21,6 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line on `argv`, or on the program's arguments, and return the exit code."""
     from .arguments import parse
 
+    # A closed stream is None, and the next file to be opened would get its number.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     try:
         arguments = parse(argv)
     except SystemExit as stop:
@@ -31,10 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _printing_warnings(call):
             code: int = arguments.function(call)
     except (PlanError, OSError, KeyboardInterrupt) as error:
-        kind, reasons = describe_failure(error)
-        console.err.show(Line(reason, label="error: ", tone="bad") for reason in reasons)
-        console.report({"success": False, "code": kind, "reason": "\n".join(reasons)})
-        return exits.for_code(kind)
+        failure = exits.tell_failure(error, console.err)
+        console.report({"success": False, **failure})
+        return exits.for_code(failure["code"])
     return code
 
 
@@ -45,7 +47,7 @@ class _Printer(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if not record.name.startswith(_TOLD_OTHERWISE):
-            self._call.warnings.append(reword(record.getMessage()))
+            self._call.warnings.append(record.getMessage())
             self._call.console.err.say(self._call.warnings[-1], "warning")
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from ..engine.attempt import describe
@@ -59,11 +60,18 @@ def step_file(data: Any) -> StepFile:
     if not isinstance(data, dict) or "action" in data or is_plan(data):
         found = "a plan" if is_plan(data) else "one step" if isinstance(data, dict) else brief(data)
         raise PlanFormatError(f"expected a list of steps, or an object with steps, not {found}")
+    given = read_object(data, STEP_FILE, "steps")
+    return StepFile(given["steps"], given.get("title"), given.get("description"))
+
+
+def read_object(data: Any, checks: dict[str, fields.Check], *required: str) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise PlanFormatError(f"expected an object with any of {', '.join(checks)}")
     problems: list[str] = []
-    given = fields.read_fields(data, STEP_FILE, ("steps",), problems)
+    given = fields.read_fields(data, checks, required, problems)
     if problems:
         raise PlanFormatError(*problems)
-    return StepFile(given["steps"], given.get("title"), given.get("description"))
+    return given
 
 
 @contextmanager
@@ -87,6 +95,14 @@ def read_key(path: str | None) -> str | bytes | None:
     if key == "":
         raise Refusal("usage", f"{path or KEY_VARIABLE} is empty, but should hold the signing key")
     return key
+
+
+def require_wing(wing: str) -> None:
+    """A vendored copy may lack a wing, which only the commands that need it should notice."""
+    package = __name__.rsplit(".", 2)[0]
+    spec = find_spec(f"{package}.{wing}")
+    if spec is None or spec.origin is None:  # a folder with only its caches left has no origin
+        raise Refusal("usage", f"this command needs the folder {wing}, which this {package} lacks")
 
 
 def import_function(spelling: str, option: str) -> Callable[..., Any]:

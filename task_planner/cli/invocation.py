@@ -34,13 +34,6 @@ class Invocation:
         self.planner = TaskPlanner(policy=self._policy, tools=tools, signing_key=key)
         self.key = self.planner._key
 
-    def load(self) -> TaskPlan:
-        """Return the plan to look at, and say so if its approval will not count."""
-        plan = self.planner.load_plan(self.arguments.plan)
-        if Standing(plan).approval and not self.is_trusted(plan):
-            self.console.err.say("The approval is not signed with this key, so it is void.", "bad")
-        return plan
-
     def load_to_change(self) -> TaskPlan:
         """Return the plan, unless a change would cost it its signature."""
         plan = self.planner.load_plan(self.arguments.plan)
@@ -53,21 +46,21 @@ class Invocation:
         return plan
 
     def is_trusted(self, plan: TaskPlan) -> bool:
+        """Say whether there is no key, or the plan is signed with it."""
         return check_signature(plan, self.key)
 
     def assess(self, plan: TaskPlan) -> Report:
         """Return the report, with hints that name commands instead of methods."""
         report = self.planner.assess_plan(plan)
         findings = [
-            replace(finding, hint=advice.reword(finding.hint))
-            if finding.step_id is None
-            else finding
-            for finding in report.findings
+            replace(f, hint=advice.reword(f.hint)) if f.code == "plan.checksum" else f
+            for f in report.findings
         ]
         return replace(report, findings=findings)
 
     def screen(self, plan: TaskPlan, report: Report) -> Screen:
-        return Screen(plan, report, full=self.arguments.all, kinds=Policy(self._policy).kinds)
+        full, kinds = getattr(self.arguments, "all", False), Policy(self._policy).kinds
+        return Screen(plan, report, full=full, kinds=kinds, trusted=self.is_trusted(plan))
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
         return self.planner.get_execution_summary(plan) | {"title": Veil(plan)(plan.title)}
@@ -100,12 +93,17 @@ class Invocation:
         with store.writing(target):  # so that no run can begin between the check and the write
             self.require_replaceable(path)
             target.save(format_plan(plan))
+        self.console.err.say(f"Wrote {path}.")
+        report = self.sum_up(plan, path)
+        return {"plan": path, "task_id": plan.task_id, "report": report.to_dict()}
+
+    def sum_up(self, plan: TaskPlan, path: str) -> Report:
+        """Say what a new plan or revision would do, and how to approve it if it can be."""
         report = self.assess(plan)
-        totals = Screen(plan, report).totals()
-        self.console.err.show([Line(f"Wrote {path}."), *totals])
+        self.console.err.show(Screen(plan, report).totals())
         if report.valid:
             self.advise(plan, path)
-        return {"plan": path, "task_id": plan.task_id, "report": report.to_dict()}
+        return report
 
     def report_change(self, plan: TaskPlan, lines: list[Line], **more: Any) -> int:
         summary = self.summary(plan)

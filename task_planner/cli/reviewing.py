@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import PlanFormatError, Refusal
+from ..plan.events import needs_undo
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing
 from ..render.diff import compare, diff_lines
@@ -15,22 +16,20 @@ from ..render.screen import Screen, status_line
 from ..render.values import Veil
 from ..safety.findings import Finding, Report
 from . import exits
-from .failures import describe_failure
 from .inputs import Invalid, is_plan, name_of, naming, read_json, step_file
 from .invocation import Invocation
 
 
 def new(call: Invocation) -> int:
     data = read_json(call.arguments.steps)
-    plan = _plan_from(call, call.arguments.steps, data, call.arguments.title)
+    plan = _plan_from(call, call.arguments.steps, data)
     if is_plan(data):
-        plan.title = call.arguments.title or plan.title
         plan = call.planner.copy_plan(plan)
     call.console.report({"success": True, **call.save_new(plan)})
     return exits.SUCCESS
 
 
-def _plan_from(call: Invocation, path: str, data: Any, title: str | None = None) -> TaskPlan:
+def _plan_from(call: Invocation, path: str, data: Any) -> TaskPlan:
     """Return the plan that a file holds, or the plan that its steps make."""
     if is_plan(data):
         if path != "-" and os.path.isfile(path):
@@ -40,8 +39,7 @@ def _plan_from(call: Invocation, path: str, data: Any, title: str | None = None)
     with naming(path, Invalid):
         given = step_file(data)
         stem = "Untitled" if path == "-" else os.path.splitext(os.path.basename(path))[0]
-        title = title or given.title or stem
-        return call.planner.create_plan(title, given.description or "", given.steps)
+        return call.planner.create_plan(given.title or stem, given.description or "", given.steps)
 
 
 def check(call: Invocation) -> int:
@@ -61,12 +59,9 @@ def check(call: Invocation) -> int:
             findings = [Finding("plan.malformed", "error", message=text) for text in problems]
             checked.append((name_of(path), Report(findings, {}, "")))
         except (OSError, PlanFormatError, Refusal) as error:
-            kind, reasons = describe_failure(error)
-            call.console.err.show(Line(reason, label="error: ", tone="bad") for reason in reasons)
-            reports.append(
-                {"file": path, "valid": False, "code": kind, "reason": "\n".join(reasons)}
-            )
-            code = max(code, exits.for_code(kind))
+            failure = exits.tell_failure(error, call.console.err)
+            reports.append({"file": path, "valid": False, **failure})
+            code = max(code, exits.for_code(failure["code"]))
     failing = ("error", "warning") if given.strict else ("error",)
     if any(f.severity in failing for _, report in checked for f in report.findings):
         code = code or exits.FAILED
@@ -97,10 +92,10 @@ def _check_lines(name: str, report: Report) -> Iterator[Line]:
 
 
 def show(call: Invocation) -> int:
-    plan = call.load()
+    plan = call.planner.load_plan(call.arguments.plan)
     report = call.assess(plan)
     if call.console.wants_json:
-        call.console.report(_as_json(plan, report))
+        call.console.report(_as_json(plan, report) | {"trusted": call.is_trusted(plan)})
     elif call.arguments.format == "markdown":
         call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
     else:
@@ -128,15 +123,18 @@ def approve(call: Invocation) -> int:
     standing, report = Standing(plan), call.assess(plan)
     if plan.status == "running":
         raise Refusal("locked", "the plan is being run")
-    standing.require("approve")
+    # An approval that serves only a rollback has rules of its own, which the library applies.
+    has_ended = plan.status in ("completed", "cancelled")
+    for_rollback = standing.rolling_back or (has_ended and any(map(needs_undo, plan.steps)))
+    if not for_rollback:
+        standing.require("approve")
     lines = _review(call.screen(plan, report))
     if not console.wants_json:
         console.out.show(lines)
     is_unseen = console.wants_json or (console.err.is_terminal and not console.out.is_terminal)
     if is_unseen and not given.yes:
         console.err.show(lines)
-    # During a rollback only the undo actions have to be valid, which the library decides.
-    if not report.valid and not standing.rolling_back:
+    if not report.valid and not for_rollback:
         raise Refusal("invalid", "not approved: a plan with an error cannot be approved")
     if given.seen not in (None, report.digest):
         raise Refusal("edited", "not approved: the plan or its findings differ from --seen")
@@ -183,13 +181,14 @@ def revise(call: Invocation) -> int:
     with naming(given.steps, Invalid):
         revision = step_file(data)
         plan = call.planner.revise_plan(given.plan, revision.steps)
-    if revision.title not in (None, old.title) or revision.description not in (
-        None,
-        old.description,
-    ):
-        call.console.err.say("A revision keeps the plan's title and description.", "warning")
     changes = compare(old, plan)
-    return call.report_change(plan, list(diff_lines(old, plan, changes)), changes=changes)
+    data = {"success": True, "changes": changes, "summary": call.summary(plan)}
+    call.console.report(data, diff_lines(old, plan, changes))
+    texts = (revision.title, old.title), (revision.description, old.description)
+    if any(wanted not in (None, kept) for wanted, kept in texts):
+        call.console.err.say("A revision keeps the plan's title and description.", "warning")
+    call.sum_up(plan, given.plan)
+    return exits.SUCCESS
 
 
 def diff(call: Invocation) -> int:

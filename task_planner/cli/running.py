@@ -1,17 +1,19 @@
 """The commands that call an executor, `run` and `rollback`, and `resolve` between them."""
 
+import os
 import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from ..engine.attempt import ExecutorFunc, current_step
 from ..errors import PlanFormatError, Refusal
 from ..plan.events import needs_undo
 from ..plan.plan import TaskPlan
+from ..plan.step import Step
 from ..plan.text import visible
 from ..render.lines import Line
 from ..render.values import Veil, call_lines
@@ -26,92 +28,114 @@ from .watching import result_rows, status_lines
 
 
 def run(call: Invocation) -> int:
-    given = call.arguments
+    given, planner = call.arguments, call.planner
     if given.dry_run:
         return _rehearse(call)
-    options = {
-        "stop_on_error": not given.keep_going,
-        "max_workers": given.workers or 1,
-        "rollback_on_error": given.rollback_on_error,
-    }
-    return _drive(call, "execute_plan", options)
+    plan = call.load_to_change()
+    due = [step for step in plan.steps if step.status not in ("completed", "rolled_back")]
+    _require_executor(call, due, plan.steps if given.rollback_on_error else [])
+    return _drive(
+        call,
+        plan,
+        planner.execute_plan,
+        planner.execute_plan_async,
+        stop_on_error=not given.keep_going,
+        max_workers=given.workers or 1,
+        rollback_on_error=given.rollback_on_error,
+    )
 
 
 def rollback(call: Invocation) -> int:
-    return _drive(call, "rollback_plan", {})
+    plan = call.load_to_change()
+    _require_executor(call, [], list(filter(needs_undo, plan.steps)))
+    return _drive(call, plan, call.planner.rollback_plan, call.planner.rollback_plan_async)
 
 
 def resolve(call: Invocation) -> int:
-    given, plan, result = call.arguments, call.load_to_change(), None
+    given = call.arguments
+    if given.done == given.not_done:
+        raise Refusal("usage", "pass --done if the step took effect, or else --not-done")
+    steps = call.load_to_change().steps
+    names = {str(step.order): step for step in steps} | {step.step_id: step for step in steps}
+    step = names.get(given.step)
+    step_id, result = step.step_id if step else given.step, None
     if given.result is not None:
         if not given.done:
             raise Refusal("usage", "--result goes with --done")
-        if any(s.step_id == given.step and (s.secret or s.masked) for s in plan.steps):
+        if step and (step.secret or step.masked):
             raise Refusal(
                 "usage",
-                f"the result of step {given.step} is secret, so it is not stored and no later "
+                f"the result of step {step_id} is secret, so it is not stored and no later "
                 "run would have it; leave --result out, or pass --not-done to repeat the step",
             )
         try:
             result = parse_json(given.result, "--result")
         except PlanFormatError:
             raise Refusal("usage", """--result takes JSON, such as 7 or '"text"'""") from None
-    plan = call.planner.resolve_step(given.plan, given.step, done=given.done, result=result)
-    status = next(str(step.status) for step in plan.steps if step.step_id == given.step)
-    lines = [Line(f"Step {given.step} is {status} now.")]
-    return call.report_change(plan, lines, step_id=given.step, status=status)
+    plan = call.planner.resolve_step(given.plan, step_id, done=given.done, result=result)
+    status = next(str(step.status) for step in plan.steps if step.step_id == step_id)
+    lines = [Line(f"Step {step_id} is {status} now.")]
+    return call.report_change(plan, lines, step_id=step_id, status=status)
 
 
-def _drive(call: Invocation, method: str, options: dict[str, Any]) -> int:
-    import inspect
-
-    if not (call.arguments.shell or call.arguments.executor):
-        raise Refusal("usage", "say what runs the steps: --shell, or --executor MODULE:FUNCTION")
-    path, plan, stop = call.arguments.plan, call.load_to_change(), threading.Event()
-    progress = call.planner.on_event = Progress(call.console.err, plan, stop)
-    try:
-        # What an executor prints is no result, and would spoil the JSON.
-        with redirect_stdout(sys.stderr), _stopping_on_signals(stop), progress:
-            own = call.arguments.executor and import_function(call.arguments.executor, "--executor")
-            if not own:
-                _require_only_shell(plan, method, options)
-            executor = _with_shell(plan, own) if call.arguments.shell else own
-            if own and any(map(inspect.iscoroutinefunction, (own, type(own).__call__))):
-                import asyncio
-
-                drive = getattr(call.planner, f"{method}_async")
-                outcome = asyncio.run(drive(path, executor, stop=stop, **options))
-            else:
-                outcome = getattr(call.planner, method)(path, executor, stop=stop, **options)
-    except (KeyboardInterrupt, SystemExit) as error:
-        plan = call.planner.load_plan(path)
-        code = "needs_review" if plan.status == "needs_review" else "stopped"
-        cause = (
-            "the executor called exit" if isinstance(error, SystemExit) else "it was interrupted"
-        )
-        outcome = Outcome(False, [], plan, code, f"the run ended early: {cause}")
-    finally:
-        shell.end_commands()
-    return _conclude(call, outcome, progress.errors)
-
-
-def _require_only_shell(plan: TaskPlan, method: str, options: dict[str, Any]) -> None:
+def _require_executor(call: Invocation, to_run: list[Step], to_undo: list[Step]) -> None:
     """Refuse at the start what would otherwise fail half way."""
-    calls = []
-    for step in plan.steps:
-        if method == "execute_plan" and step.status not in ("completed", "rolled_back"):
-            calls.append((step, False))
-        may_undo = options.get("rollback_on_error") or (
-            method == "rollback_plan" and needs_undo(step)
-        )
-        if may_undo and isinstance(step.undo, dict):
-            calls.append((step, True))
+    if call.arguments.executor:
+        return
+    if not call.arguments.shell:
+        raise Refusal("usage", "say what runs the steps: --shell, or --executor MODULE:FUNCTION")
+    calls = [(step, False) for step in to_run]
+    calls += [(step, True) for step in to_undo if isinstance(step.undo, dict)]
     for step, undo in calls:
         action, parameters = call_of(step, undo=undo)
         if problem := shell.problem_with(action, parameters):
             more = "; add --executor for the other actions" if action != "shell" else ""
             what = f"{'the undo of ' * undo}step {step.step_id}"
             raise Refusal("no_executor", f"nothing was run, because of {what}: {problem}{more}")
+
+
+def _drive(
+    call: Invocation,
+    plan: TaskPlan,
+    method: Callable[..., Outcome],
+    async_method: Callable[..., Any],
+    **options: Any,
+) -> int:
+    from inspect import iscoroutinefunction
+
+    given, stop = call.arguments, threading.Event()
+    progress = call.planner.on_event = Progress(call.console.err, plan, stop)
+    try:
+        with _output_diverted(), _stopping_on_signals(stop), progress:
+            own = _import_executor(given.executor) if given.executor else None
+            executor = _with_shell(plan, own) if given.shell else own
+            if own and any(map(iscoroutinefunction, (own, type(own).__call__))):
+                import asyncio
+
+                outcome = asyncio.run(async_method(given.plan, executor, stop=stop, **options))
+            else:
+                outcome = method(given.plan, executor, stop=stop, **options)
+    except (KeyboardInterrupt, SystemExit) as error:
+        plan = call.planner.load_plan(given.plan)
+        code = "needs_review" if plan.status == "needs_review" else "stopped"
+        cause = "the executor exited" if isinstance(error, SystemExit) else "it was interrupted"
+        outcome = Outcome(False, [], plan, code, f"the run ended early: {cause}")
+    finally:
+        shell.end_commands()
+    return _conclude(call, outcome, progress.errors)
+
+
+def _import_executor(spelling: str) -> ExecutorFunc:
+    """Check its parameters here, or the mistake would fail a step that must then be resolved."""
+    from inspect import signature
+
+    function = import_function(spelling, "--executor")
+    try:
+        with suppress(ValueError):  # some built-in functions have no signature
+            signature(function, follow_wrapped=False).bind("action", {})
+    except TypeError:
+        raise Refusal("usage", f"--executor: {spelling} must take (action, parameters)") from None
+    return function
 
 
 def _with_shell(plan: TaskPlan, other: ExecutorFunc | None) -> ExecutorFunc:
@@ -128,6 +152,19 @@ def _with_shell(plan: TaskPlan, other: ExecutorFunc | None) -> ExecutorFunc:
             raise shell.CommandFailed(failure.result, quoting) from None
 
     return execute
+
+
+@contextmanager
+def _output_diverted() -> Iterator[None]:
+    """What an executor or its subprocesses print is no result, and would spoil the JSON."""
+    standard_output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(standard_output, 1)
+        os.close(standard_output)
 
 
 @contextmanager
@@ -155,18 +192,17 @@ def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
 def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) -> int:
     """Report from the plan as it is stored, since the outcome's own results hold the secrets."""
     plan, veil = outcome.plan, Veil(outcome.plan)
-    reason = veil(outcome.reason)
-    data = {"success": outcome.success, "code": outcome.code, "reason": advice.reword(reason)}
+    data = {"success": outcome.success, "code": outcome.code, "reason": veil(outcome.reason)}
     success = {row["step_id"]: row["success"] for row in outcome.results}
     results = [
         row | {"success": success[row["step_id"]]}
         for row in result_rows(plan, veil)
         if row["step_id"] in success
     ]
-    lines = status_lines(plan, veil, full=call.arguments.all, errors=False) if results else []
+    lines = status_lines(plan, veil, full=False, errors=False) if results else []
     call.console.report(data | {"results": results, "summary": call.summary(plan)}, lines)
     reason = outcome.reason
-    for error in errors_shown.values():
+    for error in errors_shown.values():  # the reason quotes one of them again
         reason = re.sub(rf" \({re.escape(visible(error[:300]))}(?:\.\.\.)?\)", "", reason)
     call.console.err.say(advice.sentence(veil(reason)), "good" if outcome else "bad")
     if outcome:
@@ -174,12 +210,14 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
     if outcome.code == "invalid" or not plan.verify_integrity():
         return exits.FAILED
     if outcome.code != "locked":
-        call.advise(plan, approve=reason.startswith("the approval does not cover"))
+        # Before any step starts, what needs review is an unknown step or an unapproved warning.
+        is_known = all(step.status != "unknown" for step in plan.steps)
+        call.advise(plan, approve=outcome.code == "needs_review" and not results and is_known)
     return exits.for_code(outcome.code)
 
 
 def _rehearse(call: Invocation) -> int:
-    plan = call.load()
+    plan = call.planner.load_plan(call.arguments.plan)
     outcome = call.planner.execute_plan(plan, dry_run=True)
     if not outcome:
         raise Refusal("invalid", outcome.reason)

@@ -52,7 +52,7 @@ class CommandFailed(PlanError):
 def shell_executor(action: str, parameters: dict[str, Any]) -> dict[str, Any]:
     """Run `command`, in the folder `cwd` if given, and return `exit_code`, `stdout` and `stderr`.
 
-    Text goes to the system's shell; a list is a program and its arguments. Raises `PlanError` for
+    Text goes to a POSIX shell; a list is a program and its arguments. Raises `PlanError` for
     an exit code other than 0, and `PermanentError` if nothing could be started. When the run gives
     the attempt up, it ends the command's process group and raises `OutcomeUnknown`.
     """
@@ -83,9 +83,18 @@ def problem_with(action: str, parameters: dict[str, Any]) -> str | None:
         return f"shell takes the parameters command and cwd, not {brief(unknown[0])}"
     if not isinstance(command := parameters.get("command"), str | list) or not command:
         return f"command must be text or a list of arguments, and not empty; it is {brief(command)}"
+    if isinstance(command, str) and not _find_sh():
+        return "a command given as text needs sh on the PATH; give it as a list of arguments"
     if not isinstance(folder := parameters.get("cwd"), str | None):
         return f"cwd must be the path of a folder, not {brief(folder)}"
     return None
+
+
+def _find_sh() -> str | None:
+    """Text is checked by the rules of sh. To cmd.exe, `echo 'a & del b'` is two commands."""
+    from shutil import which
+
+    return which("sh") if sys.platform == "win32" else "/bin/sh"
 
 
 def end_commands() -> None:
@@ -99,14 +108,14 @@ def end_commands() -> None:
 def _start(command: str | list[Any], folder: str | None) -> "Popen[bytes]":
     import subprocess
 
+    words = [_find_sh(), "-c", command] if isinstance(command, str) else command
     with _lock:
         _require_wanted()
         atexit.unregister(end_commands)
         atexit.register(end_commands)
         try:
             process = subprocess.Popen(
-                command if isinstance(command, str) else [as_text(word) for word in command],
-                shell=isinstance(command, str),
+                [as_text(word) for word in words],
                 cwd=folder,
                 env={name: value for name, value in os.environ.items() if name != KEY_VARIABLE},
                 bufsize=0,

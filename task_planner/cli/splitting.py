@@ -10,8 +10,8 @@ from ..plan.text import listing
 from ..render.lines import Line, counted
 from . import exits
 from .console import Stream
+from .inputs import require_wing
 from .invocation import Invocation
-from .wings import require_wing
 
 if TYPE_CHECKING:
     from ..decompose import Decomposition, Subplan
@@ -21,7 +21,7 @@ _PATIENCE_IN_A_PIPE = 2.0
 
 
 def decompose(call: Invocation) -> int:
-    require_wing("decompose", "decompose")
+    require_wing("decompose")
     from ..decompose import DecompositionConfig
     from ..decompose import decompose as split
 

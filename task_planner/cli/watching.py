@@ -24,11 +24,11 @@ _MOST_INLINE = 40  # characters of a value on an event's own line
 
 
 def status(call: Invocation) -> int:
-    plan = call.load()
-    veil = Veil(plan)
-    lines = [title_line(plan, veil), status_line(plan), Line()]
+    plan = call.planner.load_plan(call.arguments.plan)
+    veil, trusted = Veil(plan), call.is_trusted(plan)
+    lines = [title_line(plan, veil), status_line(plan, trusted), Line()]
     lines += status_lines(plan, veil, full=call.arguments.all, errors=True)
-    data = {**call.summary(plan), "intact": plan.verify_integrity()}
+    data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
     call.console.report(data | {"steps": list(result_rows(plan, veil))}, lines)
     call.advise(plan)
     return exits.SUCCESS
@@ -55,7 +55,8 @@ def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> lis
         for name, value in details.items():
             lines += value_lines(Line("", digits + 4, f"{name}: "), value, whole=full)
     if hidden := len(plan.steps) - len(steps):
-        lines.append(Line(f"{counted(hidden, 'step')} not shown; --all shows them.", tone="note"))
+        text = f"{counted(hidden, 'step')} not shown; status --all shows them."
+        lines.append(Line(text, tone="note"))
     return [*lines, Line(), progress_line(plan)]
 
 
@@ -87,6 +88,7 @@ def log(call: Invocation) -> int:
         "verified": chained == len(events) > 0,
         "verified_events": chained,
         "signature_verified": signed,
+        "intact": plan.verify_integrity(),
         "events": events,
     }
     lines = [line for event in events for line in _event_lines(event, chained, call.arguments.all)]
@@ -97,6 +99,8 @@ def log(call: Invocation) -> int:
     if loose := len(events) - chained:
         text = f"Not verified: {counted(loose, 'event')} marked ?, which no journal holds."
         lines.append(Line(text, tone="warning"))
+    if not data["intact"]:
+        lines.append(Line("The plan does not match its checksum: it was edited.", tone="error"))
     if signed:
         lines.append(Line("The signature matches the key.", tone="good"))
     elif call.key:

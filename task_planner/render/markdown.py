@@ -44,7 +44,7 @@ def _items(lines: list[Line], margin: str) -> Iterator[str]:
             yield from (f"{margin}  {row}" for row in (fence + "text", *rows, fence))
             continue
         for line in group:
-            label = "> " if line.label == "# " else _prose(line.label)
+            label = _prose(line.label)
             if line.tone in ("warning", "error") and label:
                 label = f"**{label.strip()}** "
             text = _code(line.text) if line.code and line.text else _prose(line.text)

@@ -33,10 +33,12 @@ class Screen:
         *,
         full: bool = False,
         kinds: Mapping[str, dict[str, str]] | None = None,
+        trusted: bool = True,
     ) -> None:
         self.plan = plan
         self.report = report
         self._full = full
+        self._trusted = trusted
         # Steps that were edited into something else than steps have no effects, only findings.
         self.steps = plan.steps if report.effects else []
         self._veil = Veil(plan)
@@ -56,7 +58,7 @@ class Screen:
         lines = [title_line(self.plan, self._veil)]
         if description := self._veil(str(self.plan.description)):
             lines += prose_lines(Line(label="# ", tone="note"), description, whole=self._full)
-        lines.append(status_line(self.plan))
+        lines.append(status_line(self.plan, self._trusted))
         for finding in self.report.findings:
             if finding.step_id not in self.report.effects:
                 lines += finding_lines(finding, 0)
@@ -71,7 +73,7 @@ class Screen:
         risky = sorted(filter(self._risk, self.steps), key=self._risk, reverse=True)
         calm = [step for step in self.steps if not self._risk(step)]
         if risky:
-            yield f"{counted(len(risky), 'step')} to look at first, the worst leading:", risky
+            yield f"{counted(len(risky), 'risky step')}, the worst first:", risky
         most = len(calm) if self._full else _MOST_CALM_STEPS
         calm.sort(key=self._calmness)
         if shown := sorted(calm[:most], key=lambda step: self.cards.numbers[step.step_id]):
@@ -126,9 +128,10 @@ def title_line(plan: TaskPlan, veil: Veil) -> Line:
     return Line(title, right=version_of(plan), tone="title")
 
 
-def status_line(plan: TaskPlan) -> Line:
+def status_line(plan: TaskPlan, trusted: bool = True) -> Line:
+    """A plan is not `trusted` if there is a key, and it is not signed with it."""
     standing = Standing(plan)
-    parts = [str(plan.status), _approval_text(standing)]
+    parts = [str(plan.status), _approval_text(standing, trusted)]
     if standing.pause:
         parts.append(f"paused before step {standing.pause.get('step_id')}, for a new approval")
     if standing.rolling_back and plan.status != "rolled_back":
@@ -138,12 +141,14 @@ def status_line(plan: TaskPlan) -> Line:
     return Line("; ".join(parts), label="Status: ")
 
 
-def _approval_text(standing: Standing) -> str:
+def _approval_text(standing: Standing, trusted: bool) -> str:
     approval, plan = standing.approval, standing.plan
     if approval is None:
         return "not approved"
     if approval.get("checksum") != plan.checksum or not plan.verify_integrity():
         return "its approval is void, since the plan was edited"
+    if not trusted:
+        return "its approval is void, since it is not signed with this key"
     text = f"approval by {name_text(str(approval.get('by')))} at {time_text(approval['at'])}"
     if expiry := expiry_of(approval):
         verb = "EXPIRED" if expiry <= datetime.now(timezone.utc) else "expires"

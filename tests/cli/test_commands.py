@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 import sys
+from unittest import mock
 
 from task_planner import PermanentError, PlanError, __version__
 from task_planner.cli import shell_executor
@@ -52,7 +53,12 @@ class Usage(CliTest):
             "run plan.json --executor broken_module.py:f": "ZeroDivisionError",
             "run plan.json --shell --workers 0": "above 0",
             "approve plan.json --expires-in soon": "such as 90s",
-            "resolve plan.json a": "--done --not-done is required",
+            "resolve plan.json a": "pass --done if",
+            "resolve plan.json a --done --not-done": "pass --done if",
+            "run plan.json --executor os:getlogin": "must take (action, parameters)",
+            "approve plan.json --expires-in 999999999d": "such as 90s",
+            "--json status plan.json": "the command comes first",
+            "show copy_plan.json": "copy_plan.json: No such plan",
             "resolve plan.json aa --done": "did you mean 'a'",
             "resolve plan.json a --done --result text": "takes JSON",
             "show missing.json": "missing.json: No such plan",
@@ -138,7 +144,8 @@ class Reviewing(CliTest):
         self.edit_file(lambda data: data["steps"][0].update(action="b"))
         for words in (["approve", "--yes"], ["run", *EXECUTOR], ["run", "--dry-run"], ["check"]):
             done = self.cli(*words, "plan.json", code=1)
-            self.assertEqual((done.out + done.err).count("Use the revise command"), 1)
+            self.assertEqual((done.out + done.err).count("with the new command"), 1)
+        self.assertIn("it was edited", self.cli("log", "plan.json").out)
         self.assertEqual(self.executor.calls, [])
 
     def test_revise_diff_and_cancel(self):
@@ -152,6 +159,13 @@ class Reviewing(CliTest):
         self.cli("cancel", "plan.json", "--reason", "not needed")
         self.assertIn("reason=not needed", self.cli("log", "plan.json").out)
         self.assertIn("cancelled", self.cli("run", "plan.json", *EXECUTOR, code=1).err)
+
+    def test_an_invalid_revision_says_so(self):
+        self.saved(step("a"))
+        self.write("steps.json", [step("b", {"x": "${a.result}"})])
+        err = self.cli("revise", "plan.json", "steps.json").err
+        self.assertIn("The plan is invalid", err)
+        self.assertNotIn("approve", err)
 
 
 class Running(CliTest):
@@ -207,6 +221,39 @@ class Running(CliTest):
         self.cli(*shlex.split(err.split("\n")[1])[1:3], *EXECUTOR)
         self.assertEqual(self.executor.calls[-1]["parameters"], {"x": {"id": 7}})
 
+    def test_a_steps_own_words_are_never_reworded(self):
+        message = "use copy_plan; call again to resume"
+        self.saved(step("a", {"raises": ["permanent"], "message": message}, max_retries=0))
+        done = self.cli("run", "plan.json", *EXECUTOR, "--json", code=1)
+        self.assertIn(message, done.json["reason"])
+        self.assertIn(message, self.cli("run", "plan.json", *EXECUTOR, code=3).err)
+
+    def test_a_step_is_resolved_by_its_id_or_else_its_number(self):
+        fields = {"parameters": {"raises": ["unknown"]}, "depends_on": []}
+        self.saved(step("a") | fields, step("1") | fields)
+        self.cli("run", "plan.json", *EXECUTOR, "--workers", "2", code=3)
+        self.cli("resolve", "plan.json", "1", "--not-done")
+        self.assertEqual(statuses(self.stored()), ["unknown", "pending"])
+        self.saved(step("a") | fields)
+        self.write("calls.log", "")
+        self.cli("run", "plan.json", *EXECUTOR, code=3)
+        self.assertIn("Step a is completed", self.cli("resolve", "plan.json", "1", "--done").out)
+
+    def test_a_rollback_waits_even_for_a_step_that_a_run_would_repeat(self):
+        self.saved(step("a", {"raises": ["unknown"]}, idempotent=True, max_retries=0))
+        self.assertIn("run plan.json", self.cli("run", "plan.json", *EXECUTOR, code=3).err)
+        self.assertIn("a --done", self.cli("rollback", "plan.json", *EXECUTOR, code=3).err)
+
+    def test_a_warning_that_the_approver_did_not_get_asks_for_a_new_approval(self):
+        self.saved(step("a", undo=undo("a")))
+        for verb, action in (("run", "a"), ("rollback", "undo_a")):
+            self.write("policy.json", {"actions": {action: {"effect": "destroy"}}})
+            words = "plan.json", "--policy", "policy.json"
+            err = self.cli(verb, *words, *EXECUTOR, code=3).err
+            self.assertIn("approve plan.json --policy policy.json", err)
+            self.cli("approve", *words, "-y")
+            self.cli(verb, *words, *EXECUTOR)
+
     def test_a_pause_is_reviewed_and_resumed(self):
         find = step("find", {"returns": "/etc/hosts"})
         self.saved(find, step("write_file", {"path": "${find.result}"}))
@@ -218,7 +265,9 @@ class Running(CliTest):
         use = step("b", {"x": "${a.result}", "raises": ["unknown"]}, idempotent=True)
         self.saved(step("a", secret=True), use)
         self.cli("run", "plan.json", *EXECUTOR, code=3)
-        self.assertIn("a --not-done", self.cli("run", "plan.json", *EXECUTOR, code=3).err)
+        err = self.cli("run", "plan.json", *EXECUTOR, code=3).err
+        self.assertIn("was not stored.\nTo repeat step a", err)
+        self.assertIn("a --not-done", err)
         self.cli("resolve", "plan.json", "a", "--done", "--result", "1", code=2)
         self.cli("resolve", "plan.json", "a", "--not-done")
         self.cli("run", "plan.json", *EXECUTOR)
@@ -288,6 +337,15 @@ class Shell(CliTest):
         result = self.call("echo $((6 * 7)); printf '\\377' >&2")
         self.assertEqual(result, {"exit_code": 0, "stdout": "42", "stderr": "\ufffd"})
         self.assertEqual(self.call(["echo", "$(touch x); *", 7])["stdout"], "$(touch x); * 7")
+
+    def test_on_windows_text_goes_to_sh_or_nowhere(self):
+        with mock.patch("sys.platform", "win32"), mock.patch("shutil.which") as which:
+            which.return_value = "/bin/sh"
+            self.assertEqual(self.call("echo 'a & b'")["stdout"], "a & b")
+            which.return_value = None
+            self.assertEqual(self.call(["echo", "a"])["stdout"], "a")
+            with self.assertRaisesRegex(PermanentError, "list of arguments"):
+                self.call("echo a")
 
     def test_its_folder_input_and_environment(self):
         os.mkdir("inner")

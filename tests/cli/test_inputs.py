@@ -92,8 +92,13 @@ class Keys(CliTest):
         (self.folder / "key").write_bytes("a long key\r\n".encode("utf-16"))
         self.assertIn("signature matches", self.cli("log", "plan.json", "--key-file", "key").out)
         done = self.cli("status", "plan.json", "--key-file", self.write("other", "wrong"))
-        self.assertIn("not signed with this key", done.err)
+        self.assertIn("void, since it is not signed with this key", done.out)
         self.assertIn("approve plan.json --key-file other", done.err)
+        self.assertIn("is void", self.cli("show", "plan.json", "--key-file", "other").out)
+        for verb in ("show", "status"):
+            self.assertFalse(
+                self.cli(verb, "plan.json", "--key-file", "other", "--json").json["trusted"]
+            )
 
     def test_an_empty_key_or_one_in_an_argument_is_refused(self):
         self.saved(step("a"))

@@ -18,9 +18,9 @@ STUBBORN = "trap '' TERM; exec 3> alive; sleep 30 & touch started; wait"
 
 @posix_only
 class Recipe(CliTest):
-    def test_the_documented_run_is_killed_and_resumed(self):
-        page = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
-        (recipe,) = re.findall(r"(?s)```sh\n(.*?)```", page)
+    def test_the_readmes_run_is_killed_and_resumed(self):
+        blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))
+        (recipe,) = (block for block in blocks if "kill -9" in block)
         self.write("python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
         os.chmod("python", 0o700)
         os.environ["PATH"] = f"{self.folder}{os.pathsep}{os.environ['PATH']}"
@@ -97,7 +97,8 @@ class Running(CliTest):
             os.killpg(process.pid, number)  # to the whole group, as a terminal sends it
             self.wait_until_stopping(process)
             self.write("go", "")
-            self.assertIn("run plan.json --shell", self.finish(process, 1).err)
+            err = self.finish(process, 1).err
+            self.assertRegex(err, r"It was stopped.\nTo go on:\n.* run plan.json --shell")
             self.assertEqual(statuses(self.stored()), ["completed", "pending"])
             self.cli("run", "plan.json", "--shell")
             for name in ("go", "started"):
@@ -144,6 +145,21 @@ class Running(CliTest):
         process.stderr.close()
         self.write("go", "")
         self.assertEqual((process.wait(30), self.stored().status), (0, "completed"))
+
+    def test_streams_that_are_closed_from_the_start(self):
+        self.saved(shell("a", "echo hello"))
+        program = f"{shlex.quote(sys.executable)} -m task_planner"
+        line = f"{program} run plan.json --shell <&- >&- 2>&- && {program} check - <&-"
+        done = subprocess.run(["sh", "-c", line], capture_output=True, text=True)
+        self.assertEqual(done.stderr, "error: standard input: the file is empty\n")
+        self.assertEqual(self.stored().steps[0].result["stdout"], "hello")
+
+    def test_what_an_executors_subprocess_prints_stays_out_of_the_json(self):
+        self.saved(step("a"))
+        self.write("noisy.py", "import os\ndef run(*call): return os.system('echo noise')")
+        done = self.finish(self.start("run", "plan.json", "--executor", "noisy:run", "--json"), 0)
+        self.assertTrue(done.json["success"])
+        self.assertIn("noise", done.err)
 
 
 class Surroundings(CliTest):
