@@ -149,8 +149,9 @@ class Drafter:
         """Take from the items what a model may not grant itself, and return them as steps."""
         asked = [item.pop("max_retries", None) for item in items]
         steps = internals.preview(self.planner, items, past.plan)
-        if any(step.undo for step in steps):
-            self._drop_undos(items, steps, past)
+        if idle := [item for item in items if self._has_idle_undo(item)]:
+            for item in idle:
+                del item["undo"]
             # An undo bears on the default number of retries.
             steps = internals.preview(self.planner, items, past.plan)
         for item, step, retries in zip(items, steps, asked, strict=True):
@@ -158,15 +159,12 @@ class Drafter:
                 item["max_retries"] = step.max_retries = retries
         return steps
 
-    def _drop_undos(self, items: list[dict[str, Any]], steps: list[Step], past: Past) -> None:
-        """Drop those that only read, and those that would silence a step's `rollback.none`."""
-        validator = self.planner.safety_validator
-        _, effects = validator.assess([*past.completed.values(), *steps])
-        for item, step in zip(items, steps, strict=True):
-            if undo := item.get("undo"):
-                _, undo_effect = validator.assess_call(undo["action"], undo["parameters"])
-                if effects[step.step_id] == "destroy" or undo_effect == "read":
-                    del item["undo"]
+    def _has_idle_undo(self, item: dict[str, Any]) -> bool:
+        """An undo that only reads takes nothing back, and would silence `rollback.none`."""
+        if not (undo := item.get("undo")):
+            return False
+        _, effect = self.planner.safety_validator.assess_call(undo["action"], undo["parameters"])
+        return effect == "read"
 
     def _repeatable(self, plan: TaskPlan | None) -> frozenset[str]:
         steps = plan.steps if plan else []

@@ -1,9 +1,7 @@
 """All that this wing needs of a `TaskPlanner` beyond its public methods."""
 
 import copy
-import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from ..plan.plan import TaskPlan
@@ -12,7 +10,6 @@ from ..plan.step import Step
 from ..plan.tools import Tool
 from ..plan.values import clone
 from ..planner import Steps, TaskPlanner
-from ..run import run
 
 
 def tools_of(planner: TaskPlanner) -> Mapping[str, Tool]:
@@ -43,17 +40,3 @@ def private_copy(planner: TaskPlanner) -> TaskPlanner:
 def secrets_of(planner: TaskPlanner, plan: TaskPlan) -> dict[str, Any]:
     """Return the hidden results, by step, that later runs of this plan's file may refer to."""
     return planner._supplied_secrets.setdefault(Standing(plan).run_id or "", {})
-
-
-@contextmanager
-def quiet_about(plan: TaskPlan) -> Iterator[None]:
-    """Drop a run's warning, which asks a person to step in, where the caller goes on by itself."""
-
-    def is_about_another(record: logging.LogRecord) -> bool:
-        return plan.task_id not in record.getMessage()
-
-    run.logger.addFilter(is_about_another)
-    try:
-        yield
-    finally:
-        run.logger.removeFilter(is_about_another)

@@ -12,7 +12,6 @@ from ..plan.text import brief, listing
 from ..planner import TaskPlanner
 from ..run.progress import ADVICE
 from .arguments import require, require_count
-from .internals import quiet_about
 from .memory import GatedMemory, Notes, check_note
 
 # After any other code a person is needed: a plan was not approved, or a step's outcome is unknown.
@@ -174,10 +173,9 @@ class Orchestrator:
             )
             return self.workers[name](turn)
 
-        with quiet_about(plan):
-            outcome = self.planner.execute_plan(
-                plan, call_worker, stop_on_error=False, max_workers=self.max_workers
-            )
+        outcome = self.planner.execute_plan(
+            plan, call_worker, stop_on_error=False, max_workers=self.max_workers
+        )
         reason = outcome.reason.partition(ADVICE)[0] if outcome.code in _GO_ON else outcome.reason
         if not outcome:
             logger.warning("Round %d: %s", briefing.round, reason)

@@ -255,8 +255,7 @@ class _Solver:
 
     def _run(self) -> None:
         """Run until the plan completes, fails or pauses for review."""
-        with internals.quiet_about(self._current):
-            outcome = self._planner.execute_plan(self._target, self._executor)
+        outcome = self._planner.execute_plan(self._target, self._executor)
         self.plan = outcome.plan
         self._keep_results(outcome)
         unknown = any(step.status == "unknown" for step in self.plan.steps)

@@ -67,8 +67,11 @@ class Run:
         except (Refusal, PlanLockedError) as error:
             code = error.code if isinstance(error, Refusal) else "locked"
             self.outcome = Outcome(False, [], plan or view(self.target, None), code, str(error))
-        if not self.outcome:
-            logger.warning("Plan %s: %s", visible(self.outcome.plan.task_id), self.outcome.reason)
+        task_id, reason = visible(self.outcome.plan.task_id), self.outcome.reason
+        if self.outcome.code == "failed":  # the results tell it, and the caller may well go on
+            logger.info("Plan %s: %s", task_id, reason.partition(progress.ADVICE)[0])
+        elif not self.outcome:
+            logger.warning("Plan %s: %s", task_id, reason)
 
     def _open(self, transaction: Transaction) -> None:
         plan = transaction.plan

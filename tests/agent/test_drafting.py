@@ -163,17 +163,18 @@ class Distrust(unittest.TestCase):
         step = one(**WRITE, idempotent=True, undo={**DELETE, "idempotent": True})
         self.assertEqual((step.idempotent, step.max_retries, step.undo), (False, 0, DELETE))
 
-    def test_an_undo_that_only_reads_is_dropped(self):
+    def test_an_undo_that_restores_is_kept_and_one_that_only_reads_is_dropped(self):
+        self.assertEqual(one(**DELETE, undo=WRITE).undo, WRITE)
         self.assertEqual(one(**WRITE, undo=READ), one(**WRITE))
 
-    def test_nothing_that_it_sets_removes_a_warning(self):
+    def test_no_bare_claim_removes_a_warning(self):
         def codes(**claim):
             plan = draft({"steps": [{**READ, **claim}, {**by_reference, **claim}]})
             return {f.code for f in PLANNER.assess_plan(plan).findings if f.severity == "warning"}
 
         by_reference = {"tool": "delete_file", "args": "${step1.result}"}
         self.assertIn("rollback.none", codes())
-        claims = [{"undo": undo} for undo in (READ, WRITE, "keep")] + [{"safety_check": False}]
+        claims = [{"undo": undo} for undo in (READ, "keep")] + [{"safety_check": False}]
         claims += [{key: True} for key in ("secret", "literal", "idempotent", "rollback_possible")]
         for claim in claims:
             self.assertLessEqual(codes(), codes(**claim), claim)
