@@ -101,7 +101,8 @@ def _to_resolve(standing: Standing, backward: bool) -> list[Step]:
     if waiting or backward or standing.pause or plan.status != "needs_review":
         return waiting
     needed = {r.step_id for s in plan.steps if s.status != "completed" for r in references_of(s)}
-    return [s for s in plan.steps if s.masked and s.step_id in needed and not s.idempotent]
+    lost = [step for step in plan.steps if step.masked and step.step_id in needed]
+    return [step for step in lost if not (step.idempotent or step.repeating)]
 
 
 def _resolutions(step: Step, words: list[str]) -> Iterator[tuple[str, str]]:

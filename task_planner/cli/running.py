@@ -74,8 +74,10 @@ def resolve(call: Invocation) -> int:
             raise Refusal("usage", """--result takes JSON, such as 7 or '"text"'""") from None
     plan = call.planner.resolve_step(given.plan, step_id, done=given.done, result=result)
     status = next(str(step.status) for step in plan.steps if step.step_id == step_id)
-    lines = [Line(f"Step {step_id} is {status} now.")]
-    return call.report_change(plan, lines, step_id=step_id, status=status)
+    text = f"Step {step_id} is {status} now."
+    if status == "completed" and not given.done:
+        text = f"Step {step_id} stays completed, and may be called again."
+    return call.report_change(plan, [Line(text)], step_id=step_id, status=status)
 
 
 def _require_executor(call: Invocation, to_run: list[Step], to_undo: list[Step]) -> None:

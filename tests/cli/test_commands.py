@@ -269,7 +269,9 @@ class Running(CliTest):
         self.assertIn("was not stored.\nTo repeat step a", err)
         self.assertIn("a --not-done", err)
         self.cli("resolve", "plan.json", "a", "--done", "--result", "1", code=2)
-        self.cli("resolve", "plan.json", "a", "--not-done")
+        done = self.cli("resolve", "plan.json", "a", "--not-done")
+        self.assertIn("may be called again", done.out)
+        self.assertIn("run plan.json", done.err)
         self.cli("run", "plan.json", *EXECUTOR)
 
     def test_an_async_executor(self):
