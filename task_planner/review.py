@@ -39,7 +39,7 @@ class Assessment:
         if not self.intact:
             cause = "does not match: the plan was edited" if plan.checksum else "is missing"
             message = f"Integrity check failed: the checksum {cause}"
-            hint = "Use revise_plan to change steps, or copy_plan to accept the edit as a new plan."
+            hint = "Take the edit back, or accept it as a new plan with copy_plan."
             self.findings.insert(0, Finding("plan.checksum", "error", None, None, message, hint))
 
     def report(self) -> Report:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_STEPS = 5
 # Where the library ends a reason with what to call in Python, and what is said instead.
 _ENDINGS = {
-    "Use revise_plan to change steps, or copy_plan to accept the edit as a new plan.": (
+    "Take the edit back, or accept it as a new plan with copy_plan.": (
         "Take the edit back, or make a new plan of this file with the new command."
     ),
     ". Call resolve_step: done=False repeats the step, and done=True with the result "

@@ -103,7 +103,7 @@ def _lines(result: "Decomposition", full: bool) -> Iterator[Line]:
 
 
 def _branch(subplan: "Subplan", lead: str, margin: str, full: bool) -> Iterator[Line]:
-    size = f"{counted(len(subplan.files), 'file')} {subplan.tokens:>10,} tokens"
+    size = f"{counted(len(subplan.files), 'file')} {subplan.tokens:>8,} tokens"
     yield Line(subplan.name, label=lead, right=size)
     if full and not subplan.children:
         yield from (Line(file, label=f"{margin}  ", tone="note") for file in subplan.files)

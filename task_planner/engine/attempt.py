@@ -106,15 +106,15 @@ def perform(job: Job, can_await: bool = False) -> Reply:
     """Call the executor. Whatever it does becomes a reply."""
     if job.current.cancelled:
         return Reply("not_started", "cancelled before it started")
-    token, pid = _current.set(job.current), os.getpid()
+    # A context of its own, as it would have in a thread or a task.
+    context, pid = contextvars.copy_context(), os.getpid()
+    context.run(_current.set, job.current)
     try:
-        value = job.executor(job.action, job.parameters)
+        value = context.run(job.executor, job.action, job.parameters)
     except BaseException as error:
         if os.getpid() != pid:
             raise  # the executor forked, and its child is leaving
         return _raised(error)
-    finally:
-        _current.reset(token)
     return _returned(value) if type(value) in _PLAIN else _unfinished(job, value, can_await)
 
 

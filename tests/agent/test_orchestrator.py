@@ -186,7 +186,7 @@ class ModelRolesTest(unittest.TestCase):
     def test_a_failed_round_is_logged_without_advice_for_a_person(self):
         model = ScriptedModel([{"assignments": [{"worker": "a", "instruction": "Divide"}]}])
         team = Orchestrator(TaskPlanner(True), ModelLeader(model), {"a": lambda briefing: 1 / 0})
-        with self.assertLogs("task_planner") as logs:
+        with self.assertLogs("task_planner", "WARNING") as logs:
             team.run("A task", rounds=1)
         [record] = logs.records
         self.assertRegex(record.getMessage(), r"^Round 0: step step1 failed \(ZeroDiv[^)]*\)$")

@@ -219,7 +219,8 @@ class InMemory(SolveTest):
     def test_only_the_end_is_logged_as_a_warning(self):
         with self.assertLogs("task_planner", "INFO") as logs:
             self.solve(steps(BROKEN), steps(step("leak", max_retries=0)), max_replans=1)
-        self.assertEqual([record.levelname for record in logs.records], ["INFO", "WARNING"])
+        levels = [record.levelname for record in logs.records]
+        self.assertEqual(levels, ["INFO", "INFO", "INFO", "WARNING"])  # failed, replanning, failed
         self.assertNotIn("call again", repr(logs.output))
 
     def test_credentials_stay_out_of_prompts(self):

@@ -132,6 +132,11 @@ class Decompose(CliTest):
         tree = self.cli("decompose", "src", "--max-files", "2", "--json").json["tree"]
         self.assertEqual([child["files"] for child in tree["children"]], files)
 
+    def test_a_tiny_count_is_not_taken_for_padding(self):
+        (self.folder / "tiny").mkdir()
+        (self.folder / "tiny" / "a.txt").write_text("12345678")
+        self.assertRegex(self.cli("decompose", "tiny").out, r"1 file +2 tokens\n")
+
     def test_a_long_scan_shows_progress(self):
         with mock.patch("task_planner.cli.splitting._PATIENCE_IN_A_PIPE", 0):
             self.assertIn("Read 4 files", self.cli("decompose", "src").err)
