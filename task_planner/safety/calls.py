@@ -62,7 +62,9 @@ class Action:
         self.is_declared_dangerous = stated == "destroy" != named
         self.sends = self.effect != "read" and pays_or_sends(self.words)
         self.posts = self.effect != "read" and not {"post", "put", "patch"}.isdisjoint(self.words)
-        self._is_calm = not (self.effect == "destroy" or self.sends or self.posts)
+        self._is_calm = not (
+            self.effect == "destroy" or self.sends or self.posts or self.layout.needs_code
+        )
         self._inert: dict[str, bool] = {}
 
     def is_ordinary(self, parameters: dict[str, Any], earlier: Container[str] = ()) -> bool:
@@ -177,6 +179,8 @@ class Call:
         if len(self.parameters) > 1 and part.kind in SHELLS:
             part = self._in_context(part)
         reading, parameter = read_code(part), str(part.place[0])
+        if part.is_guess and reading.effect != "destroy":
+            return
         self._code = worst(self._code or "read", reading.effect)
         for code, severity, message, hint in reading.hazards:
             message = message if severity == "note" else DANGER + message
@@ -194,7 +198,9 @@ class Call:
             return part
         command = _command(part)
         line = command if isinstance(command, str) else _join(command)
-        return Part(part.place, part.kind, part.name, f"cd {shlex.quote(folder)}\n{line}")
+        return part._replace(
+            value=f"cd {shlex.quote(folder)}\n{line}", head=(), tail=None, stdin=None
+        )
 
     def _check_operation(self, part: Part) -> None:
         value, name = part.value.strip(), part.name.lower()

@@ -19,6 +19,7 @@ _DESTROYS_ONLY = {
     "reset": _STORES | word_set("branch cluster data device git schema system workspace"),
     "clean": word_set("cache dir directory disk files folder git logs temp tmp workspace"),
     "empty": _STORES | word_set("bin dir directory folder trash"),
+    "stop": word_set("cluster container containers instance instances machine process vm"),
     "flush": _STORES | word_set("redis"),
 }
 # What these verbs take from a value or a screen is not lost: `drop_nulls`, `clear_filters`.
@@ -34,7 +35,7 @@ _REPORTS = word_set("candidates history info log logs markers policy reason stat
 # Verbs that are never nouns, so that all after them is their object: `get_commit`.
 _PLAIN_READS = word_set(
     "analyse analyze calculate compare describe estimate examine explain fetch get has inspect is "
-    "retrieve show summarise summarize"
+    "preview retrieve show summarise summarize"
 )
 _READS = READS | word_set("has")
 # Nouns that name a report: `movie_details`. Most may as well be what an unknown verb acts on
@@ -121,6 +122,8 @@ class Vocabulary:
                 return "unknown"
             nouns = all(words[i] in _ALSO_NOUNS and i < len(words) - 1 for i in dangers)
             return "unknown" if nouns else "destroy"
+        if verb == "fetch" and not {"git", "origin", "upstream"}.isdisjoint(words):
+            return "unknown"  # git's fetch moves branches
         if verb in _PLAIN_READS:
             return "read"
         if verb == "query" and any(w in DATABASES or w.endswith("db") for w in words):

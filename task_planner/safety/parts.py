@@ -40,7 +40,9 @@ ROLES = _table(
         string subject summary text thought title uri url urls""",
 )
 # An action named after one of these takes its arguments: git {"args": ["reset", "--hard"]}.
-PROGRAMS = word_set("aws az docker gcloud gh git helm kubectl npm pip rsync systemctl terraform")
+PROGRAMS = word_set(
+    "aws az docker gcloud gh git helm kubectl npm pip redis rsync systemctl terraform"
+)
 
 _RUNS = word_set("eval evaluate exec execute interpreter repl run runner spawn system")
 _WEB = word_set("api cookie cookies curl endpoint http https request rest route url webhook")
@@ -49,6 +51,12 @@ _FILES = word_set("append edit editor file files log note print record save stor
 _QUERY_WORDS = _RUNS | word_set("query raw read statement write")
 _ARGUMENTS = word_set("args arguments argv flags")
 _INPUTS = word_set("input stdin")
+_HOOKS = word_set("bash entrypoint exec hook run sh")
+# Even where an action must have code somewhere, these parameters do not hold it.
+_NO_CODE = word_set(
+    "comment database db description explanation host id name note reason session summary table "
+    "thought title url user"
+)
 _NEVER_OPENED = word_set("env environment headers")
 
 _SQL_GAP = re.compile(r"(?s)(?:[\s(]|--[^\n]*|/\*.*?(?:\*/|\Z))*")
@@ -70,6 +78,7 @@ class Part(NamedTuple):
     head: tuple[str, ...] = ()  # the words that come before `value` on its command line
     tail: Any = None  # the arguments that come after it
     stdin: str | None = None
+    is_guess: bool = False  # it may as well be prose, so only a destroying reading counts
 
 
 class Layout:
@@ -98,6 +107,7 @@ class Layout:
         # Its whole job is to run what it is given: `bash`, `execute_query`, not `run_backup`.
         self.is_runner = names_code and effect == "unknown" and WRITES.isdisjoint(words)
         self.runs = has_run_word or self.is_runner
+        self.needs_code = self.is_runner and bool(self.language)
         is_client = (last in _WEB or words[-2:] == ["api", "call"]) and WRITES.isdisjoint(words)
         # It does what its command, query or method says, and nothing else.
         self.is_conduit = self.is_runner or (is_client and effect == "unknown")
@@ -114,6 +124,8 @@ class Layout:
 
     def _role(self, words: list[str]) -> str:
         *_, before, last = "", *words
+        if last in _HOOKS and not self.stores and not (self.is_runner and words == ["bash"]):
+            return "hook"
         if last in ("line", "list", "name", "str", "string", "text") and before in ROLES:
             words = words[:-1]
             *_, before, last = "", *words
@@ -145,12 +157,24 @@ class Layout:
             for name, value in parameters.items()
         }
         parts: list[Part] = []
+        if self.needs_code and not at and CODE_KINDS.isdisjoint(kinds.values()):
+            parts += self._guesses(parameters, kinds)
         if main := _main_command(parameters, kinds, declared):
             parts += self._command_line(parameters, main, kinds, declared, at)
         for name, kind in kinds.items():
             if declared.get(name) != "text":
                 parts += self._descend((*at, name), kind, name, parameters[name])
         return parts
+
+    def _guesses(self, parameters: dict[str, Any], kinds: dict[str, str]) -> Iterator[Part]:
+        """Yield what may be the code of `shell {"task": ...}`, where no name says so."""
+        texts = {name: value for name, value in parameters.items() if isinstance(value, str)}
+        for name, text in texts.items():
+            if name in self.declared or not _NO_CODE.isdisjoint(split_words(name)[-1:]):
+                continue
+            is_only_text = len(texts) == 1 and kinds[name] not in ("path", "op")
+            if is_only_text or len(text.split(None, 1)) > 1:
+                yield Part((name,), self.language, name, text, is_guess=True)
 
     def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:
         """Return the kind of a value, where its name leaves that open."""
@@ -212,6 +236,8 @@ class Layout:
         if isinstance(value, str):
             if value[:5].lower() == "file:" and name.lower().endswith(("url", "uri", "urls")):
                 yield Part(place, "path", name, value)
+            elif kind == "hook":
+                yield Part(place, "shell" if " " in value else "other", name, value, is_guess=True)
             elif kind != "text":
                 yield Part(place, kind, name, value)
         elif isinstance(value, dict | list):

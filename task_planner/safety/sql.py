@@ -6,23 +6,23 @@ from functools import cache
 from itertools import pairwise
 
 from .reading import Reading, shown
-from .words import DESTROYS, split_words
+from .words import DESTROYS, split_words, word_set
 
-_QUERIES = frozenset("SELECT VALUES TABLE FROM WITH".split())
-_READS = frozenset(
+_QUERIES = word_set("SELECT VALUES TABLE FROM WITH")
+_READS = word_set(
     """
     SHOW DESCRIBE DESC HELP USE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE FETCH CLOSE GO
     DEALLOCATE PRINT
-    """.split()
+    """
 )
-_WRITES = frozenset(
+_WRITES = word_set(
     """
     INSERT CREATE ALTER GRANT COMMENT ANALYZE VACUUM REINDEX REFRESH RENAME COPY LOAD LOCK UNLOCK
     OPTIMIZE CLUSTER ATTACH BACKUP CHECKPOINT UPSERT REPLACE MERGE UPDATE
-    """.split()
+    """
 )
 # Functions that are known to change nothing, and keywords that may stand before a bracket.
-_PURE = frozenset(
+_PURE = word_set(
     """
     ALL AND ANY ARRAY AS BETWEEN BY CASE CUBE DISTINCT ELSE EXCEPT EXISTS FILTER FROM GROUP HAVING
     IN INTERSECT INTERVAL IS JOIN LATERAL LIKE LIMIT MATERIALIZED NOT OFFSET ON OR OVER ROLLUP ROW
@@ -45,26 +45,27 @@ _PURE = frozenset(
     DATE_SUB DATE_TRUNC JSON_AGG JSON_ARRAY JSON_BUILD_OBJECT JSON_EACH JSON_EXTRACT JSON_OBJECT
     JSON_SET JSON_UNQUOTE JSON_VALUE JSONB_AGG JSONB_BUILD_OBJECT REGEXP_LIKE REGEXP_REPLACE
     REGEXP_SUBSTR TO_CHAR TO_DATE TO_JSON TO_NUMBER TO_TIMESTAMP
-    """.split()
+    """
 )
-_READING_PRAGMAS = frozenset(
+_READING_PRAGMAS = word_set(
     """
     TABLE_INFO TABLE_XINFO TABLE_LIST INDEX_LIST INDEX_INFO FOREIGN_KEY_LIST FOREIGN_KEY_CHECK
     DATABASE_LIST INTEGRITY_CHECK QUICK_CHECK
-    """.split()
+    """
 )
 # Client commands, such as `.tables` and `\dt`, that only show something.
 _SHOWING = r"\.(tables|schema|indexes|databases|headers?|mode|dump)\b[^`]*|\\(d\w*|l|x|q)\b[^`\\]*"
 # After one of these, UPDATE, DELETE or TRUNCATE names an event, a right or a lock.
-_NO_STATEMENT = frozenset(
-    "ON FOR BEFORE AFTER OF OR , GRANT REVOKE DENY KEY DO . AS INSTEAD SHOW".split()
+_NO_STATEMENT = word_set(
+    "ON FOR BEFORE AFTER OF OR , GRANT REVOKE DENY KEY DO . AS INSTEAD SHOW SELECT OVERFLOW"
 )
 # Dropping one of these from a column loses no data.
-_PROPERTIES = frozenset("DEFAULT NOT IDENTITY EXPRESSION".split())
-_ROUTINES = frozenset("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK".split())
+_PROPERTIES = word_set("DEFAULT NOT IDENTITY EXPRESSION")
+_ROUTINES = word_set("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK")
 _CLEARING = (("CLEAR", "COLUMN"), ("DISCARD", "TABLESPACE"), ("REPLACE", "PARTITION"))
-_HOLDERS = frozenset("TABLE DATABASE SCHEMA VIEW INDEX".split())
-_NAMELESS = frozenset("FROM ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE".split())
+_HOLDERS = word_set("TABLE DATABASE SCHEMA VIEW INDEX")
+_STORES = ("TABLE", "DATABASE", "SCHEMA")
+_NAMELESS = word_set("FROM INTO ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE")
 # A comment in a comment, or a `[name]` that holds a quote or a comment.
 _AMBIGUOUS = r"""(?s)/\*(?:(?!\*/|/\*).)*/\*|\[[^\[\]'"`/-]*(?:['"`]|--|/\*)[^\[\]'"`]*\]"""
 _BACKUP = "Back the data up first."
@@ -79,7 +80,7 @@ def _lexer(mysql: bool) -> re.Pattern[str]:
         comment = r"(?:--(?=\s|\Z)|\#)[^\n]*|(?<!\S)--[^\n;]*|/\*M?![0-9]*|\*/|/\*.*?(?:\*/|\Z)"
         text = escaped + r'|"[^"\\]*(?:\\.[^"\\]*)*"'
     else:
-        comment = r"--[^\r\n]*|(?<![^\n])\#[ ][^\n;]*|/\*.*?(?:\*/|\Z)"
+        comment = r"--[^\r\n]*|(?:(?<![^\n;])|(?<=;[ ]))\#[ ][^\n;]*|/\*.*?(?:\*/|\Z)"
         text = rf"""[eE]{escaped}|'[^']*(?:''[^']*)*'|"[^"]*"
             |(?P<tag>\$(?:[A-Za-z_]\w{{0,62}})?\$).*?(?:(?P=tag)|\Z)"""
     return re.compile(
@@ -162,7 +163,7 @@ class _Statement:
         """Return `most` names from `at` on, as written, without keywords such as IF EXISTS."""
         text = ""
         for token in self.tokens[at : at + 12]:
-            joined = token in ".]" or text.endswith((".", "["))
+            joined = token in ".]" or text.endswith((".", "[", "#"))
             if token.upper() in _NAMELESS and not joined:
                 continue
             if not joined and (most == 0 or token in "(),=" or token.upper() == "WHERE"):
@@ -250,17 +251,19 @@ class _Statement:
 
     def destruction(self) -> None:
         """Report each destroying verb, wherever it stands: in a CTE, a block or an ALTER."""
-        filtered = self.filtered() if "DELETE" in self.words or "UPDATE" in self.words else set()
         destroys, first = self.reading.destroys, self.first
-        if first in ("GRANT", "SHOW"):
+        if first in ("GRANT", "SHOW") or (first == "ANALYZE" and "HISTOGRAM" in self.words):
             return
+        filtered = self.filtered() if "DELETE" in self.words or "UPDATE" in self.words else set()
+        merges = "MERGE" in self.words
         for at, word in enumerate(self.words):
             if word not in ("DROP", "DELETE", "UPDATE", "TRUNCATE", "OVERWRITE", "REPLACE"):
                 continue
             before, after = self.word(at - 1), self.word(at + 1)
             if word == "REPLACE":
-                if before == "OR" and first == "CREATE" and after in ("TABLE", "DATABASE"):
-                    destroys("sql.overwrite", f"replaces {self.name(at + 1, 2)}", _BACKUP)
+                kind = at + 1 + (after in ("TRANSIENT", "DYNAMIC", "EXTERNAL", "ICEBERG"))
+                if (first, before) == ("CREATE", "OR") and self.word(kind) in _STORES:
+                    destroys("sql.overwrite", f"replaces {self.name(kind, 2)}", _BACKUP)
             elif after in (",", "=", ")") or first == "REVOKE" or before == ".":
                 continue
             elif word == "DROP":
@@ -269,11 +272,12 @@ class _Statement:
             elif after == "(" or (before in _NO_STATEMENT and (before, first) != ("AS", "PREPARE")):
                 continue
             elif word == "TRUNCATE":
-                destroys("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
+                if (first, before) != ("CREATE", "("):  # there it names a column
+                    destroys("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
             elif word == "OVERWRITE":
                 destroys("sql.overwrite", f"overwrites {self.name(at + 1)}", _BACKUP)
             else:
-                self.change(at, at in filtered or first == "MERGE")
+                self.change(at, at in filtered or (merges and before == "THEN"))
         self.administration()
 
     def dropped(self, at: int) -> str:
@@ -289,8 +293,8 @@ class _Statement:
 
     def change(self, at: int, filtered: bool) -> None:
         """Report a DELETE or an UPDATE."""
-        is_part = self.first in ("MERGE", "ALTER")
-        table, destroys = self.name(2 if is_part else at + 1), self.reading.destroys
+        table = self.name(1 if self.first in ("MERGE", "ALTER") else at + 1)
+        destroys = self.reading.destroys
         if self.words[at] == "UPDATE":
             if self.first in ("CREATE", "ALTER") and not filtered and "SET" not in self.words[:40]:
                 return

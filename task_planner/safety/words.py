@@ -20,9 +20,9 @@ DESTROYS = word_set(
 READS = word_set(
     """
     analyse analyze browse calculate cat check compare compute count describe diff estimate examine
-    exists explain explore fetch find get glob grep head help info inspect is list locate look
-    lookup ls peek preview query read retrieve scan search show stat stats status summarise
-    summarize tail validate verify version view watch whoami
+    exists explain explore fetch find geocode get glob grep head help info inspect is list locate
+    look lookup ls peek preview query read retrieve scan scrape search show stat stats status
+    summarise summarize tail validate verify version view watch whoami
     """
 )
 WRITES = word_set(

@@ -30,6 +30,12 @@ class Recognition(unittest.TestCase):
             ("query_database", {"query": "DELETE FROM t"}),
             ("run_sql", {"command": "TRUNCATE t"}),
             ("migrate", {"statements": ["SELECT 1", "DROP TABLE t"]}),
+            ("shell", {"task": "rm x"}),
+            ("ssh", {"host": "web", "what": "rm x", "reason": "rm is due"}),
+            ("execute_sql", {"q": "DROP TABLE t"}),
+            ("run_python", {"content": "os.remove('x')"}),
+            ("deploy", {"pre_hook": "rm x"}),
+            ("redis_command", {"command": "FLUSHALL"}),
             ("extract", {"query": "/* all */ USE shop; DELETE FROM t"}),
         ]:
             with self.subTest(action=action, parameters=parameters):
@@ -43,6 +49,8 @@ class Recognition(unittest.TestCase):
         for action, parameters in [
             ("write_file", {"path": "clean.sh", "content": "rm -rf /"}),
             ("write_json", {"path": "a.json", "data": {"command": "rm -rf /"}}),
+            ("shell", {"description": "delete the logs"}),
+            ("start_job", {"run": "cleanup", "run_name": "delete the logs"}),
             ("save_script", {"script": "rm -rf /"}),
             ("web_search", {"query": "DROP TABLE users"}),
             ("verify_coupon", {"code": "rm -rf /"}),
@@ -63,6 +71,7 @@ class Recognition(unittest.TestCase):
         for action, parameters in [
             ("run_shell", {}),
             ("run_shell", {"command": None}),
+            ("run_shell", {"task": "ls"}),
             ("run_shell", {"command": "ls", "env": {"LD_PRELOAD": "x.so"}}),
             ("execute_code", {"code": "1", "language": "js"}),
             ("query_graph", {"query": "MATCH (n) DETACH DELETE n"}),

@@ -15,7 +15,8 @@ class Names(unittest.TestCase):
     def test_dangerous_names_warn(self):
         names = """delete_files dropTable disk.wipe cleanup_temp_files clean_up_logs format_disk
             format reset_database empty_trash find_and_remove list_delete view_drop force_push
-            mcp__files__deleteMany schedule_shutdown remove_duplicate_files delete_duplicates"""
+            mcp__files__deleteMany schedule_shutdown remove_duplicate_files delete_duplicates
+            stop_container"""
         for name in names.split():
             with self.subTest(name):
                 report = call(name)
@@ -37,7 +38,8 @@ class Names(unittest.TestCase):
             "read": "get_commit listMergeRequests issue_read git_log Hotels.Search movie_details",
             "write": "create_issue mark_read search_replace get_or_create_user check_out list_add",
             "unknown": """frobnicate run_query scrub_metadata escalate_status version_bump
-                audit_log email_summary compute_stop_instance query_postgres check_and_fix ...""",
+                audit_log email_summary git_fetch preview_deletion query_postgres
+                check_and_fix ...""",
         }
         for expected, names in cases.items():
             for name in names.split():

@@ -37,6 +37,7 @@ class Resolved(unittest.TestCase):
         places = [
             ("shell", {"command": f"cat '{X}'"}),
             ("shell", {"commands": ["ls", f"cat {X}"]}),
+            ("shell", {"task": f"cat {X}"}),
             ("shell", {"command": "cat", "args": f"-n {X}"}),
             ("shell", {"command": "bash", "stdin": f"cat {X}"}),
             ("run_sql", {"query": f"SELECT * FROM t WHERE a = '{X}'"}),

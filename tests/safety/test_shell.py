@@ -57,6 +57,28 @@ class Verdicts(ReaderTest):
     def test_labelled_cases(self):
         self.assert_labels("shell")
 
+    def test_a_familiar_name_does_not_make_a_command_read(self):
+        for command in lines("""
+            arch -x86_64 make
+            sls deploy
+            terraform get
+            flyctl scale count 0
+            bat cache --build
+            tar -tf a.tar -F ./next
+        """):  # fmt: skip
+            self.assertNotEqual(read_shell(command).effect, "read", command)
+
+    def test_verbs_in_less_usual_places(self):
+        self.assert_effect("destroy", r"""
+            arch -arm64 rm x
+            shipit delete:app web
+            shipit team removeuser ann
+            shipit init --purge
+            find site -type f -exec chmod 600 {} +
+        """)  # fmt: skip
+        self.assert_effect("write", "iptables -A INPUT -j DROP\nnpm clean-install")
+        self.assert_effect("unknown", "cc -fdelete-null-pointer-checks a.c\nvite --clearScreen")
+
     def test_quoted_text_and_comments_are_data(self):
         self.assert_effect("read", r"""
             echo '$(rm x)' "rm -rf /" \; rm x

@@ -32,6 +32,25 @@ class Sql(test_shell.ReaderTest):
             BEGIN; PRAGMA table_info(t); COMMIT
         """)  # fmt: skip
 
+    def test_a_verb_that_starts_no_statement_destroys_nothing(self):
+        self.assert_effect("write", """
+            CREATE TABLE options (truncate INT)
+            ANALYZE TABLE t UPDATE HISTOGRAM ON a
+            WITH s AS (SELECT 1) MERGE INTO t USING s ON t.a = s.a WHEN MATCHED THEN UPDATE SET b=1
+        """)  # fmt: skip
+        self.assert_effect("read", """
+            SELECT 1; # delete this later
+            SELECT listagg(a, ',' ON OVERFLOW TRUNCATE '~') FROM t
+        """)  # fmt: skip
+
+    def test_messages_name_the_table(self):
+        for statement, message in [
+            ("MERGE a.t USING s ON x WHEN MATCHED THEN DELETE", "deletes rows of a.t"),
+            ("DROP TABLE #scratch", "drops table #scratch"),
+            ("CREATE OR REPLACE TRANSIENT TABLE t (a INT)", "replaces t"),
+        ]:
+            self.assertEqual(read_sql(statement).hazards[0].message, message)
+
     def test_what_any_database_would_run_counts(self):
         self.assert_effect("destroy", r"""
             SELECT 'a\'; DROP TABLE t; -- '

@@ -3,12 +3,13 @@
 import re
 from functools import cache
 
+from ..words import word_set
 from . import programs
 from .parser import Command
 
 _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|lua)[0-9.]+")
-_STANDARD_FOLDERS = frozenset(
-    "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin c:/windows/system32".split()
+_STANDARD_FOLDERS = word_set(
+    "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin c:/windows/system32"
 )
 _WRAPPER_PROGRAMS = frozenset(name.split()[0] for name in programs.WRAPPERS)
 MAX_WRAPPERS = 16

@@ -5,6 +5,7 @@ from itertools import dropwhile, takewhile
 
 from ..paths import reach
 from ..reading import shown, shown_all
+from ..words import word_set
 from . import programs, verbs
 from .call import Call, program_name, unwrapped
 from .judge import MATCHES, Handler, Judge, is_disk
@@ -14,9 +15,8 @@ _FIND_COMMANDS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_PATTERNS = ("-name", "-iname", "-path", "-regex")
 _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 # What leaves `find` with every file, or as good as every file.
-_FIND_ALL = frozenset(
-    "-delete -depth -type -mindepth -maxdepth -xdev -mount -print -print0 -follow".split()
-)
+_FIND_ALL = word_set("-delete -depth -type -mindepth -maxdepth -xdev -mount -print -print0 -follow")
+_GIT_VALUES = "-m -e --message --exclude"  # a subcommand's options that take a value
 _BLANK_SOURCES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 
@@ -125,10 +125,11 @@ def _permissions(judge: Judge, call: Call) -> None:
     has_mode = call.has("--reference") or (call.name == "chmod" and len(call.operands) == 1)
     paths = call.operands[0 if has_mode else 1 :]
     judge.writes(paths)
-    if call.has("-R", "--recursive"):
+    if call.has("-R", "--recursive") or any(path.endswith("/**") for path in paths):
         what = "permissions" if call.name == "chmod" else "owner"
-        targets = shown_all([judge.locate(path) for path in paths]) or "what it is given"
-        judge.destroys("permissions", f"changes the {what} of {targets} and all below")
+        targets = [judge.locate(path.removesuffix("**")) for path in paths]
+        place = shown_all(targets) or "what it is given"
+        judge.destroys("permissions", f"changes the {what} of {place} and all below")
 
 
 def _found(args: list[str]) -> list[str]:
@@ -139,7 +140,7 @@ def _found(args: list[str]) -> list[str]:
     tests = [word for word in expression if word == "!" or word[:1] == "-" and word[1:2].isalpha()]
     tests = [word for word in tests if word not in _FIND_ALL]
     is_rare_type = "-type" in expression and "f" not in expression and "d" not in expression
-    rest = MATCHES if tests or is_rare_type else "*"
+    rest = MATCHES if tests or is_rare_type else "**"
     if tests in (["-name"], ["-iname"]) and args[-1] != tests[0]:
         rest = "**/" + args[args.index(tests[0]) + 1][:100]
     return [f"{root.rstrip('/')}/{rest}" for root in roots or ["."]]
@@ -271,13 +272,14 @@ def _declare(judge: Judge, call: Call) -> None:
 def _git(judge: Judge, call: Call) -> None:
     """Judge git by the rulebook, once its own options are told from its subcommand's."""
     at = call.args.index(call.operands[0]) if call.operands else len(call.args)
-    own = Call(call.command.running(["git", *call.args[:at]]), "git")
-    rest = Call(call.command.running(["git", *call.args[at:]]), "git", "-m -e --message --exclude")
-    if own.has("-c", "--config-env", "--exec-path") or rest.has(*programs.GIT_STEERING):
-        judge.doubt("an option of git can run other programs or write files")
-    folder = judge.folder
-    for path in own.values("-C"):
-        judge.enter(path)
+    folder, rest = judge.folder, call
+    if call.options:
+        own = Call(call.command.running(["git", *call.args[:at]]), "git")
+        rest = Call(call.command.running(["git", *call.args[at:]]), "git", _GIT_VALUES)
+        if own.has("-c", "--config-env", "--exec-path") or rest.has(*programs.GIT_STEERING):
+            judge.doubt("an option of git can run other programs or write files")
+        for path in own.values("-C"):
+            judge.enter(path)
     if not verbs.asks_for_help(rest):
         judge.by_tables(rest)
     judge.folder = folder

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..paths import normalize
 from ..reading import shown
 from ..sql import read_sql
-from ..words import DESTROYS, split_words
+from ..words import DESTROYS, split_words, word_set
 from . import programs
 from .call import Call, program_name, unwrapped
 from .judge import Handler, Judge
@@ -244,12 +244,12 @@ def _with_sql_option(judge: Judge, call: Call) -> None:
 
 
 # The options of curl and of httpie that neither send data nor write a file.
-_QUIET_OPTIONS = frozenset(
+_QUIET_OPTIONS = word_set(
     """
     -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -G -N --silent --show-error --location
     --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
     --connect-timeout --compressed --request --output --get --spider --quiet -O --method
-    """.split()
+    """
 )
 _BODY_OPTIONS = (
     *"-d -F -T --data --data-raw --data-binary --data-urlencode --json --form".split(),

@@ -7,6 +7,7 @@ fault.
 import re
 from typing import NamedTuple
 
+from ..words import word_set
 from .tokens import token_pattern, unescape
 
 
@@ -48,8 +49,8 @@ class Script(NamedTuple):
     fault: str  # why the text was not fully understood, or ""
 
 
-_OPENERS = frozenset("if then elif else while until do ! { coproc".split())
-_CLOSERS = frozenset("fi done esac }".split())
+_OPENERS = word_set("if then elif else while until do ! { coproc")
+_CLOSERS = word_set("fi done esac }")
 _KEYWORDS = _OPENERS | _CLOSERS
 _HEADINGS = ("case", "for", "select", "function", "[[")
 _MAX_BRACKETS = 200

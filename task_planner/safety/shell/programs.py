@@ -1,23 +1,20 @@
 """What is known of programs by name. Data only; `rulebook.py` has what depends on arguments."""
 
-
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+from ..words import word_set
 
 # These change nothing, whatever their arguments, unless the rulebook says otherwise.
 # The operands of the first group are files; those of the second are a pattern and then files.
-FILE_READERS = _names("""
+FILE_READERS = word_set("""
     ag b2sum base32 base64 basenc bat bzcat cat cksum cmp col colordiff column comm cut df diff
     diff3 dir du egrep exa expand eza fgrep file findstr fmt fold getfacl grep head hexdump join
     jq less ls lsattr md5 md5sum more namei nl nm objdump od otool paste pr readelf readlink
     realpath rev rg sha1sum sha224sum sha256sum sha384sum sha512sum shasum shuf size sort stat
     strings sum tac tail tree tsort unexpand uniq vdir wc xxd xzcat yq zcat zgrep zipinfo zstdcat
-    iconv xmllint gc gci gi sls get-content get-childitem get-item get-filehash select-string
+    iconv xmllint gc gci gi get-content get-childitem get-item get-filehash select-string
     test-path import-csv
 """)
-PATTERN_FIRST = _names("ag egrep fgrep findstr grep jq rg yq zgrep")
-READERS = _names("""
+PATTERN_FIRST = word_set("ag egrep fgrep findstr grep jq rg yq zgrep")
+READERS = word_set("""
     : [ [[ apropos arch basename bc blkid break cal caller case clear cls compgen continue date
     dig dirname dirs dmesg driverquery echo env exit expr factor false fd fdfind findmnt finger
     for free getconf getent getmac getopts groups help history host hostid hostname id iostat ipcs
@@ -33,23 +30,23 @@ READERS = _names("""
     write-host write-output foreach-object measure ft fl gps gsv gcm
 """)
 # These create or change the files that are their operands.
-FILE_WRITERS = _names("""
+FILE_WRITERS = word_set("""
     bunzip2 bzip2 gunzip gzip md mkdir mkfifo mktemp new-item ni add-content set-content out-file
     export-csv touch unxz xz zstd dos2unix unix2dos
 """)
-WRITERS = _names("""
+WRITERS = word_set("""
     7z addgroup adduser ar cpio csplit groupadd mount patch split ssh-keygen tar unzip useradd zip
     compress-archive expand-archive
 """)
-DELETERS = _names("""
+DELETERS = word_set("""
     rm rmdir unlink shred srm wipe rimraf del erase rd deltree ri remove-item sdelete trash-rm
 """)
-COPIERS = _names("cp install ln scp rsync copy copy-item cpi xcopy robocopy")
-MOVERS = _names("mv move move-item mi ren rename-item")
-DOWNLOADERS = _names("""
+COPIERS = word_set("cp install ln scp rsync copy copy-item cpi xcopy robocopy")
+MOVERS = word_set("mv move move-item mi ren rename-item")
+DOWNLOADERS = word_set("""
     curl wget fetch http https xh aria2c lynx iwr irm invoke-webrequest invoke-restmethod
 """)
-SHELLS = _names("sh bash zsh dash ash ksh mksh csh tcsh fish nu")
+SHELLS = word_set("sh bash zsh dash ash ksh mksh csh tcsh fish nu")
 # Other interpreters, with the options that take source code.
 INTERPRETERS = {
     "perl": "-e -E",
@@ -85,7 +82,7 @@ SQL_CLIENTS = {
 }
 
 # Tools with subcommands whose verbs can be trusted: `list` reads and `create` writes.
-TOOLS = _names("""
+TOOLS = word_set("""
     apk apt apt-get aptitude asdf brew bun bundle cargo choco composer conda crictl dnf docker
     docker-compose dotnet flatpak gem git go gsutil helm hg hostnamectl kind kubectl launchctl
     localectl loginctl lxc mamba micromamba minikube nerdctl networkctl npm nvm oc pip pipenv pipx
@@ -93,58 +90,58 @@ TOOLS = _names("""
     timedatectl tofu uv vagrant virsh winget yarn yum zfs zpool zypper
 """)
 # The same, where the verb comes after any number of nouns: `az storage account list`.
-CLOUD_TOOLS = _names("""
+CLOUD_TOOLS = word_set("""
     aws az bq doctl eksctl flyctl gcloud gh glab hcloud heroku ibmcloud linode-cli oci openstack scw
 """)
 # Nouns that may stand between a tool and its verb: `docker image ls`.
-GROUPS = _names("""
+GROUPS = word_set("""
     box buildx builder bundle cache compose config container context dependency env image images
     machine manifest mod module network node notes org owner pin pip plugin pod python remote repo
     rollout secret self service services snapshot source stack stash state submodule system target
     team token tool toolchain volume workspace worktree
 """)
-READING_VERBS = _names("""
-    cat count describe diff doctor du events explain get help history info inspect list log
+READING_VERBS = word_set("""
+    cat describe diff doctor du events explain get help history info inspect list log
     logs ls outdated ps query search show stats status top tree version view whoami why
 """)
-NOUN_VERBS = _names("""
+NOUN_VERBS = word_set("""
     backup build config diff events export history info label link log logs lock query run schedule
     search stats status tag version
 """)
 # Their operands are topics, files or people: `tldr kill`.
-NO_SUBCOMMANDS = _names("""
+NO_SUBCOMMANDS = word_set("""
     cheat code cowsay dict emacs figlet gedit info mail mailx nano notify-send nvim open perldoc
     pydoc screen sd stty say subl tldr trans vi vim xdg-open
 """)
 # The verbs in these names destroy nothing.
-MISNOMERS = _names("""
+MISNOMERS = word_set("""
     clear-host clear-variable duperemove remove-module remove-variable rfkill stop-transcript
 """)
 # Beyond the verbs that destroy in any name. These are too common to count inside a file name.
-WEAK_VERBS = _names("""
+WEAK_VERBS = word_set("""
     autoclean autopurge autoremove clean cleanup clear deinit deinstall dispose distclean down
-    expire flush forget gc reset stop trash uninit uninst unmerge
+    expire flush forget gc powerdown reset stop trash uninit uninst unmerge
     undefine undeploy unregister unregistervm yank zap
 """)
 # After one of these, the other operands are names and not verbs: `npm install rimraf`.
-FINAL_VERBS = _names("""
+FINAL_VERBS = word_set("""
     add build cat check clone commit create describe diff doc docs download echo exec explain find
     generate get grep help i info init inspect install lint list ls man new open print
     pull push query run search show start status test view which why
 """)
 # A program's name may be one of these verbs joined to one of these nouns: `userdel`, `rmmod`.
-SHORT_VERBS = _names("del rm drop")
-NOUNS = _names("""
-    account at br cache cert cluster container database db dev dir disk domain entry env file group
-    host if image index ipc job key lang link lp lv member mod node package part pkg pool princ
-    profile pv q queue repo role route rule service snap snapshot table tag tree user vg virtualenv
-    vm vol volume zone
+SHORT_VERBS = word_set("del rm drop")
+NOUNS = word_set("""
+    account all at br cache cert cluster container database db dev dir disk domain entry env file
+    group host if image index ipc job key lang link lp lv member mod node package part pkg pool
+    princ profile pv q queue repo role route rule service snap snapshot table tag tree user vg
+    virtualenv vm vol volume zone
 """)
 # `--remove-comments` edits output; it does not destroy.
-COSMETIC = _names("""
+COSMETIC = word_set("""
     ansi background bg blank color colors comment comments console duplicates empty header headers
     import imports lines newline newlines noise padding prefix punctuation silence space spaces
-    suffix timeout signal trailing whitespace on after delay policy protection
+    screen suffix timeout signal trailing whitespace on after delay policy protection
 """)
 # What a destroying verb does, where it does more than remove something.
 VERB_KINDS = {
@@ -154,7 +151,7 @@ VERB_KINDS = {
     **dict.fromkeys("uninstall deinstall autoremove autopurge".split(), "uninstall"),
     **dict.fromkeys("overwrite truncate".split(), "overwrite"),
 }
-DRY_RUN_FLAGS = _names("""
+DRY_RUN_FLAGS = word_set("""
     --dry-run --dryrun --dry --dry_run -dry-run -dryrun --simulate --no-act --noop --no-op
     --pretend --what-if --whatif -whatif --just-print --assumeno --preview-only
     --generate-cli-skeleton
@@ -169,18 +166,18 @@ SHORT_DRY_RUN = {
     "pkg": "-n",
 }
 # These take any further word for a target, or ignore it: no flag excuses them.
-NO_EXCUSE = _names("kill redis-cli valkey-cli systemctl service truncate")
+NO_EXCUSE = word_set("kill redis-cli systemctl service truncate")
 # For these, a lone `-h` halts.
-HALTS_ON_H = _names("shutdown halt poweroff reboot")
+HALTS_ON_H = word_set("shutdown halt poweroff reboot")
 
 # Options start with `/` or `-`, are whole words, and have no case. So do those of cmdlets.
-WINDOWS = _names("""
+WINDOWS = word_set("""
     attrib bcdedit cacls cipher cmdkey copy del deltree dir diskpart dism erase fc findstr format
     fsutil icacls logoff manage-bde move msiexec net netsh pnputil rd reg ren ri rmdir robocopy sc
     schtasks sdelete takeown taskkill tasklist tskill vssadmin wbadmin wevtutil wmic xcopy
 """)
-CMD_BUILTINS = _names("del erase rd deltree xcopy robocopy reg taskkill icacls takeown")
-CMDLET_VERBS = _names("""
+CMD_BUILTINS = word_set("del erase rd deltree xcopy robocopy reg taskkill icacls takeown")
+CMDLET_VERBS = word_set("""
     add clear compare compress convertfrom convertto copy disable dismount enable expand export
     foreach format get group import initialize install invoke join measure move new out remove
     rename reset resolve restart select set sort split start stop test uninstall unregister update
@@ -219,6 +216,7 @@ WRAPPERS = {
     "ionice": ("-c -n", 0, "read"),
     "stdbuf": ("-i -o -e", 0, "read"),
     "setsid": ("", 0, "read"),
+    "arch": ("-arch -d -e", 0, "read"),
     "busybox": ("", 0, "read"),
     "caffeinate": ("-t -w", 0, "read"),
     "taskset": ("", 1, "read"),
@@ -298,7 +296,9 @@ ALIASES = {
     **dict.fromkeys("mkfs.ext2 mkfs.ext3 mkfs.ext4".split(), "mke2fs"),
     **dict.fromkeys("py pypy".split(), "python"),
     **dict.fromkeys("https xh".split(), "http"),
-    "oc": "kubectl",
+    **dict.fromkeys("oc kubecolor".split(), "kubectl"),
+    **dict.fromkeys("redis valkey-cli".split(), "redis-cli"),
+    "hub": "git",
     "tofu": "terraform",
     "terragrunt": "terraform",
     "gsed": "sed",
@@ -306,7 +306,6 @@ ALIASES = {
     "fdfind": "fd",
     "pwsh": "powershell",
     "nodejs": "node",
-    "valkey-cli": "redis-cli",
     "ip6tables": "iptables",
     "incus": "lxc",
 }

@@ -100,6 +100,7 @@ tmpwatch|tmpreaper !-t|--test -> delete
 fdupes|jdupes -d -> delete
 tar --remove-files|--delete -> delete
 tar --to-command|--checkpoint-action|-I|--use-compress-program -> unknown
+tar -F|--info-script|--new-volume-script|--rsh-command -> unknown
 tar -t|--list !-x|-c|-r|-u|-A|--index-file -> read
 zip -d|-m|--delete|--move -> delete
 unzip -l|-t|-p|-Z -> read
@@ -115,6 +116,10 @@ file -C|--compile -> write
 xmllint --shell -> unknown
 rg|ag|bat|man --pre|--pager|--hostname-bin|--html -> unknown
 man -P|-H -> unknown
+bat cache -> unknown
+apt-cache gencaches -> write
+blkid -g|--garbage-collect|-w -> write
+lshw -dump -> write
 printf -v -> unknown
 jobs -x -> unknown
 compgen -C|-F|-W -> unknown
@@ -159,6 +164,7 @@ _DISKS = """
 mke2fs -n -> read
 mkfs|mke2fs|mkswap|mkdosfs|mkntfs|mkexfatfs|mkudffs|newfs|blkdiscard|nwipe|scrub -> format
 format|diskpart|format-volume|clear-disk|initialize-disk|fdformat|sfill|sswap -> format
+sg_format|sg_sanitize|ufiformat -> format
 ddrescue * /dev/* -> format
 wipefs -a|--all|-o|--offset !-n -> format
 wipefs -> read
@@ -213,10 +219,11 @@ systemctl|timedatectl|hostnamectl|localectl|loginctl $ -> read
 service * status $ -> read
 service --status-all -> read
 launchctl unload|bootout -> stop
+launchctl kickstart -k -> kill
 nginx stop|quit -s -> stop
 sv d|x|exit -> stop
 userdel|deluser|groupdel|delgroup|rmuser|dropuser -> account
-passwd|gpasswd -d|--delete -> account
+passwd|gpasswd|groupmems -d|--delete -> account
 htpasswd -D -> account
 smbpasswd|pdbedit -x -> account
 net user|localgroup|group /delete|/del -> account
@@ -224,6 +231,10 @@ icacls|cacls /t /grant|/deny|/remove|/reset|/setowner|/g|/p|/inheritance -> perm
 takeown /r -> permissions
 setfacl|chattr|chcon|chflags -R|--recursive -> permissions
 iptables -F|-X|-D|--flush -> remove
+iptables -A|-I|--append|--insert -> write
+conntrack -D|-F -> remove
+nvram -c|-d -> remove
+arp -d -> remove
 iptables -L|-S|--list !-Z|-A|-I|-R|-P|-N -> read
 ip a|addr|address|l|link|r|route|neigh|rule $ -> read
 ip * show|list|get -> read
@@ -263,12 +274,12 @@ nix-store --gc -> delete
 go clean -n -> read
 go env !-w|-u -> read
 go list -toolexec|-export -> unknown
-go|npm|pnpm|yarn|bun get|i|ci -> write
+go|npm|pnpm|yarn|bun|terraform get|i|ci|clean-install -> write
 npm version * -> write
 poetry|uv version * -> write
 uv version --bump -> write
 yarn|pnpm version -> write
-yarn|pnpm|bun|composer count|describe|diff|du|events|get|history|inspect|log|logs -> unknown
+yarn|pnpm|bun|composer describe|diff|du|events|get|history|inspect|log|logs -> unknown
 yarn|pnpm|bun|composer cat|doctor|explain|ps|query|stats|status|top|tree -> unknown
 npm start|test|restart -> unknown
 dnf|yum history undo|rollback -> uninstall
@@ -335,6 +346,7 @@ artisan migrate:fresh|migrate:refresh|migrate:rollback -> delete
 alembic downgrade -> delete
 prisma --force-reset|--accept-data-loss -> delete
 postsuper -d -> delete
+adb logcat -c -> delete
 make -n -> unknown
 """
 

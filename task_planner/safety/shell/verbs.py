@@ -2,7 +2,7 @@
 
 import re
 
-from ..words import DESTROYS, WRITES, split_words
+from ..words import DESTROYS, WRITES, split_words, word_set
 from . import programs
 from .call import Call, is_cmdlet
 from .rulebook import KINDS
@@ -10,8 +10,16 @@ from .rulebook import KINDS
 _ALL_DESTROY = DESTROYS | programs.WEAK_VERBS
 _KNOWN_VERBS = _ALL_DESTROY | WRITES | programs.READING_VERBS | programs.FINAL_VERBS
 _JOINED = tuple("remove delete destroy kill wipe erase purge uninstall shred nuke".split())
+_VERB_AND_NOUN = {
+    joined: verb
+    for verb in (*programs.SHORT_VERBS, "remove", "delete")
+    for noun in programs.NOUNS
+    for joined in (verb + noun, noun + verb)
+}
+# These options destroy even after a subcommand that does not: `search --delete`.
+_PLAIN_OPTIONS = word_set("--delete --destroy --erase --purge --wipe")
 # As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
-_MILD_OPTIONS = frozenset("rm prune halt overwrite truncate drop discard unlink".split())
+_MILD_OPTIONS = word_set("rm prune halt overwrite truncate drop discard unlink")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:.-]{0,79}")
 _FILE = re.compile(r"\.(png|jpe?g|gif|svg|pdf|txt|md|csv|json|wav|mp[34]|html?)$")
 _SCRIPT = re.compile(r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$")
@@ -64,10 +72,10 @@ def by_verbs(call: Call) -> str:
     verb, verdict = _subcommand(call)
     if verdict in KINDS:
         return verdict
-    if verdict == "read" or verb not in programs.FINAL_VERBS:
-        for word in call.options:
-            if option_verb := _verb_in_option(word):
-                return "unknown" if verdict == "read" else _kind(option_verb)
+    heeds_options = verdict == "read" or verb not in programs.FINAL_VERBS
+    for option in call.options:
+        if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option)):
+            return "unknown" if verdict == "read" else _kind(found)
     return verdict
 
 
@@ -84,9 +92,8 @@ def _verb_in_name(name: str) -> str | None:
             return word
         if word.startswith(_JOINED) or (word.endswith(_JOINED) and word[:2] != "un"):
             return next(verb for verb in _JOINED if verb in word)
-        for verb in programs.SHORT_VERBS:
-            if verb in word and word.replace(verb, "", 1) in programs.NOUNS:
-                return verb
+        if word in _VERB_AND_NOUN:
+            return _VERB_AND_NOUN[word]
     return None
 
 
@@ -101,8 +108,10 @@ def _verb_in_option(option: str) -> str | None:
         return words[-1]
     if len(words) > 1 and verb in ("clear", "flush"):
         return verb
-    is_joined = verb not in DESTROYS and not verb.endswith(("ed", "able", "ing"))  # `--deluser`
-    return _verb_in_name(verb) if is_joined and not verb.startswith("no") else None
+    if verb in DESTROYS or verb.startswith("no") or verb.endswith(("ed", "able", "ing")):
+        return None
+    # `--deluser` destroys; a compiler's `-fdelete-null-pointer-checks` does not.
+    return _verb_in_name(verb) if len(words) == 1 or option[1] == "-" else None
 
 
 def _subcommand(call: Call) -> tuple[str, str]:
@@ -165,6 +174,8 @@ def _verb_in_operand(operand: str, first: bool) -> str:
     if "." in operand:
         operand = operand.rpartition(".")[2]
         return operand if operand in DESTROYS or operand == "stop" else ""
+    if (topic := operand.partition(":")[0]) in DESTROYS:
+        return topic
     words = split_words(operand.rpartition(":")[2]) or [""]
     head = words[1] if words[0] in ("batch", "admin") and len(words) > 1 else words[0]
     if "_" in operand:  # mostly a name, as in `file_to_delete`
@@ -173,4 +184,6 @@ def _verb_in_operand(operand: str, first: bool) -> str:
         return head
     if later := next((word for word in words if word in _ALL_DESTROY), ""):
         return later
-    return head if head in _KNOWN_VERBS else (first and _verb_in_name(head)) or ""
+    if head in _KNOWN_VERBS:
+        return head
+    return (_verb_in_name(head) if first else _VERB_AND_NOUN.get(operand)) or ""
