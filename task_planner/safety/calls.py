@@ -119,7 +119,7 @@ class Call:
         self._picked: Effect | None = None  # what the operation that it picks does
         self._options: Effect = "read"  # what its other options add
         self._sends = action.sends
-        self._requests = action.posts and self._has_address()  # HTTP that does more than read
+        self._does_more = action.posts and self._has_address()  # than read, by HTTP or code
         self._aim: str | None = None
         paths = []
         for part in self.parts:
@@ -151,7 +151,7 @@ class Call:
             return "it destroys"
         if self._sends:
             return "it pays or sends"
-        if self._requests or self._code not in (None, "read"):
+        if self._does_more or self._code not in (None, "read"):
             return "its command, query or request does more than read"
         return None
 
@@ -160,7 +160,7 @@ class Call:
         action, layout, picked = self.action, self.action.layout, self._picked
         if picked is None and self._has_address() and self._has_body():
             # With a body and no method, a request is most likely a POST.
-            self._requests |= layout.is_web and not action.is_stated
+            self._does_more |= layout.is_web and not action.is_stated
             return worst(action.effect, "unknown") if action.effect == "read" else action.effect
         if not action.is_stated and action.effect != "destroy":
             if layout.is_conduit and (picked or self._code):
@@ -180,6 +180,7 @@ class Call:
             part = self._in_context(part)
         reading, parameter = read_code(part), str(part.place[0])
         if part.is_guess and reading.effect != "destroy":
+            self._does_more |= reading.effect != "read"
             return
         self._code = worst(self._code or "read", reading.effect)
         for code, severity, message, hint in reading.hazards:
@@ -212,10 +213,10 @@ class Call:
         if PLACEHOLDER.search(value):
             effect = "unknown"
             self._options = worst(self._options, "unknown" if picks else "read")
-            self._requests |= is_request
+            self._does_more |= is_request
         elif is_request and value.upper() in _HTTP:
             effect, code, what = _HTTP[value.upper()], "http.delete", "HTTP DELETE"
-            self._requests |= effect != "read"
+            self._does_more |= effect != "read"
         elif not picks and words in (["format"], ["clear"]):
             return
         if effect == "destroy" and self.action.effect != "destroy":
@@ -266,8 +267,7 @@ class Call:
 def read_code(part: Part) -> Reading:
     """Read a part with the reader of its language."""
     if part.kind in SHELLS:
-        dialect: Any = "posix" if part.kind == "shell" else part.kind
-        return _reader("shell")(_command(part), dialect)
+        return _reader("shell")(_command(part), "posix" if part.kind == "shell" else part.kind)
     if part.kind == "code":
         return Reading("unknown")
     return _reader(part.kind)(part.value if isinstance(part.value, str) else "\n".join(part.value))
@@ -276,13 +276,17 @@ def read_code(part: Part) -> Reading:
 @cache
 def _reader(language: str) -> Callable[..., Reading]:
     """The readers hold large tables, so they are imported when first needed."""
-    from .python import read_python
-    from .shell import read_shell
-    from .sql import read_sql
+    if language == "sql":
+        from .sql import read_sql
 
-    readers: dict[str, Callable[..., Reading]]
-    readers = {"shell": read_shell, "sql": read_sql, "python": read_python}
-    return readers[language]
+        return read_sql
+    if language == "python":
+        from .python import read_python
+
+        return read_python
+    from .shell import read_shell
+
+    return read_shell
 
 
 def _command(part: Part) -> str | list[str]:

@@ -6,12 +6,12 @@ from typing import Any, Literal
 Severity = Literal["note", "warning", "error"]
 Effect = Literal["read", "write", "destroy", "unknown"]
 
-_RANK: dict[Effect, int] = {"read": 0, "write": 1, "unknown": 2, "destroy": 3}
+RANK: dict[Effect, int] = {"read": 0, "write": 1, "unknown": 2, "destroy": 3}
 
 
 def worst(first: Effect, second: Effect) -> Effect:
     """Return the effect of doing both."""
-    return first if _RANK[first] >= _RANK[second] else second
+    return first if RANK[first] >= RANK[second] else second
 
 
 @dataclass(frozen=True)

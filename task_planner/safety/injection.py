@@ -52,7 +52,8 @@ def check_references(
 
     Both count, because a value can change what its parameter is read as.
     """
-    parts = {(part.place, part.kind): part for part in (*before.parts, *after.parts)}
+    sure = [part for part in before.parts if not part.is_guess]  # a guess needs the real value
+    parts = {(part.place, part.kind): part for part in (*sure, *after.parts)}
     obeys_data = after.action.effect != "read"
     return list(dict.fromkeys(_check_parts(parts.values(), template, lookup, obeys_data)))
 

@@ -51,7 +51,7 @@ _FILES = word_set("append edit editor file files log note print record save stor
 _QUERY_WORDS = _RUNS | word_set("query raw read statement write")
 _ARGUMENTS = word_set("args arguments argv flags")
 _INPUTS = word_set("input stdin")
-_HOOKS = word_set("bash entrypoint exec hook run sh")
+_HOOKS = word_set("bash entrypoint hook sh")
 # Even where an action must have code somewhere, these parameters do not hold it.
 _NO_CODE = word_set(
     "comment database db description explanation host id name note reason session summary table "
@@ -124,7 +124,8 @@ class Layout:
 
     def _role(self, words: list[str]) -> str:
         *_, before, last = "", *words
-        if last in _HOOKS and not self.stores and not (self.is_runner and words == ["bash"]):
+        is_hook = last in _HOOKS or words in (["run"], ["exec"])
+        if is_hook and not self.stores and not (self.is_runner and words == ["bash"]):
             return "hook"
         if last in ("line", "list", "name", "str", "string", "text") and before in ROLES:
             words = words[:-1]
@@ -157,6 +158,10 @@ class Layout:
             for name, value in parameters.items()
         }
         parts: list[Part] = []
+        if len(kinds) == 1 and not self.program:  # the usual call: a command and nothing else
+            ((name, kind),) = kinds.items()
+            if kind in CODE_KINDS and isinstance(parameters[name], str):
+                return [Part((*at, name), kind, name, parameters[name])]
         if self.needs_code and not at and CODE_KINDS.isdisjoint(kinds.values()):
             parts += self._guesses(parameters, kinds)
         if main := _main_command(parameters, kinds, declared):
@@ -172,8 +177,8 @@ class Layout:
         for name, text in texts.items():
             if name in self.declared or not _NO_CODE.isdisjoint(split_words(name)[-1:]):
                 continue
-            is_only_text = len(texts) == 1 and kinds[name] not in ("path", "op")
-            if is_only_text or len(text.split(None, 1)) > 1:
+            is_alone = len(texts) == 1 and kinds[name] not in ("path", "op")
+            if len(text.split(None, 1)) > 1 or (is_alone and self.language in SHELLS):
                 yield Part((name,), self.language, name, text, is_guess=True)
 
     def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:

@@ -17,8 +17,10 @@ class Hazard(NamedTuple):
     hint: str = ""
 
 
-@dataclass
+@dataclass(slots=True)
 class Reading:
+    """The worst effect of some code, what is wrong with it, and the paths that it names."""
+
     effect: Effect = "read"
     hazards: list[Hazard] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)  # paths, as written

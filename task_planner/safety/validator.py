@@ -14,13 +14,11 @@ from .calls import Action, Call
 from .codes import CODES, DANGER, finding
 from .credentials import Scrubber, credentials_in, holds_credential
 from .findings import Effect, Finding, Severity
-from .injection import check_references
 from .names import DANGEROUS_OPERATIONS, Vocabulary
 from .places import SENSITIVE_PATHS, SYSTEM_FOLDER, Places
 from .policy import FIXED_CODES, Policy
 from .reading import shown
 from .references import hide_references, reference_findings, show_references, unresolved_in
-from .rollback import rollback_risk
 from .rules import Rule, rule_findings, tool_findings
 
 _MOST_HINTS = 100  # a "did you mean" is a search, and a plan can be wrong a million times
@@ -71,6 +69,8 @@ class SafetyValidator:
                 findings += self._finish(found, step)
             effects[step.step_id] = effect
         if "destroy" in effects.values():
+            from .rollback import rollback_risk  # late: most plans never need it
+
             findings += map(self._rated, rollback_risk(steps, effects))
             positions = {step_id: position for position, step_id in enumerate(effects)}
             findings.sort(key=lambda item: positions[item.step_id or ""])
@@ -104,6 +104,8 @@ class SafetyValidator:
         action = self._action(step.action)
         if not (self._tools or self.rules) and action.is_ordinary(parameters):
             return parameters, [], action.effect
+        from .injection import check_references  # late: most plans never need it
+
         resolved = replace(step, parameters=parameters, literal=True)
         seen, before = self._check_call(step, names)
         checked, after = self._check_call(resolved, _NONE)

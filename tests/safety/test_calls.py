@@ -45,6 +45,11 @@ class Recognition(unittest.TestCase):
                 self.assertTrue(warning.message.startswith("Dangerous operation: "))
                 self.assertIn(warning.parameter, parameters)
 
+    def test_guessed_code_that_does_more_than_read_is_not_retried(self):
+        for task, is_safe in [("ls -l", True), ("mkdir out", False)]:
+            step = Step("s", "", "shell", {"task": task})
+            self.assertEqual(SafetyValidator().safe_to_repeat(step), is_safe)
+
     def test_text_is_text(self):
         for action, parameters in [
             ("write_file", {"path": "clean.sh", "content": "rm -rf /"}),

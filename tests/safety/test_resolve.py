@@ -33,6 +33,17 @@ class Resolved(unittest.TestCase):
             with self.subTest(case):
                 self.assertEqual(self.run_with(*case), code)
 
+    def test_data_is_not_guessed_to_be_code(self):
+        self.expect(
+            "completed",
+            [
+                ([1, 2], "run_query", {"rows": X}),
+                ("ann", "run_query", {"customer": X}),
+                ("9 am", "report", {"last_run": f"at {X}"}),
+            ],
+        )
+        self.expect("needs_review", [("ls", "shell", {"task": X})])
+
     def test_only_a_plain_token_goes_into_code(self):
         places = [
             ("shell", {"command": f"cat '{X}'"}),

@@ -68,6 +68,11 @@ class Verdicts(ReaderTest):
         """):  # fmt: skip
             self.assertNotEqual(read_shell(command).effect, "read", command)
 
+    def test_notes_are_limited_and_warnings_are_not(self):
+        reading = read_shell("".join(f"tool{number};" for number in range(500)) + "rm x")
+        self.assertEqual(len(reading.hazards), 101)
+        self.assertEqual(reading.hazards[-1].code, "shell.delete")
+
     def test_verbs_in_less_usual_places(self):
         self.assert_effect("destroy", r"""
             arch -arm64 rm x

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..findings import RANK
 from ..reading import Reading, shown
 from . import files, interpreters, programs
 from .call import is_cmdlet, unwrapped
@@ -15,7 +16,6 @@ __all__ = ["read_shell", "simple_commands"]
 _HANDLERS = {**files.HANDLERS, **interpreters.HANDLERS}
 _FIRST_WORD = re.compile(r"[\s(@]*([\w.-]*)")
 _WINDOWS_PATH = re.compile(r"""[\s"](?:[A-Za-z]:|%\w+%|\$env:\w+)\\|\s\w+\\\w+\\\w""")
-_RANK = ("read", "write", "unknown", "destroy")
 
 
 def read_shell(command: str | Sequence[str], dialect: str = "posix") -> Reading:
@@ -73,4 +73,4 @@ def _windows_dialect(text: str) -> str | None:
 
 def _gravity(reading: Reading) -> tuple[int, bool, int]:
     severities = [hazard.severity for hazard in reading.hazards]
-    return _RANK.index(reading.effect), "error" in severities, severities.count("warning")
+    return RANK[reading.effect], "error" in severities, severities.count("warning")

@@ -11,7 +11,7 @@ _VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|lua)[0-9.]+")
 _STANDARD_FOLDERS = word_set(
     "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin c:/windows/system32"
 )
-_WRAPPER_PROGRAMS = frozenset(name.split()[0] for name in programs.WRAPPERS)
+WRAPPING = {"docker compose", *(name.split()[0] for name in programs.WRAPPERS)}
 MAX_WRAPPERS = 16
 
 
@@ -39,9 +39,7 @@ def is_cmdlet(name: str) -> bool:
     return verb in programs.CMDLET_VERBS and noun.isalnum()
 
 
-@cache
-def _split(options: str) -> frozenset[str]:
-    return frozenset(options.split())
+_split = cache(word_set)
 
 
 class Call:
@@ -51,13 +49,15 @@ class Call:
 
     def __init__(self, command: Command, name: str, valued: str = "") -> None:
         self.command = command
-        self.name, *implied = name.split(" ") if name == "docker compose" else [name]
-        self.args = implied + command.words[1:]
+        self.name, self.args = name, command.words[1:]
+        if name == "docker compose":
+            self.name, self.args = "docker", ["compose", *self.args]
         self.options: dict[str, list[str]] = {}  # each with the values that it was given
         self.operands: list[str] = []
         self.leading = 0  # how many operands come before the first option that follows one
         self.is_windows = name in programs.WINDOWS or ("-" in name and is_cmdlet(name))
-        self._sort(_split(valued or programs.VALUE_OPTIONS.get(self.name, "")))
+        if self.args:
+            self._sort(_split(valued or programs.VALUE_OPTIONS.get(self.name, "")))
 
     def _sort(self, valued: frozenset[str]) -> None:
         words = iter(self.args)
@@ -128,10 +128,9 @@ class Call:
 
 def peel(name: str, words: list[str]) -> tuple[str, list[str], list[str]] | None:
     """If `words` start another command, return the wrapper, its own words and the other's."""
-    program = name.partition(" ")[0]
-    if program not in _WRAPPER_PROGRAMS:
+    if name not in WRAPPING:
         return None
-    index = 1
+    program, index = name.partition(" ")[0], 1
     while name not in programs.WRAPPERS:
         valued = programs.VALUE_OPTIONS.get(program, "") + " -f"
         index = _skip_options(words, index, _split(valued))

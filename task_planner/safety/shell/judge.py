@@ -8,8 +8,8 @@ from ..findings import Effect
 from ..paths import is_stream, normalize, reach
 from ..reading import Reading, shown
 from . import programs, verbs
-from .call import MAX_WRAPPERS, Call, is_standard, peel, program_name
-from .matching import by_rules, has_rules
+from .call import MAX_WRAPPERS, WRAPPING, Call, is_standard, peel, program_name
+from .matching import RULED, by_rules
 from .parser import ENTER, LEAVE, Command, parse
 from .rulebook import KINDS
 
@@ -21,11 +21,13 @@ _DISK = re.compile(
 )
 _PORT = re.compile(r"/dev/(?:tty|tcp/|udp/|console|kmsg|full|lp|usb/|dsp|audio|video|fb)")
 _ROOTED = re.compile(r"[/\\~$%`]|[A-Za-z]:")
+_PATH_LIKE = re.compile(r"(?:[/~.]|\$HOME)[^ ]*\Z")
 _SYSTEM_FILE = re.compile(r"/(etc|boot|s?bin|lib|usr/(s?bin|lib))/|~/\.(\w+rc$|\w*profile$|ssh/)")
 _PLACES = {"root": "the whole file system", "home": "a home folder", "system": "a system folder"}
 _WIPE_HINT = "Name the files to remove. If this is meant, lower this code in the policy."
 MATCHES = "<matches>"  # stands for the names that a search finds
 _MAX_DEPTH = 24
+_MAX_NOTES = 100  # nobody reads more, and the effect is unknown all the same
 _MAX_FOLDER = 256  # the longest working folder that is followed
 
 
@@ -110,18 +112,18 @@ class Judge:
             self.doubt(f"{shown(command.words[0])} is not a known program")
             if self.downloads and normalize(self.locate(command.words[0])) in self.downloads:
                 self.runs_download(command.words[0])
-        if peeled := peel(name, command.words):
+        if name in WRAPPING and (peeled := peel(name, command.words)):
             self._wrapped(command, *peeled)
             return
-        if name in programs.READERS and name not in self._handlers and not has_rules(name):
+        if name in programs.READERS and name not in self._handlers and name not in RULED:
             return
         call = Call(command, name)
-        if verbs.asks_for_help(call) and (self._knows(call.name) or has_rules(call.name)):
+        if verbs.asks_for_help(call) and self._knows(call.name):
             return
         self._handlers.get(call.name, Judge.by_tables)(self, call)
 
     def _knows(self, name: str) -> bool:
-        return name in self._handlers or name in programs.TOOLS or name in programs.CLOUD_TOOLS
+        return name in self._handlers or name in RULED or name in programs.ALL_TOOLS
 
     def _wrapped(self, command: Command, wrapper: str, own: list[str], words: list[str]) -> None:
         self.reading.does(cast(Effect, programs.WRAPPERS[wrapper][2]))
@@ -149,14 +151,15 @@ class Judge:
     def by_tables(self, call: Call) -> None:
         """Judge a program that has no handler of its own."""
         name = call.name
-        is_reader = name in programs.FILE_READERS or name in programs.READERS
+        reads_files = name in programs.FILE_READERS
+        is_reader = reads_files or name in programs.READERS
         verdict = by_rules(call)
         if name in programs.COMMAND_OPTIONS:
             options = programs.COMMAND_OPTIONS[name].split()
             for text in call.values(*options) or call.after(*options):
                 self.reading.does("unknown")
                 self.script(text)
-        if name in programs.FILE_READERS:
+        if reads_files:
             has_pattern = name in programs.PATTERN_FIRST and not call.has("-e", "-f", "--regexp")
             self.reads(call.operands[has_pattern:])
             if name in programs.PATTERN_FIRST and not has_pattern:
@@ -169,14 +172,14 @@ class Judge:
             else:
                 verdict = verbs.by_verbs(call)
         if not is_reader and verdict in ("write", "unknown") and name not in programs.FILE_WRITERS:
-            self.reads([word for word in call.operands if _looks_like_path(word)])
+            self.reads(filter(_PATH_LIKE.match, call.operands))
         if verdict in KINDS:
             self._destruction(call, verdict)
         elif verdict == "write":
             self.writes(_outputs(call))
         elif verdict != "read":
             self.doubt(f"what {shown(' '.join([name, *call.operands[:1]]))} does is not known")
-        elif call.command.expands and (not is_reader or has_rules(name)):
+        elif call.command.expands and (not is_reader or name in RULED):
             self.reading.does("unknown")  # a word filled in later could be any option
 
     def _destruction(self, call: Call, kind: str) -> None:
@@ -219,14 +222,14 @@ class Judge:
 
     def doubt(self, message: str) -> None:
         """Report what is not understood, with one note for a command."""
-        if self._has_doubt:
+        if self._has_doubt or len(self.reading.hazards) >= _MAX_NOTES:
             self.reading.does("unknown")
         else:
             self.reading.doubts("shell.unknown", message)
         self._has_doubt = True
 
     def reads(self, paths: Iterable[str]) -> None:
-        self.reading.reads += [self.locate(path) for path in paths if _is_path(path)]
+        self.reading.reads += map(self.locate, filter(_is_path, paths))
 
     def writes(self, paths: Sequence[str]) -> None:
         """Report a write. It is none if each of `paths` is a stream such as `/dev/null`."""
@@ -274,10 +277,6 @@ class Judge:
 
 def _is_path(word: str) -> bool:
     return word not in ("", "-") and not word.startswith(("<(", ">("))
-
-
-def _looks_like_path(word: str) -> bool:
-    return word.startswith(("/", "~", ".", "$HOME")) and " " not in word
 
 
 def _is_sink(path: str) -> bool:

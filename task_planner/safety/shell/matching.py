@@ -7,53 +7,58 @@ from functools import cache
 from .call import Call
 from .rulebook import RULES
 
-_Term = tuple[str, frozenset[str], tuple[str, ...]]  # as written, and its `_choices`
+_Term = tuple[str, frozenset[str], tuple[str, ...]]  # as written; plain choices; other choices
+_Rule = tuple[list[_Term], str]
 
 
-@cache
-def _index() -> dict[str, list[tuple[list[str], str]]]:
-    index: dict[str, list[tuple[list[str], str]]] = {}
+def _lines_by_program() -> dict[str, list[str]]:
+    lines: dict[str, list[str]] = {}
     for line in filter(None, RULES.splitlines()):
-        names, *pattern, _, verdict = line.split()
+        names, _, rule = line.partition(" ")
         for name in names.split("|"):
-            index.setdefault(name, []).append((pattern, verdict))
-    return index
+            lines.setdefault(name, []).append(rule)
+    return lines
 
 
-def _choices(term: str) -> tuple[frozenset[str], tuple[str, ...]]:
-    """Return the plain alternatives of a term, and those with a wildcard or a value."""
-    choices = term.lstrip("!^").split("|")
+# The programs whose effect depends on their arguments.
+RULED = _lines_by_program()
+
+
+def _term(text: str) -> _Term:
+    choices = text.lstrip("!^").split("|")
     special = tuple(choice for choice in choices if re.search(r"[*?=\[]", choice))
-    return frozenset(choices).difference(special), special
+    return text, frozenset(choices).difference(special), special
 
 
 @cache
-def _rules(name: str) -> list[tuple[list[_Term], str]]:
-    return [
-        ([(term, *_choices(term)) for term in pattern], verdict)
-        for pattern, verdict in _index()[name]
-    ]
-
-
-def has_rules(name: str) -> bool:
-    """Say whether what a program does depends on its arguments."""
-    return name in _index()
+def _rules(name: str) -> dict[str, list[_Rule]]:
+    """Return a program's rules by the subcommand that they may fit; under "", for any other."""
+    table: dict[str, list[_Rule]] = {"": []}
+    for line in RULED[name]:
+        *words, _, verdict = line.split()
+        pattern = list(map(_term, words))
+        is_named = bool(pattern) and words[0][0].isalpha() and not pattern[0][2]
+        for subcommand in pattern[0][1] if is_named else list(table):
+            table.setdefault(subcommand, table[""][:]).append((pattern, verdict))
+    return table
 
 
 def by_rules(call: Call) -> str | None:
     """Return the verdict of the first line of the rulebook that matches."""
-    if call.name not in _index():
+    if call.name not in RULED:
         return None
+    table = _rules(call.name)
     operands = [operand[:200].lower() for operand in call.operands]
-    for pattern, verdict in _rules(call.name):
+    for pattern, verdict in table.get(operands[0] if operands else "", table[""]):
         if verdict == "read" and "--no-dry-run" in call.options:
             continue
-        if _matches(pattern, call, operands, exactly=verdict == "read"):
+        if _matches(pattern, call, operands, verdict == "read"):
             return verdict
     return None
 
 
 def _matches(pattern: list[_Term], call: Call, operands: list[str], exactly: bool) -> bool:
+    """With `exactly`, doubt about a shortened option counts against the match, else for it."""
     at, may_skip = 0, False
     for term, plain, special in pattern:
         if term[0] == "!":

@@ -5,7 +5,6 @@ fault.
 """
 
 import re
-from typing import NamedTuple
 
 from ..words import word_set
 from .tokens import token_pattern, unescape
@@ -43,12 +42,6 @@ class Command:
 ENTER, LEAVE = Command([]), Command([])
 
 
-class Script(NamedTuple):
-    commands: list[Command]  # in the order in which they start
-    functions: set[str]
-    fault: str  # why the text was not fully understood, or ""
-
-
 _OPENERS = word_set("if then elif else while until do ! { coproc")
 _CLOSERS = word_set("fi done esac }")
 _KEYWORDS = _OPENERS | _CLOSERS
@@ -57,11 +50,15 @@ _MAX_BRACKETS = 200
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
 
-def parse(text: str, dialect: str = "posix") -> Script:
-    """Return the simple commands of `text`, those in substitutions included. Never raises."""
-    parser = _Parser(text, dialect, 0)
+def parse(text: str, dialect: str = "posix") -> "Script":
+    """Find the simple commands of `text`, those in substitutions included. Never raises."""
+    parser = Script(text, dialect, 0)
     parser.run()
-    return Script(parser.commands, parser.functions, parser.fault)
+    return parser
+
+
+def _is_program(word: str) -> bool:
+    return word not in _KEYWORDS and word not in _HEADINGS and "=" not in word
 
 
 class _Level:
@@ -80,20 +77,20 @@ class _Level:
         self.cases = 0
 
 
-class _Parser:
-    """One pass over the text. Each kind of token has a method `on_<kind>`."""
+class Script:
+    """The commands in a text, found in one pass. Each kind of token has a method `on_<kind>`."""
 
     def __init__(self, text: str, dialect: str, depth: int) -> None:
         self.text, self.dialect, self.depth = text, dialect, depth
         self.position = 0
         self.level = _Level(-1)
         self.outer: list[_Level] = []
-        self.commands: list[Command] = []
+        self.commands: list[Command] = []  # in the order in which they start
         self.last: Command | None = None
         self.heredocs: list[tuple[Command, str, str, bool]] = []
         self.functions: set[str] = set()
         self.is_heredoc = False
-        self.fault = ""
+        self.fault = ""  # why the text was not fully understood
 
     def run(self) -> None:
         text, bare = self.text, token_pattern(self.dialect)
@@ -121,8 +118,9 @@ class _Parser:
             self.end_word()
         for at, word in enumerate(words):
             begun = level.command.words
-            is_argument = begun and not (level.parts or level.redirect or level.in_pattern)
-            if is_argument and begun[0] not in _HEADINGS:
+            is_free = not (level.parts or level.redirect or level.in_pattern)
+            is_simple = begun[0] not in _HEADINGS if begun else _is_program(word)
+            if is_free and is_simple:
                 begun += words[at:]
                 return
             level.parts.append(word)
@@ -384,7 +382,7 @@ class _Parser:
         if self.depth >= _MAX_DEPTH:
             self.fault = "it is nested too deeply"
             return
-        parser = _Parser(text, self.dialect, self.depth + 1)
+        parser = Script(text, self.dialect, self.depth + 1)
         parser.is_heredoc = parser.level.quoting = heredoc
         parser.run()
         self.commands += [ENTER, *parser.commands, LEAVE]
@@ -393,4 +391,4 @@ class _Parser:
             owner.inner.append(parser.last)
 
 
-_HANDLERS = {name[3:]: method for name, method in vars(_Parser).items() if name.startswith("on_")}
+_HANDLERS = {name[3:]: method for name, method in vars(Script).items() if name.startswith("on_")}

@@ -93,6 +93,7 @@ TOOLS = word_set("""
 CLOUD_TOOLS = word_set("""
     aws az bq doctl eksctl flyctl gcloud gh glab hcloud heroku ibmcloud linode-cli oci openstack scw
 """)
+ALL_TOOLS = TOOLS | CLOUD_TOOLS
 # Nouns that may stand between a tool and its verb: `docker image ls`.
 GROUPS = word_set("""
     box buildx builder bundle cache compose config container context dependency env image images

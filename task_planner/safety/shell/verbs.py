@@ -20,6 +20,7 @@ _VERB_AND_NOUN = {
 _PLAIN_OPTIONS = word_set("--delete --destroy --erase --purge --wipe")
 # As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
 _MILD_OPTIONS = word_set("rm prune halt overwrite truncate drop discard unlink")
+_OFF = word_set("false $false 0 no off none")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:.-]{0,79}")
 _FILE = re.compile(r"\.(png|jpe?g|gif|svg|pdf|txt|md|csv|json|wav|mp[34]|html?)$")
 _SCRIPT = re.compile(r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$")
@@ -31,9 +32,9 @@ def asks_for_help(call: Call) -> bool:
         word = call.args[0]
         is_short = word == "-h" and call.name not in programs.HALTS_ON_H
         return is_short or word in ("--help", "--version", "-help", "/?", "-?")
-    if call.name in programs.TOOLS or call.name in programs.CLOUD_TOOLS:
+    if call.args[-1:] == ["--help"] and call.name in programs.ALL_TOOLS:
         # Only straight after the subcommand: later it may be meant for another program.
-        is_last = call.args[-1:] == ["--help"] and call.args[:-1] == call.operands
+        is_last = call.args[:-1] == call.operands
         return is_last and call.operands[0] not in ("run", "exec", "x", "test", "start")
     return False
 
@@ -49,9 +50,10 @@ def is_rehearsal(call: Call) -> bool:
     if programs.SHORT_DRY_RUN.get(call.name) in call.args:
         return True
     given = programs.DRY_RUN_FLAGS.intersection(call.options)
+    if not given or "--no-dry-run" in call.options:
+        return False
     values = call.values(*given) + call.after(*given)
-    is_off = any(value.lower() in ("false", "$false", "0", "no", "off", "none") for value in values)
-    return bool(given) and not is_off and "--no-dry-run" not in call.options
+    return _OFF.isdisjoint(map(str.lower, values))
 
 
 def by_verbs(call: Call) -> str:
@@ -85,7 +87,7 @@ def _kind(verb: str) -> str:
 
 def _verb_in_name(name: str) -> str | None:
     words = [name] if name.isalpha() else split_words(name[:80])
-    if _SCRIPT.search(name):
+    if "." in name and _SCRIPT.search(name):
         return words[0] if words[0] in DESTROYS and not name.endswith(".py") else None
     for word in words:
         if word in DESTROYS:
@@ -118,18 +120,18 @@ def _subcommand(call: Call) -> tuple[str, str]:
     """Return the verb among the first operands, and its verdict."""
     operands = call.operands[:6]
     # A subcommand comes before the files: `convert in.png -alpha remove` has none.
-    if call.name in programs.NO_SUBCOMMANDS or (call.args and _FILE.search(call.args[0])):
+    if not operands or call.name in programs.NO_SUBCOMMANDS or _FILE.search(call.args[0]):
         return "", "unknown"
     if "format" in operands[:2] and any(operand.startswith("/dev/") for operand in operands):
         return "format", "format"
     found = [_verb_in_operand(operand, first=not at) for at, operand in enumerate(operands)]
     is_cloud = call.name in programs.CLOUD_TOOLS
-    trusted = is_cloud or call.name in programs.TOOLS
+    trusted = call.name in programs.ALL_TOOLS
     if is_cloud and any(found[1 : call.leading]):
         # What follows the options is their values, and a service may be called `run` or `search`.
         found = found[: call.leading]
         found[0] = found[0] if found[0] in _ALL_DESTROY else ""
-    leader = ""
+    leader, verdict = "", "unknown"
     for at, verb in enumerate(found):
         if verb in _ALL_DESTROY:
             is_name = leader in programs.FINAL_VERBS or (
@@ -147,12 +149,12 @@ def _subcommand(call: Call) -> tuple[str, str]:
             verdict = _plain_verdict(verb) if trusted and not is_noun else "unknown"
         elif not (leader or is_cloud or operands[at] in programs.GROUPS):
             trusted = False
-    return leader, verdict if leader else "unknown"
+    return leader, verdict
 
 
 def _is_value(call: Call, operand: str, verb: str) -> bool:
     """Say whether an everyday word may be no subcommand but a value, as in `mail -s stop`."""
-    if verb in DESTROYS or call.name in programs.TOOLS or call.name in programs.CLOUD_TOOLS:
+    if verb in DESTROYS or call.name in programs.ALL_TOOLS:
         return False
     at = call.args.index(operand)
     before = call.args[at - 1] if at else ""
@@ -171,6 +173,8 @@ def _verb_in_operand(operand: str, first: bool) -> str:
         return operand
     if not _SUBCOMMAND.fullmatch(operand):
         return ""
+    if operand.isalpha() and operand.islower():
+        return (_verb_in_name(operand) if first else _VERB_AND_NOUN.get(operand)) or ""
     if "." in operand:
         operand = operand.rpartition(".")[2]
         return operand if operand in DESTROYS or operand == "stop" else ""
@@ -184,6 +188,4 @@ def _verb_in_operand(operand: str, first: bool) -> str:
         return head
     if later := next((word for word in words if word in _ALL_DESTROY), ""):
         return later
-    if head in _KNOWN_VERBS:
-        return head
-    return (_verb_in_name(head) if first else _VERB_AND_NOUN.get(operand)) or ""
+    return head if head in _KNOWN_VERBS else (first and _verb_in_name(head)) or ""
