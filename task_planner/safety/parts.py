@@ -178,7 +178,7 @@ class Layout:
             if name in self.declared or not _NO_CODE.isdisjoint(split_words(name)[-1:]):
                 continue
             is_alone = len(texts) == 1 and kinds[name] not in ("path", "op")
-            if len(text.split(None, 1)) > 1 or (is_alone and self.language in SHELLS):
+            if re.search(r"\S\s+\S|\w\(", text) or (is_alone and self.language in SHELLS):
                 yield Part((name,), self.language, name, text, is_guess=True)
 
     def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:

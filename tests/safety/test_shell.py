@@ -65,6 +65,7 @@ class Verdicts(ReaderTest):
             flyctl scale count 0
             bat cache --build
             tar -tf a.tar -F ./next
+            find logs -name "*.gz"-delete
         """):  # fmt: skip
             self.assertNotEqual(read_shell(command).effect, "read", command)
 
@@ -76,6 +77,7 @@ class Verdicts(ReaderTest):
     def test_verbs_in_less_usual_places(self):
         self.assert_effect("destroy", r"""
             arch -arm64 rm x
+            tmux new-session -d -s job 'cd out && rm x'
             shipit delete:app web
             shipit team removeuser ann
             shipit init --purge

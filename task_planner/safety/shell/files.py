@@ -174,7 +174,7 @@ def _find(judge: Judge, call: Call) -> None:
             judge.overwrites(next(words, ""))
         elif word == "-delete" and before not in _FIND_PATTERNS:
             deletes = True
-        elif word in ("rm", "--delete") and before not in _FIND_PATTERNS:
+        elif word.endswith("-delete") or (word == "rm" and before not in _FIND_PATTERNS):
             judge.doubt("the expression of find is malformed")
         before = "" if before in _FIND_PATTERNS else word
     if deletes:

@@ -200,6 +200,7 @@ _CONTAINER = (
 )
 _KUBE = "-n -c -f -l -o -s --namespace --container --context --kubeconfig --cluster --user --as"
 _SSH = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+_TMUX = ["tmux " + word for word in "new new-session new-window split-window send-keys".split()]
 _GREP = "-A -B -C -e -f -m -d -D --regexp --file --include --exclude --exclude-dir --max-count"
 
 # Programs that start another: (options that take a value, operands before the command, own effect).
@@ -254,6 +255,7 @@ WRAPPERS = {
     "pnpm exec": ("", 0, "unknown"),
     "pnpm dlx": ("", 0, "unknown"),
     "git submodule foreach": ("", 0, "unknown"),
+    **dict.fromkeys(_TMUX, ("-c -e -n -s -t -x -y", 0, "unknown")),
     "adb shell": ("-s", 0, "unknown"),
     "lxc exec": ("", 1, "read"),
     "docker exec": (_CONTAINER, 1, "read"),
@@ -264,7 +266,12 @@ WRAPPERS = {
     "kubectl exec": (_KUBE, 1, "read"),
 }
 # These join their words and hand them to a shell.
-JOINING_WRAPPERS = ("ssh", "watch", "parallel", "flock", "adb shell", "git submodule foreach")
+JOINING_WRAPPERS = {
+    *"ssh watch parallel flock".split(),
+    "adb shell",
+    "git submodule foreach",
+    *_TMUX,
+}
 # Options whose value is a command.
 COMMAND_OPTIONS = {
     "su": "-c --command",
@@ -292,7 +299,7 @@ ALIASES = {
     **dict.fromkeys("docker-compose podman-compose".split(), "docker compose"),
     **dict.fromkeys("gawk mawk nawk".split(), "awk"),
     **dict.fromkeys("mamba micromamba".split(), "conda"),
-    **dict.fromkeys("yay paru pikaur trizen".split(), "pacman"),
+    **dict.fromkeys("aura yay paru pikaur trizen".split(), "pacman"),
     **dict.fromkeys("dcfldd dc3dd".split(), "dd"),
     **dict.fromkeys("mkfs.ext2 mkfs.ext3 mkfs.ext4".split(), "mke2fs"),
     **dict.fromkeys("py pypy".split(), "python"),

@@ -191,6 +191,9 @@ fastboot -w -> delete
 flashrom -w|-E|--write -> overwrite
 cipher /w -> overwrite
 partx -d -> format
+ntfsclone -O|--overwrite -> overwrite
+e2image -I -> overwrite
+fallocate -p|-z|-c|--punch-hole|--zero-range|--collapse-range -> overwrite
 efibootmgr -B -> remove
 """
 
