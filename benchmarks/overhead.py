@@ -29,6 +29,11 @@ from task_planner import TaskPlanner  # noqa: E402
 
 CHAIN = 1000
 ROUNDS = 9
+# What the first run imports later counts too.
+FIRST_RUN = (
+    "task_planner; p = task_planner.TaskPlanner(True);"
+    "p.execute_plan(p.create_plan('', '', [{'description': '', 'action': 'a'}]), lambda *_: 1)"
+)
 planner = TaskPlanner(backoff=0)
 
 
@@ -150,6 +155,7 @@ def peers(folder):
     compileall.compile_dir(ROOT / "task_planner", quiet=1)  # as pip did for the peers
     modules = {"ours": "task_planner", "burr": "burr.core", "langgraph": "langgraph.graph"}
     present = {name: m for name, m in modules.items() if find_spec(m.partition(".")[0])}
+    present["and a run"] = FIRST_RUN
     compare("Import", "ms", {name: lambda m=m: import_time(m) for name, m in present.items()})
 
 
@@ -177,7 +183,7 @@ def scale(folder):
         command = [sys.executable, __file__, "--cycle", str(count), os.path.join(folder, "p.json")]
         return json.loads(subprocess.check_output(command))
 
-    rounds = [(once(10_000), once(100_000)) for _ in range(3)]
+    rounds = [(once(10_000), once(100_000)) for _ in range(5)]
     print("\nA step, at 10,000 and 100,000 steps")
     for name in rounds[0][0]:
         small, large = (median(pair[size][name] for pair in rounds) for size in (0, 1))

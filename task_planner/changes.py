@@ -34,13 +34,13 @@ def resolve(
         step.status == "rolled_back"
     ):
         raise Refusal("invalid", f"step {step_id} is {step.status}, so there is nothing to resolve")
-    details: dict[str, Any] = {"step_id": step_id, "resolved": True}
+    details: dict[str, Any] = {"resolved": True}
     if done and not undo:
         masker = Masker(secrets.get(other.step_id) for other in plan.steps if other.secret)
         details |= _result_of(step, result, secrets, masker)
     elif not done and not undo and step.status == "completed" and standing.rolling_back:
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
-    transaction.record(event_types(undo=undo)["completed" if done else "reset"], details)
+    transaction.record(event_types(undo=undo)["completed" if done else "reset"], details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
         transaction.record("resumable", {"status": "approved"})

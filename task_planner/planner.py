@@ -1,33 +1,35 @@
-"""The front door. Every method that takes a plan takes a path or a `PlanStore` too."""
+"""The front door. Every method that takes a plan takes a path or a `PlanStore` too.
+
+The risk rules, the engine and the screens are imported by the first method that needs them: a
+pool's worker needs none of them, and a gate for single calls only the rules.
+"""
 
 import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import changes, review
-from .engine.attempt import ExecutorFunc, ToolCaller
-from .engine.driver import Driver, StopEvent
+from .engine.attempt import ExecutorFunc, StopEvent, ToolCaller
 from .errors import PlanFormatError, PlanLockedError, Refusal
 from .plan import fields
 from .plan.events import Fold
 from .plan.plan import TaskPlan, random_id
 from .plan.step import Step, StepStatus
 from .plan.text import brief
-from .plan.tools import load_tools
 from .plan.values import digest, stored_form
-from .run.outcome import Outcome
-from .run.run import Run, rehearse
+from .run.outcome import Outcome, rehearse
 from .safety.findings import Report
-from .safety.validator import SafetyValidator
 from .storage import store
 from .transaction import OnEvent, PlanOrPath, Transaction, begin, notify, view
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from .run.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +53,9 @@ class TaskPlanner:
         backoff: float = 0.1,
         on_event: OnEvent | None = None,
     ) -> None:
+        from .plan.tools import load_tools
+        from .safety.validator import SafetyValidator
+
         _require(
             isinstance(auto_approve, bool) or callable(auto_approve),
             "auto_approve must be True, False or a function",
@@ -83,8 +88,8 @@ class TaskPlanner:
         _require(isinstance(title, str), "title must be text", title)
         _require(isinstance(description, str), "description must be text", description)
         plan = TaskPlan(random_id(), title, description, self._read_steps(steps))
-        plan.checksum = plan.calculate_checksum()
-        Fold(plan).record("created", {"checksum": plan.checksum}, plan.created_at)
+        plan.checksum = plan._live.well_formed = plan.calculate_checksum()
+        Fold(plan).record("created", {"checksum": plan.checksum}, at=plan.created_at)
         if self.on_event:
             notify(self.on_event, plan.history[0])
         return plan
@@ -199,9 +204,9 @@ class TaskPlanner:
         A refusal is `(False, [])`. Ctrl-C and a failed write are recorded, then raised.
         """
         if dry_run:
-            return rehearse(view(plan, self._key), self.safety_validator)
+            return rehearse(self._assess(view(plan, self._key)))
         options = (stop_on_error, max_workers, pool, rollback_on_error, stop)
-        return _drive(self._run(plan, executor_func, False, *options))
+        return self._run(plan, executor_func, False, *options).drive()
 
     async def execute_plan_async(
         self,
@@ -219,7 +224,7 @@ class TaskPlanner:
         if dry_run:
             return self.execute_plan(plan, dry_run=True)
         options = (stop_on_error, max_workers, pool, rollback_on_error, stop)
-        return await _drive_async(self._run(plan, executor_func, False, *options))
+        return await self._run(plan, executor_func, False, *options).drive_async()
 
     def rollback_plan(
         self,
@@ -229,7 +234,7 @@ class TaskPlanner:
         stop: StopEvent | None = None,
     ) -> Outcome:
         """Run the approved undo actions, last step first. It succeeds only if nothing is left."""
-        return _drive(self._run(plan, executor_func, True, stop=stop))
+        return self._run(plan, executor_func, True, stop=stop).drive()
 
     async def rollback_plan_async(
         self,
@@ -239,7 +244,7 @@ class TaskPlanner:
         stop: StopEvent | None = None,
     ) -> Outcome:
         """Like `rollback_plan`, for asyncio."""
-        return await _drive_async(self._run(plan, executor_func, True, stop=stop))
+        return await self._run(plan, executor_func, True, stop=stop).drive_async()
 
     # Showing and keeping
 
@@ -312,7 +317,9 @@ class TaskPlanner:
         pool: "Executor | None" = None,
         rollback_on_error: bool = False,
         stop: StopEvent | None = None,
-    ) -> Run:
+    ) -> "Run":
+        from .run.run import Run
+
         if executor is None:
             tools = self._tools or {}
             executor = ToolCaller({n: tool.function for n, tool in tools.items() if tool.function})
@@ -336,22 +343,6 @@ class TaskPlanner:
             rollback_on_error,
             stop,
         )
-
-
-def _drive(run: Run) -> Outcome:
-    with closing(run.drivers(Driver)) as drivers:
-        for driver in drivers:
-            driver.run()
-    return run.outcome
-
-
-async def _drive_async(run: Run) -> Outcome:
-    from .engine.asyncio_driver import AsyncDriver
-
-    with closing(run.drivers(AsyncDriver)) as drivers:
-        for driver in drivers:
-            await driver.run_async()
-    return run.outcome
 
 
 def _require(holds: object, rule: str, value: object) -> None:

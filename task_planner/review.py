@@ -1,36 +1,39 @@
 """Assessing a plan, approving it, and checking that an approval still holds."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .errors import PlanFormatError, Refusal
 from .plan.events import needs_undo
-from .plan.fields import intent_of, read_steps
+from .plan.fields import copy_intent, intent_of, read_steps
 from .plan.graph import references_of
 from .plan.plan import TaskPlan, checksum_of
 from .plan.standing import Standing, expiry_of
 from .plan.step import Step
 from .plan.text import brief, listing
-from .plan.values import digest
+from .plan.values import digest, no_collection
 from .safety.findings import Effect, Finding, Report, worst
-from .safety.validator import SafetyValidator
 from .transaction import Transaction
+
+if TYPE_CHECKING:
+    from .safety.validator import SafetyValidator
 
 
 class Assessment:
-    """The checks of one plan, made on a snapshot of its steps that later edits cannot reach."""
+    """The checks of one plan. With `snapshot`, `steps` are copies that later edits cannot reach."""
 
-    def __init__(self, plan: TaskPlan, validator: SafetyValidator, *, shared: bool = True) -> None:
-        """A plan that was just loaded, and is not `shared` with the caller, is its own snapshot."""
+    def __init__(
+        self, plan: TaskPlan, validator: "SafetyValidator", *, snapshot: bool = False
+    ) -> None:
         self.plan = plan
         self.steps: list[Step] = []
         self.checksum: str | None = None
         self.findings: list[Finding] = []
         self.effects: dict[str, Effect] = {}
         try:
-            self.steps = read_steps([intent_of(s) for s in plan.steps]) if shared else plan.steps
-            self.checksum = checksum_of(plan, self.steps)
+            self.steps, self.checksum = _checked_steps(plan, snapshot)
         except PlanFormatError as error:
             self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
         else:
@@ -104,6 +107,18 @@ class Assessment:
         return listing(as_strings(self.plan, findings), most=5)
 
 
+@no_collection()
+def _checked_steps(plan: TaskPlan, snapshot: bool) -> tuple[list[Step], str]:
+    """Return well-formed steps and their checksum, or raise `PlanFormatError`."""
+    with suppress(TypeError, ValueError):  # an edit, which the full reading below describes
+        steps = [copy_intent(step) for step in plan.steps] if snapshot else plan.steps
+        if (checksum := checksum_of(plan, steps)) == plan._live.well_formed:
+            return steps, checksum
+    steps = read_steps([intent_of(step) for step in plan.steps])
+    plan._live.well_formed = checksum = checksum_of(plan, steps)
+    return steps, checksum
+
+
 def as_strings(plan: TaskPlan, findings: list[Finding]) -> list[str]:
     """Return the warnings and errors as `Step 2: ...`."""
     shown = [finding for finding in findings if finding.severity != "note"]
@@ -128,11 +143,10 @@ def accepted_by(event: dict[str, Any] | None) -> set[str]:
 
 
 def pause_event(
-    step: Step, undo: bool, shown: dict[str, Any], warnings: list[Finding], effect: Effect
+    undo: bool, shown: dict[str, Any], warnings: list[Finding], effect: Effect
 ) -> dict[str, Any]:
     """Return what a `paused` event holds: all that the next approver must see and accept."""
     return {
-        "step_id": step.step_id,
         "undo": undo,
         "parameters": shown,
         "effect": effect,

@@ -10,7 +10,6 @@ from .plan.events import Event, Fold, recover
 from .plan.plan import TaskPlan
 from .plan.standing import Standing, check_signature, sign
 from .plan.values import clone
-from .safety.credentials import mask_parameters
 from .storage import store as stores
 from .storage.journal import Journal
 from .storage.planfile import format_plan
@@ -27,8 +26,12 @@ def view(target: PlanOrPath, key: bytes | None) -> TaskPlan:
 
 
 def notify(on_event: OnEvent, event: Event) -> None:
+    if event["type"] == "revised":  # the one event that holds parameters as they were written
+        from .safety.credentials import mask_parameters
+
+        event = mask_parameters(event)
     try:
-        on_event(mask_parameters(event) if event["type"] == "revised" else clone(event))
+        on_event(clone(event))
     except Exception:
         logger.exception("on_event raised for a %s event", event["type"])
 
@@ -68,7 +71,9 @@ class Transaction:
         history = self.plan.history
         if self._durable:
             store, journal = self._durable
-            if self._journal_broken or os.getpid() != self._pid:
+            if os.getpid() != self._pid:
+                raise PlanLockedError("the run belongs to the process that this one forked from")
+            if self._journal_broken:
                 return
             if journal.length < len(history):
                 # After a failed or interrupted write, nobody knows where the chain ends.

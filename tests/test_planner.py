@@ -1,6 +1,7 @@
 """The front door, in memory."""
 
 import copy
+import gc
 import json
 import logging
 import pickle
@@ -221,6 +222,20 @@ class Approval(PlanTest):
             self.assertFalse(plan.verify_integrity())
             self.assertIn(f"Step 1: {field}", self.planner.validate_plan(plan)[1][1])
             self.assertRefused(self.planner.execute_plan(plan, self.executor), "edited")
+
+    def test_nonsense_is_refused_even_under_a_new_checksum(self):
+        plan = self.approved(step("a"))
+        plan.steps[0].max_retries = "many"
+        plan.checksum = plan.calculate_checksum()
+        self.assertFalse(self.planner.approve_plan(plan))
+
+    def test_the_cycle_collector_is_left_as_it_was(self):
+        self.addCleanup(gc.enable)
+        for switch, expected in ((gc.disable, False), (gc.enable, True)):
+            switch()
+            self.assertRaises(ValueError, self.pending, {})
+            outcome = self.planner.execute_plan(self.saved(step("a")), lambda *_: gc.isenabled())
+            self.assertEqual((outcome.results[0]["result"], gc.isenabled()), (expected, expected))
 
     def test_what_runs_is_a_snapshot(self):
         plan = self.approved(step("a"), step("b", {"x": [1]}))

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
-from ..engine.core import is_idempotent
 from ..plan.events import needs_undo
 from ..plan.graph import references_of
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing, expiry_of
-from ..plan.step import Step
+from ..plan.step import Step, is_idempotent
 from ..run.progress import ADVICE
 
 if TYPE_CHECKING:

@@ -2,11 +2,10 @@
 
 import contextvars
 import inspect
-import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from types import CoroutineType
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from ..errors import OutcomeUnknown, PermanentError
 from ..plan.values import digest, stored_form
@@ -14,6 +13,10 @@ from ..plan.values import digest, stored_form
 ExecutorFunc = Callable[[str, dict[str, Any]], Any]
 
 _PLAIN = {dict, list, str, int, float, bool, type(None)}
+
+
+class StopEvent(Protocol):
+    def is_set(self) -> bool: ...
 
 
 @dataclass
@@ -107,13 +110,11 @@ def perform(job: Job, can_await: bool = False) -> Reply:
     if job.current.cancelled:
         return Reply("not_started", "cancelled before it started")
     # A context of its own, as it would have in a thread or a task.
-    context, pid = contextvars.copy_context(), os.getpid()
+    context = contextvars.copy_context()
     context.run(_current.set, job.current)
     try:
         value = context.run(job.executor, job.action, job.parameters)
     except BaseException as error:
-        if os.getpid() != pid:
-            raise  # the executor forked, and its child is leaving
         return _raised(error)
     return _returned(value) if type(value) in _PLAIN else _unfinished(job, value, can_await)
 

@@ -3,18 +3,24 @@
 import heapq
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import PlanError, Refusal
 from ..plan.events import event_types
 from ..plan.graph import Schedule
 from ..plan.schema import violations
-from ..plan.step import Step
+from ..plan.step import Step, StepStatus, is_idempotent
 from .attempt import Job, Reply
 
 MAX_BACKOFF = 30.0
 
-Record = Callable[[str, dict[str, Any], Reply | None], None]
+
+class Record(Protocol):
+    def __call__(
+        self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
+    ) -> None: ...
+
+
 # Returns the job, and whether it only reads. A `Refusal` halts the run; any other `PlanError`
 # fails the step.
 PrepareStep = Callable[[Step, int], tuple[Job, bool]]
@@ -27,7 +33,7 @@ class Attempt:
     job: Job
     only_reads: bool
     timeout: float | None
-    status_before: str
+    status_before: StepStatus
     launched: bool = False
 
 
@@ -57,7 +63,7 @@ class Core:
         self._record = record
         self._prepare_step = prepare_step
         self._undo = undo
-        self._event_types = event_types(undo=undo)
+        self._types = event_types(undo=undo)
         self._stop_on_error = stop_on_error or undo
         self._backoff = backoff
         self._jitter = jitter
@@ -68,35 +74,27 @@ class Core:
         self._troubled: set[int] = set()  # failed for good, or unknown
 
     @property
-    def _may_start(self) -> bool:
-        return not self.halted and not (self._stop_on_error and self._troubled)
-
-    @property
     def idle(self) -> bool:
         """Nothing is in flight, and nothing more will start."""
-        waiting = self._retries or self._schedule.ready
-        return not self.running and not (waiting and self._may_start)
+        return not self.running and self.next_start() is None
 
-    @property
     def next_start(self) -> float | None:
-        """When `start` would have something, if no reply comes first."""
-        if not self._may_start or len(self.running) >= self.max_workers:
+        """Return when `start` would have something, if no reply comes first."""
+        if self.halted or (self._troubled and self._stop_on_error):
             return None
-        if self._schedule.ready and not self._holding_back:
+        if len(self.running) >= self.max_workers:
+            return None
+        # One worker means plan order, so a step that waits for its retry keeps its place.
+        if self._schedule.ready and not (self._retries and self.max_workers == 1):
             return 0.0
         return self._retries[0][0] if self._retries else None
-
-    @property
-    def _holding_back(self) -> bool:
-        """One worker means plan order, so a step that waits for its retry keeps its place."""
-        return self.max_workers == 1 and bool(self._retries)
 
     def start(self, now: float) -> list[Attempt]:
         """Record the start of all that can start, and return those attempts."""
         ready, attempts = self._schedule.ready, []
         while self._retries and self._retries[0][0] <= now:
             heapq.heappush(ready, heapq.heappop(self._retries)[1])
-        while ready and self.next_start == 0:
+        while ready and self.next_start() == 0:
             if attempt := self._start(heapq.heappop(ready)):
                 attempts.append(attempt)
         return attempts
@@ -113,18 +111,31 @@ class Core:
             self.halt(refusal)
             return None
         except PlanError as error:
-            self._emit("failed", step, {"error": str(error)})
+            self._record(self._types["failed"], step, {"error": str(error)})
             self._give_up(position)
             return None
-        before = "failed" if tries else str.__str__(step.status)
+        before = StepStatus.FAILED if tries else step.status
         attempt = Attempt(position, step, job, only_reads, step.timeout, before)
         self._tries[position] += 1
-        self._emit("started", step, {"attempt": number})
+        self._record(self._types["started"], step, {"attempt": number})
         self.running[attempt] = None
         return attempt
 
     def settle(self, attempt: Attempt, reply: Reply, now: float) -> None:
         """Record what came of an attempt, also of one that was given up as unknown."""
+        step = attempt.step
+        unmet = self._unmet(step, reply) if step.expect and reply.kind == "returned" else None
+        if reply.kind != "returned" or unmet:
+            self._settle_failure(attempt, reply, unmet, now)
+            return
+        self.running.pop(attempt, None)
+        self._troubled.discard(attempt.position)
+        self._record(self._types["completed"], step, {}, reply)
+        self._schedule.complete(attempt.position)
+
+    def _settle_failure(
+        self, attempt: Attempt, reply: Reply, unmet: str | None, now: float
+    ) -> None:
         step, position, kind = attempt.step, attempt.position, reply.kind
         late = attempt not in self.running
         idempotent = is_idempotent(step, undo=self._undo)
@@ -135,23 +146,17 @@ class Core:
                 self.abandon(attempt, reply.error or "")
             return
         self.running.pop(attempt, None)
-        self._troubled.discard(position)
-        unmet = self._unmet(step, reply) if kind == "returned" and step.expect else None
+        details: dict[str, Any] = {"error": unmet or reply.error}
         retries = 0 if self._undo or late else step.max_retries
-        if kind == "returned" and not unmet:
-            self._emit("completed", step, {}, reply)
-            self._schedule.complete(position)
-        elif kind == "raised" and self._tries[position] <= retries:
+        if kind == "raised" and self._tries[position] <= retries:
             doublings = min(self._tries[position] - 1, 64)
             delay = min(self._backoff * 2**doublings, max(MAX_BACKOFF, self._backoff))
             delay *= self._jitter()
-            self._emit("retrying", step, {"error": reply.error, "delay": round(delay, 3)})
+            self._record(self._types["retrying"], step, details | {"delay": round(delay, 3)})
             heapq.heappush(self._retries, (now + delay, position))
         else:
             repeatable = idempotent or kind == "not_started" or (retries > 0 and not unmet)
-            self._emit(
-                "failed", step, {"error": unmet or reply.error, "held": not repeatable}, reply
-            )
+            self._record(self._types["failed"], step, details | {"held": not repeatable}, reply)
             self._give_up(position)
 
     def abandon(self, attempt: Attempt, why: str) -> None:
@@ -160,9 +165,11 @@ class Core:
         del self.running[attempt]
         if attempt.launched:
             self._troubled.add(attempt.position)
-            self._emit("unknown", attempt.step, {"error": why})
+            self._record(self._types["unknown"], attempt.step, {"error": why})
         else:
-            self._emit("withdrawn", attempt.step, {"status": attempt.status_before})
+            self._record(
+                self._types["withdrawn"], attempt.step, {"status": str(attempt.status_before)}
+            )
 
     def halt(self, why: Refusal) -> None:
         """Start nothing more."""
@@ -174,17 +181,8 @@ class Core:
             for skipped, cause in self._schedule.fail(position):
                 error = f"skipped: step {self._steps[cause].step_id} did not complete"
                 if self._steps[skipped].status in ("pending", "skipped"):
-                    self._emit("skipped", self._steps[skipped], {"error": error})
+                    self._record(self._types["skipped"], self._steps[skipped], {"error": error})
 
     def _unmet(self, step: Step, reply: Reply) -> str | None:
         found = [] if self._undo or not step.expect else violations(reply.result, step.expect)
         return f"the result does not meet expect: {'; '.join(found[:5])}" if found else None
-
-    def _emit(
-        self, what: str, step: Step, details: dict[str, Any], reply: Reply | None = None
-    ) -> None:
-        self._record(self._event_types[what], {"step_id": step.step_id, **details}, reply)
-
-
-def is_idempotent(step: Step, *, undo: bool) -> bool:
-    return isinstance(step.undo, dict) and "idempotent" in step.undo if undo else step.idempotent

@@ -7,11 +7,11 @@ import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from ..errors import Refusal
 from . import pools
-from .attempt import Reply, describe, perform
+from .attempt import Reply, StopEvent, describe, perform
 from .core import Attempt, Core
 
 if TYPE_CHECKING:
@@ -24,10 +24,6 @@ _POLL = 0.05
 
 # The attempts of this process that are still at work, also those of runs that have returned.
 _at_work: dict[Attempt, tuple[str, str]] = {}
-
-
-class StopEvent(Protocol):
-    def is_set(self) -> bool: ...
 
 
 def still_at_work(run_id: str) -> set[str]:
@@ -95,7 +91,7 @@ class Driver:
             else:
                 attempt.launched = True
                 self._launch(attempt)
-        return not core.idle or not self._replies.empty()
+        return not (self._replies.empty() and core.idle)
 
     def _must_stop(self) -> bool:
         if self._stop is None or not self._stop.is_set():
@@ -105,8 +101,7 @@ class Driver:
 
     def _patience(self) -> float:
         """Return how long to wait for a reply before the next turn."""
-        start = self.core.next_start
-        if start == 0 or not self._replies.empty():
+        if not self._replies.empty() or (start := self.core.next_start()) == 0:
             return 0
         now = monotonic()
         deadline = self._deadlines[0][0] if self._deadlines else None

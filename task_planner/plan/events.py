@@ -45,8 +45,14 @@ class Fold:
         self.plan = plan
         self.steps = {step.step_id: step for step in plan.steps}
 
-    def record(self, kind: str, details: dict[str, Any], at: str | None = None) -> None:
-        self.apply({"seq": len(self.plan.history) + 1, "at": at or now(), "type": kind, **details})
+    def record(
+        self, kind: str, details: dict[str, Any], step_id: str | None = None, at: str | None = None
+    ) -> None:
+        seq = len(self.plan.history) + 1
+        event = {"seq": seq, "at": at or now(), "type": kind, "step_id": step_id, **details}
+        if step_id is None:
+            del event["step_id"]
+        self.apply(event)
 
     def apply(self, event: Event) -> None:
         if (entry := _STEP_EVENTS.get(event["type"])) is None:
@@ -133,5 +139,5 @@ def recover(plan: TaskPlan, *, journalled: bool) -> None:
         unfinished = needs_undo(step) if rolling_back else step.status != _COMPLETED
         if step.status == _RUNNING or (unfinished and not journalled):
             kind = "undo_unknown" if rolling_back else "step_unknown"
-            fold.record(kind, {"step_id": step.step_id, "error": cause}, at)
-    fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at)
+            fold.record(kind, {"error": cause}, step.step_id, at)
+    fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at=at)

@@ -10,7 +10,7 @@ from .references import STEP_ID
 from .schema import schema_problems
 from .step import Step, StepStatus
 from .text import brief
-from .values import stored_form, strict_json
+from .values import no_collection, stored_form, strict_json
 
 MAX_STEPS = 1_000_000
 _TOO_MANY = f"too many steps: a plan has at most {MAX_STEPS:,} steps"
@@ -165,6 +165,7 @@ _OPTIONAL = tuple(key for key in INTENT if key not in _ALWAYS_HASHED and key != 
 _RARE = (*_OPTIONAL[3:], "held", "masked", "repeating", "undoing")
 _optional_values = operator.attrgetter(*_OPTIONAL)
 _optional_defaults = tuple(_DEFAULTS[key] for key in _OPTIONAL)
+_intent_values = operator.attrgetter(*(key for key in _DEFAULTS if key in INTENT))
 _rare_values = operator.attrgetter(*_RARE)
 _rare_defaults = tuple(_DEFAULTS[key] for key in _RARE)
 
@@ -190,6 +191,7 @@ def read_fields(
     return fields
 
 
+@no_collection()
 def read_steps(
     items: Any,
     *,
@@ -271,6 +273,16 @@ def intent_of(step: Step) -> dict[str, Any]:
             if value != default:
                 intent[key] = value
     return intent
+
+
+def copy_intent(step: Step) -> Step:
+    """Copy a step that is known to be well formed, without its run state."""
+    copy = Step(*_intent_values(step))
+    copy.order, copy.parameters = step.order, strict_json(step.parameters)
+    if (step.depends_on, step.expect, step.undo, step.literal) != (None, None, None, False):
+        for key in ("depends_on", "expect", "undo", "literal"):
+            setattr(copy, key, INTENT[key](getattr(step, key)))
+    return copy
 
 
 def step_to_dict(step: Step) -> dict[str, Any]:

@@ -11,7 +11,8 @@ def references_of(step: Step, *, undo: bool = False) -> list[Reference]:
     parameters = step.parameters
     if undo:
         parameters = step.undo["parameters"] if isinstance(step.undo, dict) else {}
-    return [ref for _, ref in find_references(parameters, step.literal)] if parameters else []
+    found = find_references(parameters, step.literal)
+    return [reference for _, reference in found] if found else []
 
 
 def dependencies(step: Step) -> list[str]:
@@ -34,11 +35,12 @@ class Schedule:
 
     def __init__(self, steps: list[Step], *, chain: bool = False) -> None:
         self.ready: list[int] = []
-        self._in_turn = [chain or step.depends_on is None for step in steps]
-        self._ended = [False] * len(steps)
+        # Each has a place more, past the last step, which stops the moving position.
+        self._in_turn = [chain or step.depends_on is None for step in steps] + [False]
+        self._ended = [False] * (len(steps) + 1)
         self._waiting = [0] * len(steps)
         self._dependents: dict[int, list[int]] = {}
-        self._first_open = -1
+        self._first_open = 0
         positions = {step.step_id: position for position, step in enumerate(steps)}
         for position, step in enumerate(() if chain else steps):
             for step_id in dependencies(step):
@@ -47,7 +49,8 @@ class Schedule:
                     self._waiting[position] += 1
             if not self._waiting[position] and not self._in_turn[position]:
                 self.ready.append(position)
-        self._advance()
+        if self._in_turn[0]:
+            heapq.heappush(self.ready, 0)
 
     def complete(self, position: int) -> None:
         self._ended[position] = True
@@ -71,9 +74,9 @@ class Schedule:
         return sorted(skipped)
 
     def _advance(self) -> None:
-        position = max(self._first_open, 0)
-        while position < len(self._ended) and self._ended[position]:
+        position = self._first_open
+        while self._ended[position]:
             position += 1
-        if self._first_open < position < len(self._ended) and self._in_turn[position]:
+        if position > self._first_open and self._in_turn[position]:
             heapq.heappush(self.ready, position)
         self._first_open = position

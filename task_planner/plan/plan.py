@@ -15,7 +15,7 @@ from . import fields
 from .legacy import upgrade
 from .step import Step, StringEnum
 from .text import brief
-from .values import batches, canonical, clone, stored_form, strict_json
+from .values import batches, canonical, clone, no_collection, stored_form, strict_json
 
 FORMAT_VERSION = 1
 
@@ -52,12 +52,13 @@ def random_id() -> str:
 class Live:
     """What belongs to one plan object, and is never saved, copied or pickled."""
 
-    __slots__ = ("lock", "secrets", "source")
+    __slots__ = ("lock", "secrets", "source", "well_formed")
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.secrets: dict[str, Any] = {}  # step id to the result that is stored masked
         self.source: Any = None  # the store that it was loaded from
+        self.well_formed: str | None = None  # a checksum under which every field was checked
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Live, ()
@@ -113,6 +114,7 @@ class TaskPlan:
         return read_plan(data)
 
 
+@no_collection()
 def checksum_of(plan: TaskPlan, steps: list[Step]) -> str:
     """Hash the canonical JSON of the intent, in pieces, so that a long plan needs little memory."""
     try:
@@ -202,6 +204,7 @@ _HEADER: dict[str, fields.Check] = {
 }
 
 
+@no_collection()
 def read_plan(data: Any) -> TaskPlan:
     """Like `TaskPlan.from_dict`, but the plan takes over the events in `data`."""
     if not isinstance(data, Mapping) or "task_id" not in data:
@@ -231,6 +234,7 @@ def read_plan(data: Any) -> TaskPlan:
     plan = TaskPlan(**found_fields)
     if verified_legacy:
         plan.checksum = plan.calculate_checksum()
+    plan._live.well_formed = plan.checksum
     if plan.status == "approved" and not any(e["type"] == "approved" for e in plan.history):
         plan.status = TaskStatus.PENDING  # somebody typed it
     return plan

@@ -50,12 +50,12 @@ def find_references(
     parameters: dict[str, Any], literal: bool | list[str]
 ) -> list[tuple[str, Reference]]:
     """Return each reference in `parameters`, with the name of the parameter that holds it."""
-    return [
-        (name, reference)
-        for name, value in parameters.items()
-        if isinstance(value, str | list | dict) and not is_literal(name, literal)
-        for reference in references_in(value)
-    ]
+    found: list[tuple[str, Reference]] = []
+    for name, value in parameters.items():
+        may_hold = "${" in value if isinstance(value, str) else isinstance(value, (list, dict))
+        if may_hold and not is_literal(name, literal):
+            found += ((name, reference) for reference in references_in(value))
+    return found
 
 
 def as_text(value: Any) -> str:

@@ -58,3 +58,7 @@ class Step:
     masked: bool = False  # `result` is, or echoes, a secret that was not stored
     repeating: bool = False  # it completed, and runs again because its secret result was lost
     undoing: StepStatus | None = None  # its status before its undo first started
+
+
+def is_idempotent(step: Step, *, undo: bool) -> bool:
+    return isinstance(step.undo, dict) and "idempotent" in step.undo if undo else step.idempotent

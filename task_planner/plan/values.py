@@ -3,12 +3,14 @@
 import dataclasses
 import datetime
 import enum
+import gc
 import hashlib
 import json
 import math
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from .text import brief
@@ -33,10 +35,29 @@ def batches(items: list[Any]) -> Iterator[list[Any]]:
     return (items[start : start + 1000] for start in range(0, len(items), 1000))
 
 
+@contextmanager
+def no_collection() -> Iterator[None]:
+    """Pause the cycle collector while many objects are made, none of which is garbage.
+
+    It would scan them all again and again, which doubles the time for a step of a long plan.
+    """
+    was_on = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def clone(value: Any) -> Any:
     """Copy a value that is known to be JSON."""
     if type(value) is dict:
-        return {key: clone(item) for key, item in value.items()}
+        copy = value.copy()
+        for key, item in value.items():
+            if type(item) is dict or type(item) is list:
+                copy[key] = clone(item)
+        return copy
     if type(value) is list:
         return [clone(item) for item in value]
     return value
@@ -54,18 +75,18 @@ def strings_in(value: Any) -> Iterator[str]:
 def strict_json(value: Any, depth: int = 0) -> Any:
     """Copy a JSON value; tuples become lists and paths strings. Raise `ValueError` otherwise."""
     kind = type(value)
-    if kind is str or kind is bool or value is None:
+    if kind is str or kind is bool or value is None or (kind is int and abs(value) < 2**63):
         return value
     if kind is dict or isinstance(value, list | tuple | Mapping):
         if depth >= MAX_DEPTH:
             raise ValueError(f"is nested more than {MAX_DEPTH} deep, or contains itself")
-        if isinstance(value, list | tuple):
+        if kind is not dict and isinstance(value, list | tuple):
             return [strict_json(item, depth + 1) for item in value]
         copy = {}
         for key, item in value.items():
             if not isinstance(key, str):
                 raise ValueError(f"has the key {brief(key)}, but keys must be strings")
-            copy[str.__str__(key)] = strict_json(item, depth + 1)
+            copy[key if type(key) is str else str.__str__(key)] = strict_json(item, depth + 1)
         return copy
     if isinstance(value, int) and value.bit_length() <= _MAX_INT_BITS:
         return int(value)

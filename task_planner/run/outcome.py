@@ -1,9 +1,16 @@
-"""What a run returns."""
+"""What a run returns, and a dry run."""
 
+import logging
 from typing import Any
 
+from ..errors import Refusal
 from ..plan.plan import TaskPlan
+from ..plan.standing import Standing
 from ..plan.step import Step
+from ..plan.text import visible
+from ..review import Assessment
+
+logger = logging.getLogger(__name__)
 
 
 class Outcome(tuple[bool, list[dict[str, Any]]]):
@@ -51,3 +58,25 @@ def result_row(step: Step, success: bool, result: Any) -> dict[str, Any]:
         "status": str.__str__(step.status),
         "attempts": step.attempts,
     }
+
+
+def rehearse(assessment: Assessment) -> Outcome:
+    """The dry run: say what would be called. References stay as they are written."""
+    from ..safety.credentials import mask_parameters
+
+    plan = assessment.plan
+    try:
+        assessment.require_valid()
+    except Refusal as refusal:
+        logger.warning("Plan %s: %s", visible(plan.task_id), refusal)
+        return Outcome(False, [], plan, refusal.code, refusal.reason)
+    rows, standing = [], Standing(plan)
+    is_open = not (standing.cancelled or standing.rolling_back)
+    for step in plan.steps:
+        call = {
+            "would_run": is_open and step.status != "completed",
+            "action": step.action,
+            "parameters": mask_parameters(step.parameters),
+        }
+        rows.append(result_row(step, True, call))
+    return Outcome(True, rows, plan, "dry_run", "nothing was called")

@@ -75,8 +75,8 @@ class Preparer:
         if self._accepted.issuperset(keys):
             return parameters, effect
         warnings = [_with_value(self._showable(f, parameters, masked), shown) for f in findings]
-        event = review.pause_event(step, self._undo, shown, warnings, effect)
-        self._results.record("paused", {**event, "warnings": keys})
+        event = review.pause_event(self._undo, shown, warnings, effect)
+        self._results.record("paused", step, {**event, "warnings": keys})
         raise review.paused(step.step_id)
 
     def _showable(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> Finding:

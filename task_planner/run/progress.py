@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from ..engine.core import is_idempotent
 from ..errors import Refusal
 from ..plan.events import needs_undo
 from ..plan.graph import references_of
 from ..plan.references import Reference
-from ..plan.step import Step
+from ..plan.step import Step, is_idempotent
 from ..plan.text import listing, visible
 
 ADVICE = ". To go on, "

@@ -32,8 +32,9 @@ class Results:
         )
         self.masker = Masker(v for k, v in secrets.items() if k in steps and steps[k].secret)
 
-    def record(self, kind: str, details: dict[str, Any], reply: Reply | None = None) -> None:
-        step = self._steps[details["step_id"]]
+    def record(
+        self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
+    ) -> None:
         if reply and (reply.kind == "returned" or reply.result is not None):
             self._keep(step, reply, details, undo=kind.startswith("undo"))
         if error := details.get("error"):
@@ -42,7 +43,7 @@ class Results:
             error = credentials.mask(self.masker.mask(error))
             cut = len(error) - _MAX_ERROR_LENGTH
             details["error"] = error if cut <= 0 else f"{error[:-cut]}... ({cut} more characters)"
-        self._transaction.record(kind, details)
+        self._transaction.record(kind, details, step.step_id)
 
     def _keep(self, step: Step, reply: Reply, details: dict[str, Any], *, undo: bool) -> None:
         stored = reply.result

@@ -3,21 +3,21 @@
 import logging
 import os
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import review
-from ..engine.attempt import ExecutorFunc, ToolCaller
+from ..engine.attempt import ExecutorFunc, StopEvent, ToolCaller
 from ..engine.core import Core
-from ..engine.driver import Driver, StopEvent, still_at_work
+from ..engine.driver import Driver, still_at_work
 from ..errors import PlanLockedError, Refusal
 from ..plan.events import event_types
-from ..plan.plan import TaskPlan, random_id
-from ..plan.standing import Standing, expiry_of
+from ..plan.plan import random_id
+from ..plan.standing import expiry_of
 from ..plan.step import Step
 from ..plan.text import listing, visible
-from ..safety.credentials import mask_parameters
+from ..plan.values import no_collection
 from ..safety.findings import Report
 from ..safety.validator import SafetyValidator
 from ..storage.store import check_not_behind
@@ -37,7 +37,7 @@ AnyDriver = TypeVar("AnyDriver", bound=Driver)
 
 @dataclass
 class Run:
-    """Iterate over `drivers`, run each that it yields, and then read `outcome`."""
+    """One call. Its work is a generator of drivers, which `drive` and `drive_async` share."""
 
     target: PlanOrPath
     begin: Callable[[PlanOrPath], AbstractContextManager[Transaction]]
@@ -54,7 +54,21 @@ class Run:
     stop: StopEvent | None = None
     outcome: Outcome = field(init=False)
 
-    def drivers(self, kind: type[AnyDriver]) -> Generator[AnyDriver, None, None]:
+    def drive(self) -> Outcome:
+        with closing(self._drivers(Driver)) as drivers:
+            for driver in drivers:
+                driver.run()
+        return self.outcome
+
+    async def drive_async(self) -> Outcome:
+        from ..engine.asyncio_driver import AsyncDriver
+
+        with closing(self._drivers(AsyncDriver)) as drivers:
+            for driver in drivers:
+                await driver.run_async()
+        return self.outcome
+
+    def _drivers(self, kind: type[AnyDriver]) -> Generator[AnyDriver, None, None]:
         plan = None
         try:
             with self.begin(self.target) as transaction:
@@ -79,7 +93,7 @@ class Run:
             check_not_behind(plan)
         self._transaction = transaction
         self._run_id = transaction.standing().run_id or random_id()
-        self._assessment = review.Assessment(plan, self.validator, shared=transaction.in_memory)
+        self._assessment = review.Assessment(plan, self.validator, snapshot=transaction.in_memory)
         self._assessment.require_valid(undo=self.rollback)
         steps = {step.step_id: step for step in self._assessment.steps}
         supplied = self.supplied_secrets.get(self._run_id, {})
@@ -98,8 +112,8 @@ class Run:
         """Ctrl-C can fall between the core's books and the record, and leave a step running."""
         for step_id, step in self._transaction.steps.items():
             if step.status == "running":
-                details = {"step_id": step_id, "error": "interrupted"}
-                self._transaction.record(event_types(undo=undo)["unknown"], details)
+                kind = event_types(undo=undo)["unknown"]
+                self._transaction.record(kind, {"error": "interrupted"}, step_id)
         return self._snapshot()
 
     def _forward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
@@ -198,32 +212,14 @@ class Run:
         self, success: bool, code: str, reason: str, left: list[str] | None = None
     ) -> None:
         plan, results, not_undone = self._transaction.plan, self._results, set(left or ())
-        rows = [
-            result_row(
-                step,
-                step.status == "completed" if left is None else step.step_id not in not_undone,
-                results.for_caller(step),
-            )
-            for step in (self._transaction.steps[s.step_id] for s in self._assessment.steps)
-            if step.status != "pending" or step.attempts
-        ]
+        with no_collection():
+            rows = [
+                result_row(
+                    step,
+                    step.status == "completed" if left is None else step.step_id not in not_undone,
+                    results.for_caller(step),
+                )
+                for step in self._transaction.steps.values()
+                if step.status != "pending" or step.attempts
+            ]
         self.outcome = Outcome(success, rows, plan, code, reason)
-
-
-def rehearse(plan: TaskPlan, validator: SafetyValidator) -> Outcome:
-    """The dry run: say what would be called. References stay as they are written."""
-    try:
-        review.Assessment(plan, validator).require_valid()
-    except Refusal as refusal:
-        logger.warning("Plan %s: %s", visible(plan.task_id), refusal)
-        return Outcome(False, [], plan, refusal.code, refusal.reason)
-    rows, standing = [], Standing(plan)
-    is_open = not (standing.cancelled or standing.rolling_back)
-    for step in plan.steps:
-        call = {
-            "would_run": is_open and step.status != "completed",
-            "action": step.action,
-            "parameters": mask_parameters(step.parameters),
-        }
-        rows.append(result_row(step, True, call))
-    return Outcome(True, rows, plan, "dry_run", "nothing was called")

@@ -18,7 +18,7 @@ class Backoff(unittest.TestCase):
         now, waits = 100, []
         while not core.idle:
             core.settle(*core.start(now), Reply("raised", "no"), now)
-            if (later := core.next_start) is not None:
+            if (later := core.next_start()) is not None:
                 self.assertEqual(core.start(later - 0.01), [])
                 waits.append(later - now)
                 now = later
