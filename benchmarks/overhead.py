@@ -183,10 +183,10 @@ def scale(folder):
         command = [sys.executable, __file__, "--cycle", str(count), os.path.join(folder, "p.json")]
         return json.loads(subprocess.check_output(command))
 
-    rounds = [(once(10_000), once(100_000)) for _ in range(5)]
-    print("\nA step, at 10,000 and 100,000 steps")
+    rounds = [(once(10_000), once(100_000)) for _ in range(7)]
+    print("\nA step, at 10,000 and 100,000 steps (best of 7)")
     for name in rounds[0][0]:
-        small, large = (median(pair[size][name] for pair in rounds) for size in (0, 1))
+        small, large = (min(pair[size][name] for pair in rounds) for size in (0, 1))
         growth = "MB" if name == "peak" else f"us  grows {large / small:.2f} times"
         print(f"  {name:10} {small:8.1f} {large:8.1f} {growth}")
 

@@ -57,7 +57,9 @@ class Assessment:
                 raise PlanFormatError(f"history is damaged at event {pause['seq']}") from None
         shown = [[f.code, f.severity, f.step_id, f.parameter, f.message] for f in findings]
         values = [self._referred_results(), pause and pause.get("parameters")]
-        return Report(findings, effects, digest([self.checksum, shown, effects, values]))
+        return Report(
+            findings, effects, digest([self.checksum, shown, [*effects.values()], values])
+        )
 
     def _referred_results(self) -> dict[str, Any]:
         results = {s.step_id: s.result for s in self.plan.steps if s.result is not None}
