@@ -6,6 +6,7 @@ from typing import Any
 from .errors import PlanFormatError, Refusal, did_you_mean
 from .plan.events import event_types
 from .plan.fields import intent_of, step_to_dict
+from .plan.graph import dependencies
 from .plan.plan import checksum_of
 from .plan.secrets import Masker
 from .plan.step import Step
@@ -28,7 +29,8 @@ def resolve(
     if step_id not in ids:
         raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
     step = transaction.steps[step_id]
-    supplies_secret = step.masked and step.status == "completed" and result is not None
+    is_settled = step.status == "completed" and not (step.undoing and step.held)
+    supplies_secret = step.masked and is_settled and result is not None
     undo = step.undoing is not None and not supplies_secret
     if not (step.status in ("unknown", "failed") or step.masked or undo) or (
         step.status == "rolled_back"
@@ -40,6 +42,8 @@ def resolve(
         details |= _result_of(step, result, secrets, masker)
     elif not done and not undo and step.status == "completed" and standing.rolling_back:
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
+    elif not undo:
+        secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
     transaction.record(event_types(undo=undo)["completed" if done else "reset"], details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
@@ -67,6 +71,14 @@ def revise(transaction: Transaction, assessment: Assessment, new_steps: list[Ste
         raise Refusal(
             "needs_review", f"the outcome of step {listing(unknown)} is unknown; resolve it first"
         )
+    gone = {step.step_id for step in replaced}
+    for step in kept:
+        if needed := sorted(gone.intersection(dependencies(step))):
+            raise Refusal(
+                "invalid",
+                f"step {step.step_id} is completed, but step {listing(needed)}, which it depends "
+                "on, is not and would be replaced; run the plan first",
+            )
     revision = plan.revision + 1
     details = {
         "status": "pending",

@@ -9,7 +9,7 @@ from .errors import PlanFormatError, Refusal
 from .plan.events import needs_undo
 from .plan.fields import copy_intent, intent_of, read_steps
 from .plan.graph import references_of
-from .plan.plan import TaskPlan, checksum_of
+from .plan.plan import TaskPlan, checksum_of, require_steps
 from .plan.standing import Standing, expiry_of
 from .plan.step import Step
 from .plan.text import brief, listing
@@ -27,6 +27,7 @@ class Assessment:
     def __init__(
         self, plan: TaskPlan, validator: "SafetyValidator", *, snapshot: bool = False
     ) -> None:
+        require_steps(plan)
         self.plan = plan
         self.steps: list[Step] = []
         self.checksum: str | None = None

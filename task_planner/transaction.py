@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from .errors import PlanLockedError
 from .plan.events import Event, Fold, recover
-from .plan.plan import TaskPlan
+from .plan.plan import TaskPlan, require_steps
 from .plan.standing import Standing, check_signature, sign
 from .plan.values import clone
 from .storage import store as stores
@@ -114,6 +114,7 @@ def begin(target: PlanOrPath, key: bytes | None, on_event: OnEvent | None) -> It
     """Open a transaction, or raise `PlanLockedError`. What it records is kept, come what may."""
     with ExitStack() as stack:
         if isinstance(target, TaskPlan):
+            require_steps(target)
             if not target._live.lock.acquire(blocking=False):
                 raise PlanLockedError("the plan is locked: it is being run or changed")
             stack.callback(target._live.lock.release)

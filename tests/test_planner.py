@@ -223,6 +223,13 @@ class Approval(PlanTest):
             self.assertIn(f"Step 1: {field}", self.planner.validate_plan(plan)[1][1])
             self.assertRefused(self.planner.execute_plan(plan, self.executor), "edited")
 
+    def test_a_dict_among_the_steps_or_a_typed_completion_is_an_edit(self):
+        grown, finished = self.approved(step("a")), self.approved(step("a"))
+        grown.steps.append(step("b"))
+        finished.status = TaskStatus.COMPLETED
+        for plan in (grown, finished):
+            self.assertRefused(self.planner.execute_plan(plan, self.executor), "edited")
+
     def test_nonsense_is_refused_even_under_a_new_checksum(self):
         plan = self.approved(step("a"))
         plan.steps[0].max_retries = "many"

@@ -82,21 +82,18 @@ def schema_of(tools: Mapping[str, Tool], *, lesson: bool) -> Schema:
     anything: Schema = {"type": "object", "additionalProperties": True}
     calls = [
         ({"enum": [name]}, _with_references(t.schema) or anything) for name, t in tools.items()
-    ]
-    undo = object_schema(
-        {"action": {"enum": list(tools)} if tools else TEXT, "parameters": anything}
-    )
+    ] or [(TEXT, anything)]
+    undos = [object_schema({"action": action, "parameters": given}) for action, given in calls]
     kinds = [
         object_schema(
             {"step_id": TEXT, "description": TEXT, "action": action, "parameters": parameters},
-            optional={"secret": {"type": "boolean"}, "undo": undo},
+            optional={"secret": {"type": "boolean"}, "undo": {"$ref": "#/$defs/undo"}},
         )
-        for action, parameters in calls or [(TEXT, anything)]
+        for action, parameters in calls
     ]
     steps = {"type": "array", "items": {"anyOf": kinds}}
-    return object_schema(
-        {"reasoning": TEXT, "steps": steps, **({"lesson": TEXT} if lesson else {})}
-    )
+    reply = {"reasoning": TEXT, "steps": steps, **({"lesson": TEXT} if lesson else {})}
+    return {**object_schema(reply), "$defs": {"undo": {"anyOf": undos}}}
 
 
 def _with_references(schema: Schema) -> Schema | None:

@@ -101,7 +101,7 @@ def _to_resolve(standing: Standing, backward: bool) -> list[Step]:
         return waiting
     needed = {r.step_id for s in plan.steps if s.status != "completed" for r in references_of(s)}
     lost = [step for step in plan.steps if step.masked and step.step_id in needed]
-    return [step for step in lost if not (step.idempotent or step.repeating)]
+    return [step for step in lost if not ((step.secret and step.idempotent) or step.repeating)]
 
 
 def _resolutions(step: Step, words: list[str]) -> Iterator[tuple[str, str]]:

@@ -102,7 +102,7 @@ def require_wing(wing: str) -> None:
     package = __name__.rsplit(".", 2)[0]
     spec = find_spec(f"{package}.{wing}")
     if spec is None or spec.origin is None:  # a folder with only its caches left has no origin
-        raise Refusal("usage", f"this command needs the folder {wing}, which this {package} lacks")
+        raise Refusal("usage", f"this command needs the folder {wing}, which {package} lacks")
 
 
 def import_function(spelling: str, option: str) -> Callable[..., Any]:

@@ -44,11 +44,14 @@ def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> lis
     steps = plan.steps
     if len(steps) > MOST_STEPS and not full:
         steps = [step for step in steps if step.status in TROUBLED or step.held]
+    resolved_at = {event["at"] for event in plan.history if event.get("resolved")}
     lines, digits = [], len(str(len(plan.steps))) + 2
     for step in steps:
         label = f"{step.order:>{digits}}  {step.status!s:<11}  "
         text, tone = f"{step.step_id} ({name_text(step.action)})", _TONES.get(step.status, "")
-        lines.append(Line(text, label=label, right=_effort(step), tone=tone))
+        # The times of a resolved step span the wait for a person.
+        effort = "resolved" if step.completed_at in resolved_at else _effort(step)
+        lines.append(Line(text, label=label, right=effort, tone=tone))
         details = _parts_of(veil(step.result))
         if errors and step.error:
             details["error"] = veil(step.error)

@@ -183,11 +183,13 @@ def _raised(error: BaseException) -> Reply:
 
 
 def _causes(error: BaseException) -> list[BaseException]:
-    """Return an error and those that it wraps: its cause, its group, or urllib's `reason`."""
+    """Return an error and those that it wraps: as a cause, an argument, a group or a `reason`."""
     found = [error]
     for outer in found:
-        group = getattr(outer, "exceptions", ()) if "Group" in type(outer).__name__ else ()
-        inner = (outer.__cause__, vars(outer).get("reason"), *group)
+        inner = [outer.__cause__, vars(outer).get("reason"), *outer.args]
+        inner += [item for group in outer.args if isinstance(group, list | tuple) for item in group]
+        if isinstance(outer.__context__, OutcomeUnknown):
+            inner.append(outer.__context__)
         found += [e for e in inner if isinstance(e, BaseException) and len(found) < 1000]
     return found
 

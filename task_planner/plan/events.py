@@ -136,7 +136,9 @@ def recover(plan: TaskPlan, *, journalled: bool) -> None:
     cause = "the run ended abruptly" + ("" if journalled else ", and its journal is missing")
     fold = Fold(plan)
     for step in plan.steps:
-        unfinished = needs_undo(step) if rolling_back else step.status != _COMPLETED
+        unfinished = (
+            needs_undo(step) if rolling_back else step.status != _COMPLETED or step.repeating
+        )
         if step.status == _RUNNING or (unfinished and not journalled):
             kind = "undo_unknown" if rolling_back else "step_unknown"
             fold.record(kind, {"error": cause}, step.step_id, at)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from ..errors import PlanFormatError
+from ..errors import PlanFormatError, Refusal
 from . import fields
 from .legacy import upgrade
 from .step import Step, StringEnum
@@ -130,6 +130,11 @@ def checksum_of(plan: TaskPlan, steps: list[Step]) -> str:
         raise PlanFormatError(f"the plan was edited into something not JSON: {error}") from None
 
 
+def require_steps(plan: TaskPlan) -> None:
+    if set(map(type, plan.steps)) - {Step}:
+        raise Refusal("edited", "plan.steps was edited, and holds what is no Step; use revise_plan")
+
+
 def header_of(plan: TaskPlan) -> dict[str, Any]:
     """Return every stored field but the steps and the history."""
     return {
@@ -209,7 +214,9 @@ def read_plan(data: Any) -> TaskPlan:
     """Like `TaskPlan.from_dict`, but the plan takes over the events in `data`."""
     if not isinstance(data, Mapping) or "task_id" not in data:
         found = "a dict without a task_id" if isinstance(data, Mapping) else brief(data)
-        raise PlanFormatError(f"this is not a plan, but {found}; make one from a list of steps")
+        raise PlanFormatError(
+            f"this is not a plan, but {found}; make one with create_plan or the command new"
+        )
     verified_legacy = False
     if "format_version" not in data:
         data, verified_legacy = upgrade(data)

@@ -10,8 +10,9 @@ from .text import MASK
 _SHORTEST = 4
 # A word or number below this length, such as "read" or 3600, is masked only where it stands alone.
 _WORD = 8
-# A long secret is known piece by piece, because error messages often cut a value short.
-_PIECE = 24
+# A long secret is known in overlapping pieces, because error messages often cut a value short.
+# Those of prose and addresses are twice as long, since other text shares parts with them.
+_PIECE = 16
 
 
 class Masker:
@@ -29,9 +30,10 @@ class Masker:
     def add(self, secret: Any) -> None:
         for text in _leaves(secret):
             for form in _forms(text) if len(text) >= _SHORTEST else ():
-                starts = range(0, max(1, len(form) - _PIECE + 1), _PIECE)
-                for start in starts:
-                    piece = form[start:] if start == starts[-1] else form[start : start + _PIECE]
+                size = 2 * _PIECE if " " in text or "://" in text else _PIECE
+                last = max(0, len(form) - size)
+                for start in (*range(0, last, size // 4), last):
+                    piece = form[start : start + size]
                     self._pieces.add(piece)
                     self._lengths.setdefault(piece[:_SHORTEST], set()).add(len(piece))
 

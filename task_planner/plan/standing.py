@@ -68,6 +68,8 @@ class Standing:
             )
         if self.cancelled and not self.rolling_back:
             status = "cancelled"
+        if method == "execute" and status == "completed":
+            raise Refusal("edited", "the plan's status says completed, but its steps do not")
         if status not in ALLOWED[method]:
             code = "not_approved" if status == "pending" else status
             raise Refusal(code, f"cannot {method} a plan that is {status}")

@@ -43,7 +43,8 @@ def no_collection() -> Iterator[None]:
     """
     was_on = gc.isenabled()
     try:
-        gc.disable()
+        if was_on:  # else another thread may be about to turn it on, and must have the last word
+            gc.disable()
         yield
     finally:
         if was_on:

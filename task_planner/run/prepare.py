@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from hashlib import pbkdf2_hmac
 from typing import Any
 
 from .. import review
@@ -71,7 +72,7 @@ class Preparer:
         if errors := [finding for finding in findings if finding.severity == "error"]:
             told = [self._showable(finding, parameters, masked) for finding in errors]
             raise PlanError(" ".join(f"{f.message.rstrip('.')}. {f.hint}".strip() for f in told))
-        keys = [review.warning_key(finding, masked) for finding in findings]
+        keys = [self._key(finding, parameters, masked) for finding in findings]
         if self._accepted.issuperset(keys):
             return parameters, effect
         warnings = [_with_value(self._showable(f, parameters, masked), shown) for f in findings]
@@ -79,12 +80,20 @@ class Preparer:
         self._results.record("paused", step, {**event, "warnings": keys})
         raise review.paused(step.step_id)
 
+    def _key(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> str:
+        """A secret value may change between runs, but not what the warning says it would hit."""
+        key = review.warning_key(finding, masked)
+        if not _is_about_secret(finding, real, masked):
+            return key
+        message = finding.message.encode("utf-8", "replace")  # slow to guess from its hash
+        return f"{key} {pbkdf2_hmac('sha256', message, self._run_id.encode(), 100_000, 16).hex()}"
+
     def _showable(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> Finding:
         """Drop a message about a secret, since it may quote a part that no mask would match."""
-        name = _name_of(finding)
-        if real.get(name, real) == masked.get(name, masked):
+        if not _is_about_secret(finding, real, masked):
             return finding
-        message = f"{finding.code} in {brief(name or 'the parameters')}, which holds a secret"
+        place = brief(_name_of(finding) or "the parameters")
+        message = f"{finding.code} in {place}, which holds a secret"
         return replace(finding, message=message, hint=self._results.masker.mask(finding.hint))
 
 
@@ -96,6 +105,11 @@ def call_of(step: Step, *, undo: bool) -> tuple[str, dict[str, Any]]:
 
 def _name_of(finding: Finding) -> str:
     return (finding.parameter or "").removeprefix("undo.")
+
+
+def _is_about_secret(finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> bool:
+    name = _name_of(finding)
+    return bool(real.get(name, real) != masked.get(name, masked))
 
 
 def _with_value(finding: Finding, shown: dict[str, Any]) -> Finding:

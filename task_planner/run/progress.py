@@ -31,7 +31,7 @@ def _with_repeats(steps: list[Step], is_lost: Callable[[Reference], bool]) -> li
     lost: set[str] = set()
     todo = []
     for step in reversed(steps):
-        may_repeat = step.idempotent or step.repeating
+        may_repeat = (step.secret and step.idempotent) or step.repeating
         if step.status != "completed" or (step.step_id in lost and may_repeat):
             todo.append(step)
             lost.update(ref.step_id for ref in references_of(step) if is_lost(ref))

@@ -30,7 +30,8 @@ class Results:
         self._room = MAX_PLAN_RESULT_BYTES - sum(
             stored_form(step.result)[1] for step in transaction.plan.steps if step.result
         )
-        self.masker = Masker(v for k, v in secrets.items() if k in steps and steps[k].secret)
+        whole = [s.step_id for s in transaction.plan.steps if s.result == MASK] if secrets else []
+        self.masker = Masker(secrets.get(step_id) for step_id in whole)
 
     def record(
         self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None

@@ -58,7 +58,7 @@ def format_plan(plan: TaskPlan) -> str:
         for piece in _pieces(plan):  # `join` would hold the text twice
             # UTF-8 has no lone surrogates, but their escapes are valid JSON.
             text += piece if piece.isascii() else piece.encode("utf-8", "backslashreplace").decode()
-    except (TypeError, ValueError, RecursionError) as error:
+    except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise PlanFormatError(f"the plan was edited into something not JSON: {error}") from None
     return text
 

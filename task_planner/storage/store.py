@@ -1,6 +1,7 @@
 """Loading, watching and saving a plan in any store."""
 
 import errno
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -16,7 +17,10 @@ from .files import FileStore
 from .journal import Journal
 from .planfile import format_plan, parse_plan
 
+logger = logging.getLogger(__name__)
+
 _WAIT_FOR_WATCHERS = 30.0
+_ALWAYS_READ_BACK = 1000  # steps; a longer plan is read back only if it was edited
 
 
 class PlanStore(Protocol):
@@ -99,6 +103,12 @@ def load(store: PlanStore, key: bytes | None) -> Loaded:
     trusted = check_signature(plan, key)
     journal = Journal(lines, plan.task_id, key, name)
     if later := journal.events_after(plan.history):
+        if plan.status != "running" and any("step_id" in event for event in later):
+            logger.warning(
+                "%s is older than the run in its journal, which counts. To run a copy anew, give "
+                "it a new name, or remove the journal",
+                name,
+            )
         fold = Fold(plan)
         for event in later:
             try:
@@ -143,6 +153,8 @@ def check_not_behind(plan: TaskPlan) -> None:
 def save(plan: TaskPlan, store: PlanStore) -> None:
     """Save a plan, unless the store knows more about that same plan."""
     text = format_plan(plan)
+    if len(plan.steps) <= _ALWAYS_READ_BACK or not plan.verify_integrity():
+        parse_plan(text, "not saved")  # an edit must not replace a file with one that never loads
     with writing(store):
         if _unseen_events(plan, store):
             raise Refusal(

@@ -62,6 +62,7 @@ class Threads(PlanTest):
         wrapped = RuntimeError()
         wrapped.__cause__ = wrapped.__context__ = TimeoutError()
         errors = [type("ReadTimeout", (OSError,), {})(), urllib.error.URLError(TimeoutError())]
+        errors.append(ConnectionError(TimeoutError()))  # as requests reports a slow body
         if group := getattr(builtins, "ExceptionGroup", None):
             errors.append(group("tasks", [ValueError(), OutcomeUnknown()]))
         for error in (*errors, wrapped):

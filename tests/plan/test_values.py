@@ -115,6 +115,8 @@ class Masking(unittest.TestCase):
         token = "".join(map(str, range(100, 190)))
         masker = Masker([{token: "user"}, "pässword"])
         self.assertEqual(masker.mask(f"<{token}> <{token[:96]}>"), "<••••> <••••>")
+        for length in range(16, len(token)):
+            self.assertRegex(masker.mask(token[:length]), r"^••••\d{0,3}$")
         self.assertEqual(masker.mask(repr("pässword".encode())), "b'••••'")
 
     def test_ordinary_words_in_a_secret_do_not_wreck_other_results(self):

@@ -241,7 +241,19 @@ class Journals(PlanTest):
         old = self.saved(step("a")).read_bytes()
         self.planner.execute_plan(self.path, self.executor)
         self.path.write_bytes(old)
-        self.assertEqual(self.planner.execute_plan(self.path, print).code, "already_completed")
+        with self.assertLogs("task_planner", "WARNING") as logs:
+            self.assertEqual(self.planner.execute_plan(self.path, print).code, "already_completed")
+        self.assertIn("older than the run in its journal", logs.output[0])
+
+    def test_no_change_writes_a_file_that_cannot_be_loaded(self):
+        self.crashed(step("a"), step("b", depends_on=["a"]))
+        self.journal.unlink()
+        self.planner.resolve_step(self.path, "a", done=False)
+        plan = self.planner.resolve_step(self.path, "b", done=True)
+        self.assertRaisesRegex(PlanError, "depends on", self.planner.revise_plan, self.path, [])
+        plan.steps[0].timeout = "5"
+        self.assertRaisesRegex(PlanError, "timeout", self.planner.save_plan, plan, self.path)
+        self.assertEqual(self.loaded(), ["pending", "completed"])
 
     def test_a_chain_costs_one_sync_a_step(self):
         counts = []
@@ -291,6 +303,16 @@ class Journals(PlanTest):
             self.assertTrue(self.planner.rollback_plan(self.path, self.executor))
             self.assertEqual(self.executor.actions, ["login", "undo_login"])
             (self.folder / "calls.log").unlink()
+
+    def test_a_repeat_is_unknown_too_without_its_journal(self):
+        self.crashed(step("login", secret=True), step("b", {"x": "${login.result}"}))
+        self.planner.resolve_step(self.path, "b", done=False)
+        self.planner.resolve_step(self.path, "login", done=False)
+        copy = self.folder / "copy.json"
+        self.planner.execute_plan(
+            self.path, lambda *_: copy.exists() or shutil.copy(self.path, copy)
+        )
+        self.assertEqual(statuses(self.planner.load_plan(copy)), ["unknown", "unknown"])
 
     def test_a_masked_echo_is_never_passed_on_as_the_real_thing(self):
         path = self.saved(

@@ -1,0 +1,54 @@
+"""Secret results, where they meet resolving, pauses and rollbacks."""
+
+from tests.support import PlanTest, step, undo
+
+
+class Secrets(PlanTest):
+    def test_an_undo_that_was_resolved_as_done_never_runs_again(self):
+        plan = self.approved(step("a", secret=True, undo=undo("a", {"raises": ["error"]})))
+        self.planner.execute_plan(plan, self.executor)
+        self.planner.rollback_plan(plan, self.executor)
+        self.planner.resolve_step(plan, "a", done=True, result="revoked by hand")
+        self.assertTrue(self.planner.rollback_plan(plan, self.executor))
+        self.assertEqual(self.executor.actions, ["a", "undo_a"])
+
+    def test_resolving_as_not_done_fetches_a_new_one(self):
+        plan = self.approved(
+            step("login", secret=True), step("b", {"x": "${login.result}", "raises": ["permanent"]})
+        )
+        self.planner.execute_plan(plan, self.executor)
+        self.planner.resolve_step(plan, "login", done=False)
+        self.assertTrue(self.planner.execute_plan(plan, self.executor))
+        self.assertEqual(self.executor.actions, ["login", "b", "login", "b"])
+
+    def codes_when_the_secret_is(self, command, *values):
+        path = self.saved(
+            step("login", secret=True, idempotent=True), step("shell", {"command": command})
+        )
+        codes = []
+        for value in values:
+            codes.append(self.planner.execute_plan(path, lambda *_, value=value: value).code)
+            self.planner.approve_plan(path)
+        return codes
+
+    def test_an_approved_pause_covers_no_other_target(self):
+        codes = self.codes_when_the_secret_is("rm ${login.result}", "a.txt", "b.txt", "b.txt")
+        self.assertEqual(codes, ["needs_review", "needs_review", "completed"])
+
+    def test_but_it_covers_a_new_token_for_the_same_target(self):
+        command = "TOKEN=${login.result} rm a.txt"
+        codes = self.codes_when_the_secret_is(command, "first-token", "second-token")
+        self.assertEqual(codes, ["needs_review", "completed"])
+
+    def test_an_echo_is_not_repeated_unasked_and_is_masked_when_it_is_supplied(self):
+        path = self.saved(
+            step("login", secret=True),
+            step("echo", {"returns": "?t=${login.result}"}, idempotent=True),
+            step("b", {"returns": "at ${echo.result}", "raises": ["permanent"]}),
+        )
+        codes = [self.planner.execute_plan(path, self.executor).code for _ in "12"]
+        self.assertEqual(codes, ["failed", "needs_review"])
+        self.planner.resolve_step(path, "echo", done=True, result="?t=login done")
+        self.assertTrue(self.planner.execute_plan(path, self.executor))
+        self.assertEqual(self.executor.actions, ["login", "echo", "b", "b"])
+        self.assertNotIn(b"login done", path.read_bytes() + self.journal.read_bytes())
