@@ -19,7 +19,10 @@ _DESTROYS_ONLY = {
     "reset": _STORES | word_set("branch cluster data device git schema system workspace"),
     "clean": word_set("cache dir directory disk files folder git logs temp tmp workspace"),
     "empty": _STORES | word_set("bin dir directory folder trash"),
-    "stop": word_set("cluster container containers instance instances machine process vm"),
+    "stop": word_set(
+        "cluster container containers daemon database instance instances machine process service "
+        "services vm"
+    ),
     "flush": _STORES | word_set("redis"),
 }
 # What these verbs take from a value or a screen is not lost: `drop_nulls`, `clear_filters`.

@@ -16,7 +16,7 @@ class Names(unittest.TestCase):
         names = """delete_files dropTable disk.wipe cleanup_temp_files clean_up_logs format_disk
             format reset_database empty_trash find_and_remove list_delete view_drop force_push
             mcp__files__deleteMany schedule_shutdown remove_duplicate_files delete_duplicates
-            stop_container"""
+            stop_container stop_service"""
         for name in names.split():
             with self.subTest(name):
                 report = call(name)
