@@ -17,7 +17,7 @@ def references_of(step: Step, *, undo: bool = False) -> list[Reference]:
 
 def dependencies(step: Step) -> list[str]:
     """Return the ids of the steps that must complete before `step` starts."""
-    references = references_of(step)
+    references = references_of(step) if step.parameters else []
     if step.undo:
         references += references_of(step, undo=True)
     if not references:

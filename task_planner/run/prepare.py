@@ -44,7 +44,8 @@ class Preparer:
         self._undo = undo
 
     def __call__(self, step: Step, attempt: int) -> tuple[Job, bool]:
-        review.require_unexpired(self._expiry)
+        if self._expiry:
+            review.require_unexpired(self._expiry)
         action, template = call_of(step, undo=self._undo)
         effect = "unknown" if self._undo else self._effects[step.step_id]
         if template and references_of(step, undo=self._undo):

@@ -36,7 +36,7 @@ class Results:
     def record(
         self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
     ) -> None:
-        if reply and (reply.kind == "returned" or reply.result is not None):
+        if reply is not None and (reply.kind == "returned" or reply.result is not None):
             self._keep(step, reply, details, undo=kind.startswith("undo"))
         if error := details.get("error"):
             undo = step.undo["parameters"] if isinstance(step.undo, dict) else {}
@@ -48,28 +48,30 @@ class Results:
 
     def _keep(self, step: Step, reply: Reply, details: dict[str, Any], *, undo: bool) -> None:
         stored = reply.result
-        if step.secret:
-            self.masker.add(stored)
-            stored = MASK
-        elif self.masker:
-            stored = self.masker.mask(stored)
-        masked = step.secret or (stored is not reply.result and stored != reply.result)
-        if masked:
-            details["masked"] = True
-            if reply.kind == "returned" and "error" in details:  # it may quote part of a secret
-                details["error"] = "the result does not meet expect"
-        if reply.size > max(self._room, 1000) and not step.secret:
+        if step.secret or self.masker:
+            stored = self._hide(step, reply, details, undo=undo)
+        if reply.size > 1000 and reply.size > self._room and not step.secret:
             stored = {UNSTORABLE: "the plan's results are too large to store one more"}
         else:
             self._room -= reply.size
         details["result"] = stored
-        failed_repeat = "error" in details and self._transaction.steps[step.step_id].repeating
-        if not undo and not failed_repeat:
+        if not undo:
             self._originals[step.step_id] = reply.original
-            if masked:
-                self._secrets[step.step_id] = reply.result
-            elif self._secrets:
-                self._secrets.pop(step.step_id, None)
+
+    def _hide(self, step: Step, reply: Reply, details: dict[str, Any], *, undo: bool) -> Any:
+        """Return a result as it may be stored. If that is masked, keep the real one in memory."""
+        if step.secret:
+            self.masker.add(reply.result)
+        stored = MASK if step.secret else self.masker.mask(reply.result)
+        if not step.secret and stored == reply.result:
+            return stored
+        details["masked"] = True
+        failed = "error" in details
+        if failed and reply.kind == "returned":  # the error may quote part of a secret
+            details["error"] = "the result does not meet expect"
+        if not undo and not (failed and self._transaction.steps[step.step_id].repeating):
+            self._secrets[step.step_id] = reply.result
+        return stored
 
     def is_lost(self, reference: Reference) -> bool:
         """Say whether a reference needs a secret that only an earlier run had."""

@@ -104,17 +104,20 @@ class Run:
         """Return the steps as they were checked, in the state that they are in now."""
         for step in self._assessment.steps:
             state = self._transaction.steps[step.step_id]
+            if state.status == step.status == "pending" and not state.attempts:
+                continue
             step.status, step.attempts, step.held = state.status, state.attempts, state.held
             step.undoing, step.repeating, step.error = state.undoing, state.repeating, state.error
         return self._assessment.steps
 
     def _final_steps(self, *, undo: bool) -> list[Step]:
         """Ctrl-C can fall between the core's books and the record, and leave a step running."""
-        for step_id, step in self._transaction.steps.items():
-            if step.status == "running":
-                kind = event_types(undo=undo)["unknown"]
-                self._transaction.record(kind, {"error": "interrupted"}, step_id)
-        return self._snapshot()
+        steps = self._transaction.steps
+        for step_id in [step_id for step_id, step in steps.items() if step.status == "running"]:
+            kind = event_types(undo=undo)["unknown"]
+            self._transaction.record(kind, {"error": "interrupted"}, step_id)
+        # What a rollback leaves depends on the approved undo actions, so it needs the snapshot.
+        return self._snapshot() if undo else list(steps.values())
 
     def _forward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
         transaction, steps = self._transaction, self._snapshot()
