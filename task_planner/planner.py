@@ -16,10 +16,11 @@ from . import changes, review
 from .engine.attempt import ExecutorFunc, StopEvent, ToolCaller
 from .errors import PlanFormatError, PlanLockedError, Refusal
 from .plan import fields
+from .plan.arguments import require
 from .plan.events import Fold
 from .plan.plan import TaskPlan, random_id
+from .plan.standing import Standing
 from .plan.step import Step, StepStatus
-from .plan.text import brief
 from .plan.values import digest, stored_form
 from .run.outcome import Outcome, rehearse
 from .safety.findings import Report
@@ -56,17 +57,19 @@ class TaskPlanner:
         from .plan.tools import load_tools
         from .safety.validator import SafetyValidator
 
-        _require(
+        require(
             isinstance(auto_approve, bool) or callable(auto_approve),
-            "auto_approve must be True, False or a function",
+            "auto_approve",
+            "True, False or a function",
             auto_approve,
         )
-        _require(
+        require(
             isinstance(backoff, int | float) and 0 <= backoff < math.inf,
-            "backoff must be a number of seconds, 0 or more",
+            "backoff",
+            "a number of seconds, 0 or more",
             backoff,
         )
-        _require(on_event is None or callable(on_event), "on_event must be a function", on_event)
+        require(on_event is None or callable(on_event), "on_event", "a function", on_event)
         if signing_key is not None and not (isinstance(signing_key, str | bytes) and signing_key):
             raise PlanFormatError("signing_key must be text or bytes, and not empty")
         self.auto_approve = auto_approve
@@ -85,8 +88,8 @@ class TaskPlanner:
 
     def create_plan(self, title: str, description: str, steps: Steps) -> TaskPlan:
         """Return a pending plan. The error for bad steps lists every problem."""
-        _require(isinstance(title, str), "title must be text", title)
-        _require(isinstance(description, str), "description must be text", description)
+        require(isinstance(title, str), "title", "text", title)
+        require(isinstance(description, str), "description", "text", description)
         plan = TaskPlan(random_id(), title, description, self._read_steps(steps))
         plan.checksum = plan._live.well_formed = plan.calculate_checksum()
         Fold(plan).record("created", {"checksum": plan.checksum}, at=plan.created_at)
@@ -108,17 +111,14 @@ class TaskPlanner:
         Raises `PlanError` while a step is running or unknown.
         """
         with self._begin(plan) as transaction:
-            standing, old = transaction.standing(), transaction.plan.steps
-            standing.require("revise")
-            kept = [step.step_id for step in old if step.status == "completed"]
-            retired = [step.step_id for step in old if step.status != "completed"]
-            new_steps = self._read_steps(steps, kept, retired + standing.retired)
+            transaction.standing().require("revise")
+            new_steps = self._read_steps(steps, transaction.plan)
             changes.revise(transaction, self._assess(transaction.plan), new_steps)
         return transaction.plan
 
     def cancel_plan(self, plan: PlanOrPath, reason: str = "") -> TaskPlan:
         """End a plan for good; it can still be rolled back. Raises `PlanError` while it runs."""
-        _require(isinstance(reason, str), "reason must be text", reason)
+        require(isinstance(reason, str), "reason", "text", reason)
         with self._begin(plan) as transaction:
             if transaction.plan.status != "cancelled":
                 transaction.standing().require("cancel")
@@ -174,7 +174,7 @@ class TaskPlanner:
         With `seen`, the digest of a report, it is refused if anything in that report changed.
         """
         named = isinstance(approved_by, str) and approved_by.strip()
-        _require(named, "approved_by must be a name", approved_by)
+        require(named, "approved_by", "a name", approved_by)
         expires_at = review.expiry_after(expires_in)
         try:
             with self._begin(plan) as transaction:
@@ -255,7 +255,7 @@ class TaskPlanner:
         from . import render
 
         is_wide = width is None or (isinstance(width, int) and width >= 40)
-        _require(is_wide, "width must be 40 columns or more", width)
+        require(is_wide, "width", "40 columns or more", width)
         plan, kinds = view(plan, self._key), self.safety_validator._policy.kinds
         return render.render_plan(plan, self.assess_plan(plan), format, width, kinds)
 
@@ -295,11 +295,13 @@ class TaskPlanner:
     def _assess(self, plan: TaskPlan) -> review.Assessment:
         return review.Assessment(plan, self.safety_validator)
 
-    def _read_steps(
-        self, items: Steps, earlier: Sequence[str] = (), retired: Sequence[str] = ()
-    ) -> list[Step]:
+    def _read_steps(self, items: Steps, revising: TaskPlan | None = None) -> list[Step]:
         """Read steps, and settle the defaults that depend on what each one does."""
-        steps = fields.read_steps(items, earlier=earlier, retired=retired)
+        old = revising.steps if revising else []
+        kept = [step.step_id for step in old if step.status == "completed"]
+        retired = [step.step_id for step in old if step.status != "completed"]
+        retired += Standing(revising).retired if revising else []
+        steps = fields.read_steps(items, earlier=kept, retired=retired)
         for step, item in zip(steps, items, strict=True):
             if self._tools and step.action in self._tools and "idempotent" not in item:
                 step.idempotent = self._tools[step.action].idempotent
@@ -323,11 +325,11 @@ class TaskPlanner:
         if executor is None:
             tools = self._tools or {}
             executor = ToolCaller({n: tool.function for n, tool in tools.items() if tool.function})
-        _require(callable(executor), "executor_func must be a function", executor)
+        require(callable(executor), "executor_func", "a function", executor)
         at_least_one = isinstance(max_workers, int) and max_workers >= 1
-        _require(at_least_one, "max_workers must be 1 or more", max_workers)
-        _require(pool is None or hasattr(pool, "submit"), "pool must be an Executor", pool)
-        _require(stop is None or hasattr(stop, "is_set"), "stop must be an Event", stop)
+        require(at_least_one, "max_workers", "1 or more", max_workers)
+        require(pool is None or hasattr(pool, "submit"), "pool", "an Executor", pool)
+        require(stop is None or hasattr(stop, "is_set"), "stop", "an Event", stop)
         return Run(
             plan,
             self._begin,
@@ -343,8 +345,3 @@ class TaskPlanner:
             rollback_on_error,
             stop,
         )
-
-
-def _require(holds: object, rule: str, value: object) -> None:
-    if not holds:
-        raise PlanFormatError(f"{rule}, not {brief(value)}")

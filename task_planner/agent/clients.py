@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..errors import PlanFormatError
+from ..plan.arguments import require
 from ..plan.values import strict_json
-from .arguments import require
 from .models import Messages, ModelError, Schema, Usage
 from .transport import Endpoint, parse_address
 

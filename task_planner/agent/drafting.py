@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import PlanFormatError
+from ..plan.arguments import require, require_count
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
 from ..plan.text import MASK, brief
 from ..plan.values import strings_in
 from ..planner import TaskPlanner
 from . import internals, prompts
-from .arguments import require, require_count
 from .lessons import Lessons
 from .models import Model, ModelError, ask
 from .quoting import Redactor, clip

@@ -18,11 +18,7 @@ def tools_of(planner: TaskPlanner) -> Mapping[str, Tool]:
 
 def preview(planner: TaskPlanner, items: Steps, plan: TaskPlan | None) -> list[Step]:
     """Return the steps as `create_plan`, or a revision of `plan`, would, and record nothing."""
-    if plan is None:
-        return planner._read_steps(items)
-    kept = [step.step_id for step in plan.steps if step.status == "completed"]
-    retired = [step.step_id for step in plan.steps if step.status != "completed"]
-    return planner._read_steps(items, kept, retired + Standing(plan).retired)
+    return planner._read_steps(items, plan)
 
 
 def require_valid(planner: TaskPlanner, plan: TaskPlan) -> None:

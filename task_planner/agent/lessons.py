@@ -4,10 +4,10 @@ import logging
 import os
 
 from ..errors import PlanError
+from ..plan.arguments import require
 from ..plan.text import visible
 from ..plan.values import digest
 from . import prompts
-from .arguments import require
 from .memory import GatedMemory, Notes
 from .quoting import Redactor, as_data, clip
 

@@ -11,11 +11,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from ..errors import PlanError, PlanFormatError, PlanLockedError
+from ..plan.arguments import require, require_count
 from ..plan.text import brief, visible
 from ..storage.files import write_atomically
 from ..storage.jsontext import read_text
 from ..storage.lock import file_lock
-from .arguments import require, require_count
 from .notefile import NoteFile
 
 MAX_KEY = 200  # characters

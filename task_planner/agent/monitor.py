@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import PlanFormatError, did_you_mean
+from ..plan.arguments import require, require_count
 from ..plan.text import brief
-from .arguments import require, require_count
 from .phases import GENERAL, NAVIGATE, PATCH, VALIDATING, Activity, PhaseReader
 from .trajectory import TrajectoryStep, as_step, commands_in
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from ..engine.attempt import current_step
 from ..errors import PlanFormatError, did_you_mean
+from ..plan.arguments import require, require_count
 from ..plan.plan import TaskPlan
 from ..plan.text import brief, listing
 from ..planner import TaskPlanner
 from ..run.progress import ADVICE
-from .arguments import require, require_count
 from .memory import GatedMemory, Notes, check_note
 
 # After any other code a person is needed: a plan was not approved, or a step's outcome is unknown.

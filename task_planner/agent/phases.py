@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..safety.shell import read_shell, simple_commands
 from ..safety.shell.call import program_name
 from ..safety.shell.parser import Command
-from ..safety.words import split_words
+from ..safety.words import split_words, word_set
 
 NAVIGATE = "L_navigate"
 REPRODUCE = "L_reproduce"
@@ -22,44 +22,42 @@ _WRITE_TEST = "writing a test"  # a deed that shares its phase with running one,
 _PRECEDENCE = (PATCH, NEW_TEST, REGRESSION_TEST, REPRODUCE, _WRITE_TEST, NAVIGATE)
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 # The agents' own tools.
-_EDITORS = _words("str_replace_editor str_replace_based_edit_tool file_editor")
+_EDITORS = word_set("str_replace_editor str_replace_based_edit_tool file_editor")
 _TOOL_VERBS = {  # the first word of a name such as `search_dir` or `write_file`
-    **dict.fromkeys(_words("goto scroll search list glob filemap browse"), "search"),
-    **dict.fromkeys(_words("open view"), "view"),
-    **dict.fromkeys(_words("create write"), "create"),
+    **dict.fromkeys(word_set("goto scroll search list glob filemap browse"), "search"),
+    **dict.fromkeys(word_set("open view"), "view"),
+    **dict.fromkeys(word_set("create write"), "create"),
     "edit": "edit",
 }
 _TOOL_NAMES = {"find_file": "search", "read_file": "view"}  # `find` and `read` are programs too
-_WAITS = _words("sleep wait")
-_SUBMITS = _words("submit finish")
-_SUBMIT_MARKS = _words("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT MINI_SWE_AGENT_FINAL_OUTPUT")
+_WAITS = word_set("sleep wait")
+_SUBMITS = word_set("submit finish")
+_SUBMIT_MARKS = word_set("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT MINI_SWE_AGENT_FINAL_OUTPUT")
 _EDIT_OPEN_FILE = re.compile(r"\s*(?:edit|insert|append)\s")  # what follows is code, not shell
 
-_INTERPRETERS = _words("python pypy ipython node deno bun ruby php rscript julia bash sh zsh")
-_TEST_RUNNERS = _words("pytest unittest tox nox nosetests jest vitest mocha rspec phpunit ctest")
-_BUILD_TOOLS = _words("make go cargo npm npx yarn pnpm mvn gradle dotnet java gcc g++ clang rustc")
-_PATCHERS = _words("patch apply_patch ed")
-_GIT_PATCHERS = _words("apply am cherry-pick revert")
+_INTERPRETERS = word_set("python pypy ipython node deno bun ruby php rscript julia bash sh zsh")
+_TEST_RUNNERS = word_set("pytest unittest tox nox nosetests jest vitest mocha rspec phpunit ctest")
+_BUILD_TOOLS = word_set(
+    "make go cargo npm npx yarn pnpm mvn gradle dotnet java gcc g++ clang rustc"
+)
+_PATCHERS = word_set("patch apply_patch ed")
+_GIT_PATCHERS = word_set("apply am cherry-pick revert")
 # These neither look at the code, nor change or run it.
-_CHORES = _words(
+_CHORES = word_set(
     "cd pushd popd pwd echo printf export set unset source . true false : exit sleep wait read "
     "rm rmdir chmod chown kill pkill pip apt apt-get conda mamba uv poetry "
     "which think message task_tracker"
 )
-_SETUP_VERBS = _words("install uninstall ci venv pip --version")
+_SETUP_VERBS = word_set("install uninstall ci venv pip --version")
 
 # A new file is the agent's aid, not its patch, if its path has one of these words or endings.
-_SCRATCH_WORDS = _words(
+_SCRATCH_WORDS = word_set(
     "test tests testing spec repro reproduce reproduction reproducer debug verify verification "
     "check demo example scratch tmp temp issue bug mre poc"
 )
 _SCRATCH_ENDINGS = (".txt", ".log", ".out", ".diff", ".patch", ".bak", ".backup", ".orig", ".new")
-_TEST_WORDS = _words("test tests runtests spec conftest")
+_TEST_WORDS = word_set("test tests runtests spec conftest")
 _WRITING_CODE = re.compile(
     r"""["'][wa]b?\+?["']\s*[,)]|\.write_text\(|writeFileSync|inplace=True"""
 )

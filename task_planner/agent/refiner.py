@@ -8,9 +8,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..errors import PlanFormatError, did_you_mean
+from ..plan.arguments import require, require_count
 from ..plan.text import brief
 from ..plan.values import digest
-from .arguments import require, require_count
 from .models import Model, ModelError, ask
 from .monitor import Signal, StateSummary
 from .quoting import Redactor, clip

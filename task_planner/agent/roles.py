@@ -5,10 +5,10 @@ import logging
 from typing import Any
 
 from ..errors import PlanFormatError
+from ..plan.arguments import require
 from ..plan.schema import violations
 from ..plan.text import brief
 from ..plan.values import stored_form
-from .arguments import require
 from .models import TEXT, Model, ModelError, Schema, ask, object_schema
 from .orchestrator import Briefing, Round
 from .quoting import Redactor, clip

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..engine.attempt import ExecutorFunc
 from ..errors import PlanError, PlanFormatError, PlanLockedError, Refusal
+from ..plan.arguments import require, require_count
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing
 from ..plan.text import brief, listing, visible
@@ -20,7 +21,6 @@ from ..safety.findings import Report
 from ..storage import store
 from ..storage.planfile import format_plan
 from . import internals, prompts
-from .arguments import require, require_count
 from .drafting import Draft, Drafter
 from .lessons import Lessons
 from .models import Model, ask

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import PlanFormatError
-from .arguments import require
+from ..plan.arguments import require
 
 # An unclosed block runs to the end, so that the text is scanned once.
 _COMMAND = re.compile(

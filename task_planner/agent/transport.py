@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..errors import PlanFormatError
+from ..plan.arguments import require, require_count
 from ..plan.text import MASK, visible
-from .arguments import require, require_count
 from .models import ModelError
 
 MAX_REPLY_BYTES = 16 * 2**20

@@ -1,7 +1,7 @@
 """Refusing a bad argument by its name."""
 
 from ..errors import PlanFormatError
-from ..plan.text import brief
+from .text import brief
 
 
 def require(holds: object, name: str, wanted: str, value: object) -> None:
