@@ -8,7 +8,7 @@ from .plan.events import event_types
 from .plan.fields import intent_of, step_to_dict
 from .plan.graph import dependencies
 from .plan.plan import checksum_of
-from .plan.secrets import Masker
+from .plan.secrets import Masker, masker_for
 from .plan.step import Step
 from .plan.text import MASK, brief, listing
 from .plan.values import clone, stored_form
@@ -38,8 +38,7 @@ def resolve(
         raise Refusal("invalid", f"step {step_id} is {step.status}, so there is nothing to resolve")
     details: dict[str, Any] = {"resolved": True}
     if done and not undo:
-        masker = Masker(secrets.get(other.step_id) for other in plan.steps if other.secret)
-        details |= _result_of(step, result, secrets, masker)
+        details |= _result_of(step, result, secrets, masker_for(plan.steps, secrets))
     elif not done and not undo and step.status == "completed" and standing.rolling_back:
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
     elif not undo:

@@ -52,3 +52,14 @@ class Secrets(PlanTest):
         self.assertTrue(self.planner.execute_plan(path, self.executor))
         self.assertEqual(self.executor.actions, ["login", "echo", "b", "b"])
         self.assertNotIn(b"login done", path.read_bytes() + self.journal.read_bytes())
+
+    def test_a_supplied_echo_is_masked_in_a_later_resolved_result_too(self):
+        path = self.saved(
+            step("login", secret=True),
+            step("echo", {"returns": "?t=${login.result}"}),
+            step("b", {"raises": ["unknown"]}),
+        )
+        self.planner.execute_plan(path, self.executor)
+        self.planner.resolve_step(path, "echo", done=True, result="?t=login done")
+        self.planner.resolve_step(path, "b", done=True, result="at ?t=login done")
+        self.assertNotIn(b"login done", path.read_bytes() + self.journal.read_bytes())

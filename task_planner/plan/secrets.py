@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .step import Step
 from .text import MASK
 
 # Shorter values occur everywhere by chance, so masking them would only destroy other results.
@@ -73,6 +74,12 @@ class Masker:
                 if not (touches and len(piece) < _WORD and alike(piece)):
                     return start + len(piece)
         return 0
+
+
+def masker_for(steps: Iterable[Step], secrets: dict[str, Any]) -> Masker:
+    """Return a masker of the results in `secrets` that are hidden whole, and not just in part."""
+    hidden = (step for step in steps if step.secret or step.result == MASK) if secrets else ()
+    return Masker(secrets.get(step.step_id) for step in hidden)
 
 
 def _is_word(text: str) -> bool:

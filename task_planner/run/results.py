@@ -5,7 +5,7 @@ from typing import Any
 from ..engine.attempt import Reply
 from ..errors import Refusal
 from ..plan.references import Reference, UnresolvedReference, as_text, follow
-from ..plan.secrets import Masker
+from ..plan.secrets import Masker, masker_for
 from ..plan.step import Step
 from ..plan.text import MASK
 from ..plan.values import UNSTORABLE, clone, stored_form
@@ -30,8 +30,7 @@ class Results:
         self._room = MAX_PLAN_RESULT_BYTES - sum(
             stored_form(step.result)[1] for step in transaction.plan.steps if step.result
         )
-        whole = [s.step_id for s in transaction.plan.steps if s.result == MASK] if secrets else []
-        self.masker = Masker(secrets.get(step_id) for step_id in whole)
+        self.masker = masker_for(transaction.plan.steps, secrets)
 
     def record(
         self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
