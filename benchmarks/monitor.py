@@ -15,7 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from task_planner.agent import read_trajectory  # noqa: E402
-from task_planner.agent.replay import replay  # noqa: E402
+from task_planner.agent.watching.replay import replay  # noqa: E402
 from task_planner.errors import PlanFormatError  # noqa: E402
 
 

@@ -2,10 +2,10 @@
 
 from .engine.attempt import current_step
 from .errors import OutcomeUnknown, PermanentError, PlanError, PlanFormatError, PlanLockedError
+from .lifecycle.outcome import Outcome
 from .plan.plan import TaskPlan, TaskStatus
 from .plan.step import Step, StepStatus
 from .planner import TaskPlanner
-from .run.outcome import Outcome
 from .safety.findings import Finding, Report
 from .storage.store import PlanStore
 

@@ -12,25 +12,25 @@ from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from . import changes, review
+from .base.arguments import require
+from .base.values import digest, stored_form
 from .engine.attempt import ExecutorFunc, StopEvent, ToolCaller
 from .errors import PlanFormatError, PlanLockedError, Refusal
+from .lifecycle import changes, review
+from .lifecycle.outcome import Outcome, rehearse
+from .lifecycle.transaction import OnEvent, PlanOrPath, Transaction, begin, notify, view
 from .plan import fields
-from .plan.arguments import require
 from .plan.events import Fold
 from .plan.plan import TaskPlan, random_id
 from .plan.standing import Standing
 from .plan.step import Step, StepStatus
-from .plan.values import digest, stored_form
-from .run.outcome import Outcome, rehearse
 from .safety.findings import Report
 from .storage import store
-from .transaction import OnEvent, PlanOrPath, Transaction, begin, notify, view
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from .run.run import Run
+    from .lifecycle.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +54,8 @@ class TaskPlanner:
         backoff: float = 0.1,
         on_event: OnEvent | None = None,
     ) -> None:
-        from .plan.tools import load_tools
         from .safety.validator import SafetyValidator
+        from .schema.tools import load_tools
 
         require(
             isinstance(auto_approve, bool) or callable(auto_approve),
@@ -320,7 +320,7 @@ class TaskPlanner:
         rollback_on_error: bool = False,
         stop: StopEvent | None = None,
     ) -> "Run":
-        from .run.run import Run
+        from .lifecycle.run import Run
 
         if executor is None:
             tools = self._tools or {}

@@ -12,11 +12,15 @@ PACKAGE = ROOT / "task_planner"
 WINGS = {"agent", "decompose", "cli"}
 MAY_IMPORT = {
     "errors": set(),
-    "plan": {"errors"},
-    "safety": {"errors", "plan"},
-    "engine": {"errors", "plan"},
-    "storage": {"errors", "plan"},
-    "render": {"errors", "plan", "safety"},
+    "base": {"errors"},
+    "schema": {"errors", "base"},
+    "plan": {"errors", "base", "schema"},
+    "readers": {"base"},
+    "safety": {"errors", "base", "schema", "plan", "readers"},
+    "engine": {"errors", "base", "schema", "plan"},
+    "storage": {"errors", "base", "plan"},
+    "lifecycle": {"errors", "base", "schema", "plan", "readers", "safety", "engine", "storage"},
+    "render": {"errors", "base", "schema", "plan", "readers", "safety", "lifecycle"},
 }
 PUBLIC = {
     "": "Finding Outcome OutcomeUnknown PermanentError PlanError PlanFormatError PlanLockedError "

@@ -1,16 +1,16 @@
 """Working with a model: clients, planning, and watching an agent that acts step by step."""
 
-from .clients import AnthropicModel, OpenAIModel
-from .drafting import draft_plan
-from .formats import read_trajectory
-from .memory import GatedMemory
-from .models import ModelError, ScriptedModel
-from .monitor import Monitor, Signal, StateSummary
-from .orchestrator import Orchestrator
-from .refiner import PlanRefiner, RefinerConfig, RefinerInput
-from .roles import ModelLeader, ModelWorker
-from .solving import Solution, solve
-from .trajectory import TrajectoryStep
+from .models.clients import AnthropicModel, OpenAIModel
+from .models.protocol import ModelError, ScriptedModel
+from .planning.drafting import draft_plan
+from .planning.solving import Solution, solve
+from .team.memory import GatedMemory
+from .team.orchestrator import Orchestrator
+from .team.roles import ModelLeader, ModelWorker
+from .watching.formats import read_trajectory
+from .watching.monitor import Monitor, Signal, StateSummary
+from .watching.refiner import PlanRefiner, RefinerConfig, RefinerInput
+from .watching.trajectory import TrajectoryStep
 
 __all__ = [
     "AnthropicModel",

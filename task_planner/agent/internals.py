@@ -4,12 +4,12 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from ..base.values import clone
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing
 from ..plan.step import Step
-from ..plan.tools import Tool
-from ..plan.values import clone
 from ..planner import Steps, TaskPlanner
+from ..schema.tools import Tool
 
 
 def tools_of(planner: TaskPlanner) -> Mapping[str, Tool]:

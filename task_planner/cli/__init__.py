@@ -1,6 +1,6 @@
 """The command line, and its executor for shell commands."""
 
+from ..engine.shell import shell_executor
 from .dispatch import main
-from .shell import shell_executor
 
 __all__ = ["main", "shell_executor"]

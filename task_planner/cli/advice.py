@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
+from ..lifecycle.progress import ADVICE
 from ..plan.events import needs_undo
 from ..plan.graph import references_of
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing, expiry_of
 from ..plan.step import Step, is_idempotent
-from ..run.progress import ADVICE
 
 if TYPE_CHECKING:
     from argparse import Namespace

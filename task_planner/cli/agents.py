@@ -17,7 +17,7 @@ from .inputs import Invalid, import_function, naming, read_json, read_object, re
 from .invocation import Invocation
 
 if TYPE_CHECKING:
-    from ..agent.replay import Replayed
+    from ..agent.watching.replay import Replayed
 
 _T = TypeVar("_T")
 
@@ -50,7 +50,7 @@ def draft(call: Invocation) -> int:
 def replay(call: Invocation) -> int:
     require_wing("agent")
     from ..agent import Monitor, RefinerConfig, read_trajectory
-    from ..agent.replay import replay as play
+    from ..agent.watching.replay import replay as play
 
     given, config = call.arguments, _config(call)
     chosen = {"template": config.get("template"), "min_steps": given.min_steps}

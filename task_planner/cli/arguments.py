@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from ..base.text import brief, visible
+from ..engine.shell import KEY_VARIABLE
 from ..errors import did_you_mean
-from ..plan.text import brief, visible
 from . import agents, reviewing, running, splitting, watching
 from .advice import program
-from .inputs import KEY_VARIABLE
 from .invocation import Invocation
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}

@@ -13,7 +13,11 @@ from .invocation import Invocation
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 # What these log is in the outcome of the run too, which is printed.
-_TOLD_OTHERWISE = (f"{_PACKAGE}.run.", f"{_PACKAGE}.engine.")
+_TOLD_OTHERWISE = (
+    f"{_PACKAGE}.lifecycle.run",
+    f"{_PACKAGE}.lifecycle.outcome",
+    f"{_PACKAGE}.engine.",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

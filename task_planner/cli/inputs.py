@@ -9,14 +9,13 @@ from functools import reduce
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from ..base.jsontext import MAX_FILE_BYTES, check_size, decode, read_bytes, read_text
+from ..base.lenient import parse_lenient
+from ..base.text import brief
 from ..engine.attempt import describe
+from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal, did_you_mean
 from ..plan import fields
-from ..plan.text import brief
-from ..storage.jsontext import MAX_FILE_BYTES, check_size, decode, read_bytes, read_text
-from .lenient import parse_lenient
-
-KEY_VARIABLE = "TASK_PLANNER_KEY"
 
 STEP_FILE: dict[str, fields.Check] = {
     "$schema": fields.text,

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing, check_signature, has_progress
@@ -17,7 +18,7 @@ from ..storage import store
 from ..storage.planfile import format_plan
 from . import advice, exits
 from .console import Console
-from .inputs import KEY_VARIABLE, name_of, read_json, read_key
+from .inputs import name_of, read_json, read_key
 
 if TYPE_CHECKING:
     from argparse import Namespace

@@ -4,11 +4,11 @@ import threading
 from time import monotonic
 from typing import Any
 
+from ..lifecycle.prepare import call_of
 from ..plan.events import Event, needs_undo
 from ..plan.plan import TaskPlan
 from ..render.lines import GUTTER, Line
 from ..render.values import Veil, name_text
-from ..run.prepare import call_of
 from .console import Stream
 
 _TICK = 0.1

@@ -9,18 +9,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
+from ..base.jsontext import parse_json
+from ..base.text import visible
+from ..engine import shell
 from ..engine.attempt import ExecutorFunc, current_step
 from ..errors import PlanFormatError, Refusal
+from ..lifecycle.outcome import Outcome
+from ..lifecycle.prepare import call_of
 from ..plan.events import needs_undo
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
-from ..plan.text import visible
 from ..render.lines import Line
 from ..render.values import Veil, call_lines
-from ..run.outcome import Outcome
-from ..run.prepare import call_of
-from ..storage.jsontext import parse_json
-from . import advice, exits, shell
+from . import advice, exits
 from .inputs import import_function
 from .invocation import Invocation
 from .progress import Progress

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from ..plan.text import listing
+from ..base.text import listing
 from ..render.lines import Line, counted
 from . import exits
 from .console import Stream

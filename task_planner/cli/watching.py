@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
+from ..lifecycle.outcome import result_row
 from ..plan.events import Event
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
@@ -12,7 +13,6 @@ from ..render.lines import Line, counted
 from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
 from ..render.steps import TROUBLED
 from ..render.values import Veil, name_text, value_lines, value_text
-from ..run.outcome import result_row
 from ..storage import store
 from . import exits
 from .invocation import Invocation

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
-from ..plan.text import brief
 
 _STRATEGIES = ("auto", "dependency", "directory", "language", "size")
 _LEAST = {

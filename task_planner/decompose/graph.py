@@ -7,8 +7,8 @@ nothing needs no entry. No result depends on the order of the input or on the ha
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, TypeVar
 
+from ..base.text import brief, listing, visible
 from ..errors import PlanFormatError
-from ..plan.text import brief, listing, visible
 
 Node = TypeVar("Node", bound=Hashable)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
+from ..base.text import brief
 from ..errors import PlanFormatError
-from ..plan.text import brief
 from .config import DecompositionConfig
 from .order import run_order
 from .packing import Sizes, index_of

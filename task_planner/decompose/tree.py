@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..plan.values import MAX_DEPTH
+from ..base.values import MAX_DEPTH
 from .packing import Sizes
 from .paths import Place, folders_of, shared_start
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from types import CoroutineType
 from typing import Any, Literal, Protocol
 
+from ..base.values import digest, stored_form
 from ..errors import OutcomeUnknown, PermanentError
-from ..plan.values import digest, stored_form
 
 ExecutorFunc = Callable[[str, dict[str, Any]], Any]
 

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from ..errors import PlanError, Refusal
 from ..plan.events import event_types
 from ..plan.graph import Schedule
-from ..plan.schema import violations
 from ..plan.step import Step, StepStatus, is_idempotent
+from ..schema.check import violations
 from .attempt import Job, Reply
 
 MAX_BACKOFF = 30.0

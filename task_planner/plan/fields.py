@@ -5,12 +5,12 @@ import operator
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from ..base.placeholders import STEP_ID
+from ..base.text import brief
+from ..base.values import no_collection, stored_form, strict_json
 from ..errors import PlanFormatError, did_you_mean
-from .references import STEP_ID
-from .schema import schema_problems
+from ..schema.check import schema_problems
 from .step import Step, StepStatus
-from .text import brief
-from .values import no_collection, stored_form, strict_json
 
 MAX_STEPS = 1_000_000
 _TOO_MANY = f"too many steps: a plan has at most {MAX_STEPS:,} steps"

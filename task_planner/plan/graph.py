@@ -2,7 +2,8 @@
 
 import heapq
 
-from .references import Reference, find_references
+from ..base.placeholders import Reference
+from .references import find_references
 from .step import Step
 
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from ..base.text import brief
+from ..base.values import batches, canonical, clone, no_collection, stored_form, strict_json
 from ..errors import PlanFormatError, Refusal
 from . import fields
 from .legacy import upgrade
 from .step import Step, StringEnum
-from .text import brief
-from .values import batches, canonical, clone, no_collection, stored_form, strict_json
 
 FORMAT_VERSION = 1
 

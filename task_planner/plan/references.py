@@ -1,24 +1,13 @@
-"""References such as `${fetch.result.rows[0].id}`: finding them and filling them in."""
+"""Finding the references in a step, and filling them in."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
+from ..base.placeholders import REFERENCE, Reference, parse_reference, references_in
+from ..base.values import find_unstorable
 from ..errors import PlanError, did_you_mean
-from .values import find_unstorable, strings_in
-
-STEP_ID = re.compile(r"[\w-]+")
-_PART = re.compile(
-    r"""\.([\w-]+)|\[(-?[0-9]{1,18})\]|\[("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*")\]"""
-)
-REFERENCE = re.compile(rf"\$\{{({STEP_ID.pattern})\.result((?:{_PART.pattern})*)\}}")
-
-
-class Reference(NamedTuple):
-    text: str
-    step_id: str
-    path: tuple[str | int, ...]
 
 
 class UnresolvedReference(PlanError):
@@ -28,22 +17,9 @@ class UnresolvedReference(PlanError):
 Lookup = Callable[[Reference], Any]
 
 
-def _parse(match: re.Match[str]) -> Reference:
-    parts = _PART.findall(match[2])
-    path = tuple(name or (int(index) if index else json.loads(key)) for name, index, key in parts)
-    return Reference(match[0], match[1], path)
-
-
 def is_literal(name: str, literal: bool | list[str]) -> bool:
     """Say whether a step's `literal` field turns references off in the parameter `name`."""
     return literal if isinstance(literal, bool) else name in literal
-
-
-def references_in(value: Any) -> Iterator[Reference]:
-    """Yield the references in one JSON value. Keys hold none."""
-    for text in strings_in(value):
-        if "${" in text:
-            yield from map(_parse, REFERENCE.finditer(text))
 
 
 def find_references(
@@ -67,8 +43,8 @@ def substitute(value: Any, lookup: Lookup) -> Any:
     """Return a copy of `value` with its references filled in, in one pass."""
     if isinstance(value, str):
         if whole := REFERENCE.fullmatch(value):
-            return lookup(_parse(whole))
-        return REFERENCE.sub(lambda match: as_text(lookup(_parse(match))), value)
+            return lookup(parse_reference(whole))
+        return REFERENCE.sub(lambda match: as_text(lookup(parse_reference(match))), value)
     if isinstance(value, list):
         return [substitute(item, lookup) for item in value]
     if isinstance(value, dict):

@@ -4,10 +4,10 @@ import hmac
 from datetime import datetime, timezone
 from typing import Any
 
+from ..base.values import canonical
 from ..errors import PlanFormatError, Refusal
 from .fields import STATE
 from .plan import TaskPlan
-from .values import canonical
 
 ALLOWED = {
     "approve": ("pending", "approved", "failed", "needs_review"),

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from ..plan.plan import TaskPlan
-from ..plan.text import brief
 from ..safety.findings import Report
 from .diff import compare, diff_lines
 from .lines import Page

@@ -5,11 +5,11 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from ..base.credentials import credentials_in, mask_parameters
+from ..base.values import canonical
 from ..plan.fields import INTENT, intent_of, read_steps
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
-from ..plan.values import canonical
-from ..safety.credentials import credentials_in, mask_parameters
 from .lines import Line
 from .screen import version_of
 from .values import Veil, name_text, value_lines

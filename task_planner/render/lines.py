@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..plan.text import MASK, visible
+from ..base.text import MASK, visible
 
 COLUMNS = 80
 GUTTER = "| "  # the label of each line of a value that has several

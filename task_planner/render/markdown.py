@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from ..base.text import visible
 from ..plan.graph import dependencies
 from ..plan.step import Step
-from ..plan.text import visible
 from .lines import GUTTER, Line, counted, plain
 from .screen import MOST_STEPS, Screen
 

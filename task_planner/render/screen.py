@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timezone
 
+from ..base.text import listing
 from ..plan.plan import TaskPlan
 from ..plan.standing import Standing, expiry_of, has_progress
 from ..plan.step import Step, StepStatus
-from ..plan.text import listing
 from ..safety.findings import Report
 from .lines import Line, counted
 from .steps import TROUBLED, StepCards, finding_lines

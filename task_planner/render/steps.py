@@ -4,17 +4,18 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from ..base.credentials import mask_parameters
+from ..base.placeholders import Reference
+from ..base.text import MASK, listing
+from ..base.values import strict_json
 from ..plan.graph import references_of
 from ..plan.plan import TaskPlan
-from ..plan.references import Reference, UnresolvedReference, find_references, follow, substitute
+from ..plan.references import UnresolvedReference, find_references, follow, substitute
 from ..plan.standing import Standing, has_progress
 from ..plan.step import Step
-from ..plan.text import MASK, listing
-from ..plan.values import strict_json
-from ..safety.credentials import mask_parameters
+from ..readers.words import split_words
 from ..safety.findings import Finding, Report
 from ..safety.parts import Layout
-from ..safety.words import split_words
 from .lines import Line, counted
 from .values import Veil, call_lines, fits, name_text, prose_lines, value_lines, value_text
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from ..base.credentials import credentials_in, mask_parameters
+from ..base.masking import Masker
+from ..base.text import visible
 from ..plan.plan import TaskPlan
-from ..plan.secrets import Masker
-from ..plan.text import visible
-from ..safety.credentials import credentials_in, mask_parameters
 from .lines import COLUMNS, GUTTER, Line, counted, width_of
 
 _MOST_CHARACTERS = 600

@@ -6,20 +6,22 @@ from collections.abc import Callable, Container, Iterable
 from functools import cache
 from typing import Any
 
-from ..plan.references import REFERENCE, as_text
-from ..plan.text import listing
-from ..plan.tools import Tool
+from ..base.credentials import CLUE, is_credential_name
+from ..base.placeholders import REFERENCE
+from ..base.text import listing
+from ..plan.references import as_text
+from ..readers.effects import Effect, worst
+from ..readers.paths import reach
+from ..readers.reading import Reading, shown, shown_all
+from ..readers.words import DESTROYS, split_words, word_set
+from ..schema.tools import Tool
 from .codes import DANGER, finding
-from .credentials import CLUE, is_credential_name
-from .findings import Effect, Finding, worst
+from .findings import Finding
 from .names import Vocabulary, pays_or_sends
 from .parts import CODE_KINDS, SHELLS, Layout, Part
-from .paths import reach
 from .places import Places, is_output, working_folder
 from .policy import Policy
-from .reading import Reading, shown, shown_all
 from .references import PLACEHOLDER
-from .words import DESTROYS, split_words, word_set
 
 _HTTP: dict[str, Effect] = {
     **dict.fromkeys(["GET", "HEAD", "OPTIONS"], "read"),
@@ -277,14 +279,14 @@ def read_code(part: Part) -> Reading:
 def _reader(language: str) -> Callable[..., Reading]:
     """The readers hold large tables, so they are imported when first needed."""
     if language == "sql":
-        from .sql import read_sql
+        from ..readers.sql import read_sql
 
         return read_sql
     if language == "python":
-        from .python import read_python
+        from ..readers.python import read_python
 
         return read_python
-    from .shell import read_shell
+    from ..readers.shell import read_shell
 
     return read_shell
 

@@ -1,6 +1,7 @@
 """The validator's own finding codes, each with its usual severity and its hint."""
 
-from .findings import Finding, Severity
+from ..readers.effects import Severity
+from .findings import Finding
 
 DANGER = "Dangerous operation: "
 

@@ -1,17 +1,9 @@
 """What the risk check reports."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
-Severity = Literal["note", "warning", "error"]
-Effect = Literal["read", "write", "destroy", "unknown"]
-
-RANK: dict[Effect, int] = {"read": 0, "write": 1, "unknown": 2, "destroy": 3}
-
-
-def worst(first: Effect, second: Effect) -> Effect:
-    """Return the effect of doing both."""
-    return first if RANK[first] >= RANK[second] else second
+from ..readers.effects import Effect, Severity
 
 
 @dataclass(frozen=True)

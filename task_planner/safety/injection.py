@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..plan.references import REFERENCE, Lookup, as_text, references_in, substitute
-from ..plan.schema import Place
+from ..base.placeholders import REFERENCE, references_in
+from ..plan.references import Lookup, as_text, substitute
+from ..schema.check import Place
 from .calls import Call, read_code
 from .codes import finding
 from .findings import Finding

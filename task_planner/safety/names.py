@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from .findings import Effect, worst
-from .words import DATABASES, DESTROYS, READS, WRITES, split_words, word_set
+from ..readers.effects import Effect, worst
+from ..readers.words import DATABASES, DESTROYS, READS, WRITES, split_words, word_set
 
 DANGEROUS_OPERATIONS = sorted(
     DESTROYS

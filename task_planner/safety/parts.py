@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..plan.references import as_text
-from ..plan.schema import Place
-from .findings import Effect
-from .words import DATABASES, READS, WRITES, split_words, word_set
+from ..readers.effects import Effect
+from ..readers.words import DATABASES, READS, WRITES, split_words, word_set
+from ..schema.check import Place
 
 SHELLS = word_set("shell powershell cmd")
 CODE_KINDS = SHELLS | word_set("sql python code")  # "code" is a language that has no reader

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from . import paths
+from ..readers import paths
+from ..readers.effects import Effect
+from ..readers.reading import Reading, shown, shown_all
+from ..readers.words import split_words, word_set
 from .codes import DANGER, finding
-from .findings import Effect, Finding
+from .findings import Finding
 from .parts import Part
-from .reading import Reading, shown, shown_all
 from .references import PLACEHOLDER
-from .words import split_words, word_set
 
 SENSITIVE_PATHS = [*paths.SYSTEM_PATHS, *paths.STARTUP_PATHS, *paths.SECRET_PATHS]
 SYSTEM_FOLDER = "a system folder"

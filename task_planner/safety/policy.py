@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, get_args
 
+from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
-from ..plan.text import brief
+from ..readers.effects import Effect, Severity
+from ..readers.paths import is_absolute, normalize
 from .codes import CODES, READER_CODES
-from .findings import Effect, Severity
-from .paths import is_absolute, normalize
 
 KINDS = ("shell", "powershell", "cmd", "sql", "python", "path", "text")
 # Lowering one of these would run something else than what was approved.

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..base.placeholders import REFERENCE, Reference
+from ..base.values import strings_in
 from ..errors import did_you_mean
-from ..plan.references import REFERENCE, Reference, find_references, is_literal, substitute
+from ..plan.references import find_references, is_literal, substitute
 from ..plan.step import Step
-from ..plan.values import strings_in
+from ..readers.reading import shown
 from .codes import finding
 from .findings import Finding
-from .reading import shown
 
 # While a call is checked, this stands for a reference: a plain word to every reader.
 PLACEHOLDER = re.compile(r"zqref([0-9]{1,9})zq")

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..base.values import strings_in
 from ..plan.references import find_references
 from ..plan.step import Step
-from ..plan.values import strings_in
+from ..readers.effects import Effect
+from ..readers.reading import shown
+from ..readers.words import READS, split_words, word_set
 from .codes import finding
-from .findings import Effect, Finding
+from .findings import Finding
 from .parts import ROLES
-from .reading import shown
-from .words import READS, split_words, word_set
 
 _BACKUPS = word_set("archive backup backups checkpoint copy cp dump export snapshot")
 _BACKUP_COMMAND = re.compile(

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, get_args
 
+from ..base.values import clone
 from ..errors import did_you_mean
 from ..plan.fields import INTENT
-from ..plan.schema import check_parameters
 from ..plan.step import Step
-from ..plan.tools import Tool
-from ..plan.values import clone
+from ..readers.effects import Severity
+from ..readers.reading import shown
+from ..schema.check import check_parameters
+from ..schema.tools import Tool
 from .codes import finding
-from .findings import Finding, Severity
-from .reading import shown
+from .findings import Finding
 
 Rule = Callable[[Step], Iterable[Finding] | Finding | None]
 

@@ -4,20 +4,21 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..base.credentials import Scrubber, credentials_in, holds_credential
+from ..base.text import listing, visible
+from ..base.values import clone
 from ..plan.references import Lookup, substitute
-from ..plan.schema import unchecked_keywords
 from ..plan.step import Step
-from ..plan.text import listing, visible
-from ..plan.tools import Tool
-from ..plan.values import clone
+from ..readers.effects import Effect, Severity
+from ..readers.reading import shown
+from ..schema.check import unchecked_keywords
+from ..schema.tools import Tool
 from .calls import Action, Call
 from .codes import CODES, DANGER, finding
-from .credentials import Scrubber, credentials_in, holds_credential
-from .findings import Effect, Finding, Severity
+from .findings import Finding
 from .names import DANGEROUS_OPERATIONS, Vocabulary
 from .places import SENSITIVE_PATHS, SYSTEM_FOLDER, Places
 from .policy import FIXED_CODES, Policy
-from .reading import shown
 from .references import hide_references, reference_findings, show_references, unresolved_in
 from .rules import Rule, rule_findings, tool_findings
 

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from ..base.jsontext import check_size, decode, read_bytes
+from ..base.text import visible
 from ..errors import PlanFormatError, PlanLockedError
-from ..plan.text import visible
-from .jsontext import check_size, decode, read_bytes
 from .lock import file_lock
 
 _BINARY = getattr(os, "O_BINARY", 0)

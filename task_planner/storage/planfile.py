@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from ..base.jsontext import parse_json
+from ..base.values import batches
 from ..errors import PlanFormatError
 from ..plan.fields import step_to_dict
 from ..plan.plan import TaskPlan, header_of, read_plan
-from ..plan.values import batches
-from .jsontext import parse_json
 
 # Nobody reads a longer plan field by field, and a line for each step is far quicker to write.
 _MOST_STEPS_INDENTED = 100

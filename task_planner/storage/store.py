@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import NamedTuple, Protocol
 
+from ..base.text import brief
 from ..errors import PlanFormatError, PlanLockedError, Refusal
 from ..plan.events import Fold, recover
 from ..plan.plan import TaskPlan
 from ..plan.standing import check_signature, sign
-from ..plan.text import brief
 from .files import FileStore
 from .journal import Journal
 from .planfile import format_plan, parse_plan

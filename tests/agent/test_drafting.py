@@ -4,8 +4,8 @@ import unittest
 
 from task_planner import PlanError, PlanFormatError, TaskPlanner
 from task_planner.agent import ModelError, ScriptedModel, draft_plan
-from task_planner.agent.replies import MAX_REPLY_LENGTH
-from task_planner.plan.schema import schema_problems, violations
+from task_planner.agent.models.replies import MAX_REPLY_LENGTH
+from task_planner.schema.check import schema_problems, violations
 
 
 def read_file(path: str):

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from task_planner.agent import read_trajectory
-from task_planner.agent.replay import replay
+from task_planner.agent.watching.replay import replay
 from task_planner.errors import PlanFormatError
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, PlanLockedError
-from task_planner.agent import GatedMemory, memory
-from task_planner.agent.notefile import NoteFile
+from task_planner.agent import GatedMemory
+from task_planner.agent.team import memory
+from task_planner.agent.team.notefile import NoteFile
 from task_planner.storage.lock import file_lock
 from tests.support import PlanTest
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from task_planner.agent import AnthropicModel, ModelError, OpenAIModel, ScriptedModel
-from task_planner.agent.transport import MAX_REPLY_BYTES, parse_address
+from task_planner.agent.models.transport import MAX_REPLY_BYTES, parse_address
 from task_planner.errors import PlanFormatError
 
 from .loopback import anthropic_message, completion, serve
@@ -38,7 +38,7 @@ class BothClients:
         clock = mock.Mock(wraps=time, sleep=self.waits.append)
         for patch in (
             mock.patch.dict(os.environ, clean, clear=True),
-            mock.patch("task_planner.agent.transport.time", clock),
+            mock.patch("task_planner.agent.models.transport.time", clock),
         ):
             patch.start()
             self.addCleanup(patch.stop)
@@ -260,7 +260,7 @@ class OpenAITest(BothClients, unittest.TestCase):
             ("https://models.invalid/v1", "Bearer openai"),
             ("http://models.invalid/v1", None),
         ]:
-            with mock.patch("task_planner.agent.clients.Endpoint") as endpoint:
+            with mock.patch("task_planner.agent.models.clients.Endpoint") as endpoint:
                 OpenAIModel("m", base_url=url)
             self.assertEqual(endpoint.call_args.args[1].get("Authorization"), key)
 

@@ -11,8 +11,8 @@ from task_planner.agent import (
     StateSummary,
     TrajectoryStep,
 )
-from task_planner.agent.replay import replay
-from task_planner.agent.trajectory import Trajectory
+from task_planner.agent.watching.replay import replay
+from task_planner.agent.watching.trajectory import Trajectory
 from task_planner.errors import PlanFormatError
 
 REPLY = "<analysis>\nIt loops.\n</analysis>\n<new_plan>\n1. [Phase=P] Fix it.\n</new_plan>"

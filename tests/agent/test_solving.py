@@ -4,7 +4,7 @@ from pathlib import Path
 
 from task_planner import PlanFormatError, TaskPlanner
 from task_planner.agent import GatedMemory, ModelError, ScriptedModel, draft_plan, solve
-from task_planner.agent.solving import MAX_FEEDBACK
+from task_planner.agent.planning.solving import MAX_FEEDBACK
 from tests.support import PlanTest, statuses, step
 
 SECRET = "k9-Lantern-77"

@@ -2,10 +2,10 @@ import json
 import os
 
 from task_planner import PlanFormatError, Step
+from task_planner.base.lenient import parse_lenient
 from task_planner.cli.inputs import STEP_FILE, step_file
-from task_planner.cli.lenient import parse_lenient
 from task_planner.plan import fields
-from task_planner.plan.schema import violations
+from task_planner.schema.check import violations
 from tests.cli.support import CliTest
 from tests.support import ROOT, step
 

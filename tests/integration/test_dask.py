@@ -174,8 +174,8 @@ class Recipe(PlanTest):
         self.saved(step("a", {"touch": "began", "wait_for": "go"}))
         pool = client.get_executor(pure=True, retries=5)
         with (
-            mock.patch("task_planner.run.run.random_id", lambda: "one id"),
-            mock.patch("task_planner.run.run.still_at_work", lambda _: set()),
+            mock.patch("task_planner.lifecycle.run.random_id", lambda: "one id"),
+            mock.patch("task_planner.lifecycle.run.still_at_work", lambda _: set()),
             ThreadPoolExecutor(2) as threads,
         ):
             paths = [self.path, shutil.copy(self.path, self.folder / "copy.json")]

@@ -3,7 +3,7 @@ import unittest
 from unittest import mock
 
 from task_planner import TaskPlanner
-from task_planner.safety import paths
+from task_planner.readers import paths
 from task_planner.safety.places import SENSITIVE_PATHS
 
 from .support import alarms, assess, call, only, step

@@ -1,0 +1,1 @@
+"""Talking to a model: the clients, and reading what comes back."""

@@ -1,0 +1,127 @@
+"""Finding the JSON in a model's reply: among prose, in fences, or slightly off."""
+
+import json
+import re
+from typing import Any
+
+from ...base.text import brief
+from ...errors import PlanFormatError
+
+MAX_REPLY_LENGTH = 2_000_000
+_MOST_BROKEN = 200  # each costs a pass over the reply
+
+ACTION_KEYS = ("action", "tool", "tool_name", "function", "function_name", "name")
+_LIST_KEYS = ("steps", "plan", "tool_calls", "calls", "actions", "tasks")
+
+_START = re.compile(r"""</?think(?:ing)?>|(?:\[\s*)?\{(?=\s*(?:["']|/[/*]))""")
+_TOKEN = re.compile(
+    r"""(?sx) "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'? | //[^\n]* | /\*.*?(?:\*/|\Z)
+        | ``` | [\w.+-]+ | \S"""
+)
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_REQUOTED = {"\\'": "'", '"': '\\"'}
+_CALL_KEY = re.compile(rf"""["'](?:{"|".join(ACTION_KEYS)})["']\s*:""")
+_LIST_KEY = re.compile(rf"""["'](?:{"|".join(_LIST_KEYS)})["']\s*:(?!\s*\[\s*(?:\.\.\.|…))""")
+_decoder = json.JSONDecoder(strict=False)  # models put real line breaks in strings
+
+
+def find_plan(reply: str) -> dict[str, Any]:
+    """Return the reply's plan as a dict whose "steps" is a list, or raise `PlanFormatError`.
+
+    Reasoning comes first, so the last plan counts. If that one is broken or cut off, neither
+    a piece of it nor an earlier sketch stands in for it.
+    """
+    plan: dict[str, Any] | None = None
+    listed: list[Any] = []
+    calls: list[Any] = []  # in an object each, as in JSON Lines
+    broken = None
+    for value in _values_in(reply):
+        if isinstance(value, PlanFormatError):
+            broken = value
+        elif found := _as_plan(value):
+            plan, broken = found, None
+        elif isinstance(value, list) and any(map(_is_call, value)):
+            listed, broken = value, broken if plan else None
+        elif _is_call(value):
+            calls.append(value)
+    if broken:
+        raise broken
+    if not (plan or listed or calls):
+        raise PlanFormatError('the reply holds no plan: JSON such as {"steps": [...]} is missing')
+    return plan or {"steps": listed or calls}
+
+
+def find_object(reply: str, key: str) -> dict[str, Any]:
+    """Return the reply's last JSON object with that key, or raise `PlanFormatError`."""
+    for value in reversed(_values_in(reply)):
+        if isinstance(value, dict) and key in value:
+            return value
+    raise PlanFormatError(f'the reply holds no JSON object with "{key}": {brief(reply)}')
+
+
+def _is_call(value: Any) -> bool:
+    return isinstance(value, dict) and any(key in value for key in ACTION_KEYS)
+
+
+def _as_plan(value: Any) -> dict[str, Any] | None:
+    for key in _LIST_KEYS if isinstance(value, dict) else ():
+        if isinstance(value.get(key), list):
+            return {**value, "steps": value[key]}
+        if isinstance(value.get(key), dict) and isinstance(value[key].get("steps"), list):
+            return {**value, **value[key]}
+    return None
+
+
+def _values_in(text: str) -> list[Any]:
+    """Return the outermost JSON values, and an error for each broken one that was a plan."""
+    if len(text) > MAX_REPLY_LENGTH:
+        raise PlanFormatError(f"the reply has more than {MAX_REPLY_LENGTH:,} characters")
+    values: list[Any] = []
+    position = failures = 0
+    thinking = False
+    while start := _START.search(text, position):
+        position = start.end()
+        if start[0].startswith("<"):
+            thinking = not start[0].startswith("</")
+            values = values if thinking else []  # some templates leave the opening tag out
+            continue
+        try:
+            value, position = _decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            failures += 1
+            if failures > _MOST_BROKEN:
+                raise PlanFormatError("the reply holds too many pieces of broken JSON") from None
+            value, position = _mend(text, start.start(), error)
+        if not thinking:
+            values.append(value)
+    return values
+
+
+def _mend(text: str, start: int, error: Exception) -> tuple[Any, int]:
+    """Read JSON with comments, trailing commas or Python's spelling. Return it and its end."""
+    tokens: list[str] = []
+    depth, end = 0, start
+    for match in _TOKEN.finditer(text, start):
+        token, end = match[0], match.end()
+        depth += (token in ("{", "[")) - (token in ("}", "]"))
+        if token in ("}", "]") and tokens[-1] == ",":
+            tokens.pop()
+        if not token.startswith(("//", "/*", "```")):
+            tokens.append(_as_json(token))
+        if not depth or token == "```":
+            break
+    try:
+        return _decoder.decode(" ".join(tokens)), end
+    except (ValueError, RecursionError):
+        if not (_CALL_KEY.search(text, start, end) or _LIST_KEY.search(text, start, end)):
+            return None, end
+    cause = "it is nested too deep" if isinstance(error, RecursionError) else str(error)
+    state = "is cut off, or lacks a closing bracket" if depth else "is not valid"
+    return PlanFormatError(f"the JSON of the plan {state} ({cause})"), end
+
+
+def _as_json(token: str) -> str:
+    if len(token) > 1 and token[0] == token[-1] == "'":
+        inner = re.sub(r'\\.|"', lambda match: _REQUOTED.get(match[0], match[0]), token[1:-1])
+        return f'"{inner}"'
+    return _PYTHON_WORDS.get(token, token)

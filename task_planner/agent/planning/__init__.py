@@ -1,0 +1,1 @@
+"""Drafting a plan with a model, and working toward a goal."""

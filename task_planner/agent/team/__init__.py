@@ -1,0 +1,1 @@
+"""A leader and workers, and the lessons that they keep."""

@@ -1,0 +1,1 @@
+"""Watching an agent's steps for loops and stalls."""

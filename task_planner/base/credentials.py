@@ -1,0 +1,226 @@
+"""Credentials in parameters: finding them, and showing parameters without them."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import Any
+
+from ..readers.words import DESTROYS, split_words, word_set
+from .placeholders import REFERENCE
+from .text import MASK
+
+# A name is a credential's by its last word, or by its last two.
+_NOUNS = word_set("""
+    apikey apitoken accesskey accesstoken auth authorization authtoken bearer cookie cookies
+    credential credentials creds cvc cvv jwt otp pass passcode passphrase passwd password
+    passwords pat pgpassword pin privatekey pwd secret secretkey secrets sessionid token totp
+    """)
+_KEY_KINDS = word_set(
+    "access account admin api app auth client encryption license master private secret service "
+    "session signing ssh subscription"
+)
+_NOT_SECRET = word_set(
+    "ask cancellation continuation cursor eos from idempotency max next no page pagination show "
+    "skip to use with without"
+)
+# Fields that stay visible inside a credential such as {"auth": {"user": ..., "type": ...}}.
+_OPEN_FIELDS = word_set(
+    "args cmd code command dir email file host login method mode name path query region scheme "
+    "scope script sql type uri url user username"
+)
+
+# A masked part never holds a character that could end one command or start another.
+_CHARACTER = r"""(?:[^\s'"`;&|<>(){}$\\]|\$(?![({]))"""
+_VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
+_BARE = rf"(?!=|\$[A-Za-z_])(?:(?!,){_CHARACTER})+"  # a comma may start the next assignment
+_WORD = rf"(?![-/~.*]){_BARE}"  # after a space, where it must not be a path or an option
+_OPTION = r"[^\n;&|]{0,200}?\s"
+_NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':= ])")
+_TOO_COMMON = word_set("PASS PWD Pass pass pat pin")  # in running text
+_AFTER_NAME = (
+    rf"""=({_BARE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
+    rf"|: ?(?!(?i:bearer|basic|token|digest) )({_WORD})"
+)
+_AFTER_OPTION = rf"""{_AFTER_NAME}| ["']?({_WORD})"""
+# Each shape has clues, one of which the text must hold in lower case. They spare most text the
+# search, and most programs the compiling.
+_SHAPES = {
+    "://[^/]*@": rf"://[^\s/:@]{{0,200}}:((?![$])(?:(?![/?#]){_CHARACTER}){{1,500}})@",
+    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
+    "bearer": r"\bBearer ([\w.~+/=-]{12,})",
+    "identified|pass": rf"(?i)\b(?:identified by|password) '({_VALUE})",
+    "mysql|maria": rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",
+    "pass|login|mongo": rf"\b(?:sshpass|\w+ login|mongo\w*)\b{_OPTION}-p ?[\"']?({_WORD})",
+    "redis": rf"\bredis-cli\b{_OPTION}-a [\"']?({_WORD})",
+    "curl": rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?!//)({_VALUE})",
+    "slack": r"hooks\.slack\.com/services/([\w/]+)",
+    "key|sig=|signature=": r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
+    "key": r"PRIVATE KEY-----\s*((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
+    "sk-|k_live|k_test|gh._|github_|glpat|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj": r"""(?x)(?<![\w-])(
+        (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
+        [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
+        | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    )""",
+}
+_NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_pin="
+# Any clue at all. Grouped by their first letter, the search for them takes half the time.
+_CLUES = groupby(sorted(set("|".join([_NAME_CLUES, *_SHAPES]).split("|"))), lambda clue: clue[0])
+CLUE = re.compile("|".join(f"{c}(?:{'|'.join(clue[1:] for clue in rest)})" for c, rest in _CLUES))
+_PHRASE = re.compile(rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])")
+_CALL = re.compile(r"[ \\\n]{0,200}\(")
+_QUOTE = re.compile("['\"]")
+
+
+@lru_cache(maxsize=4096)
+def is_credential_name(name: str) -> bool:
+    """Say whether a parameter, header, option or variable of this name holds a credential."""
+    *_, before, last = "", "", *(word for word in split_words(name) if not word.isdigit())
+    if last == "key":
+        return before in _KEY_KINDS
+    return last in _NOUNS and before not in _NOT_SECRET
+
+
+def mask_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Return a copy that is fit to show. References, and the rest of a command, stay visible."""
+    masked: dict[str, Any] = _mask(parameters, False, [])
+    return masked
+
+
+def credentials_in(parameters: dict[str, Any]) -> list[str]:
+    """Return the literal credentials in parameters, each once."""
+    found: list[str] = []
+    _mask(parameters, False, found)
+    return list(dict.fromkeys(found))
+
+
+def holds_credential(name: str, value: Any) -> bool:
+    """Say whether one parameter holds a literal credential."""
+    if isinstance(value, str) and not is_credential_name(name):
+        return bool(_spans(value))
+    return bool(credentials_in({name: value}))
+
+
+class Scrubber:
+    """Masks known credentials in messages, also where one is cut short with `...`."""
+
+    def __init__(self, credentials: Iterable[str]) -> None:
+        self._known = set(credentials)
+        self._sorted = sorted(self._known)
+        self._lengths = sorted(set(map(len, self._known)), reverse=True)
+
+    def scrub(self, message: str) -> str:
+        ends = ((start, self._end(message, start)) for start in range(len(message)))
+        return _cover(message, [(start, end) for start, end in ends if end], [])
+
+    def _end(self, message: str, start: int) -> int:
+        """Return where the credential that begins at `start` ends, or 0."""
+        for length in self._lengths:
+            end = start + length
+            if end <= len(message) and message[start:end] in self._known:
+                before = message[max(start - 2, 0) : start].removesuffix("-p")[-1:]
+                # A short one may as well be a part of any word.
+                if length >= 8 or not (before.isalnum() or message[end : end + 1].isalnum()):
+                    return end
+        cut = message.find("...", start, start + 200)
+        if cut < start + 3:
+            return 0
+        index = bisect_left(self._sorted, piece := message[start:cut])
+        return cut if any(s.startswith(piece) for s in self._sorted[index : index + 1]) else 0
+
+
+def _mask(value: Any, secret: bool, found: list[str]) -> Any:
+    if isinstance(value, dict):
+        label = value.get("name", value.get("key"))  # as in {"name": "API_KEY", "value": ...}
+        labelled = isinstance(label, str) and is_credential_name(label)
+        return {
+            key: item
+            if labelled and item is label
+            else _mask(item, _is_secret(key, item, secret or (labelled and key == "value")), found)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        if not secret and len(value) > 1 and all(isinstance(word, str) for word in value):
+            return _mask_words(value, found)
+        return [_mask(item, secret, found) for item in value]
+    if isinstance(value, str):
+        return _cover(value, _between_references(value) if secret else _spans(value), found)
+    if secret and value is not None and not isinstance(value, bool):
+        found.append(str(value))
+        return MASK
+    return value
+
+
+def _is_secret(name: str, value: Any, inherited: bool) -> bool:
+    if is_credential_name(name):
+        return not (name.lower() == "pwd" and str(value).startswith("/"))
+    return inherited and _OPEN_FIELDS.isdisjoint(split_words(name)[-1:])
+
+
+def _mask_words(words: list[str], found: list[str]) -> list[str]:
+    """Mask an argument list, where an option in one word names the credential in the next."""
+    spans = iter(_spans(" ".join(words)))
+    span, offset, masked = next(spans, None), 0, []
+    for before, word in zip(["", *words], words, strict=False):
+        own = []
+        while span and span[0] < offset + len(word):
+            own.append((max(span[0] - offset, 0), span[1] - offset))
+            span = next(spans, None)
+        if own and own[0][0] == 0 and before.startswith("--") and is_credential_name(before):
+            phrase = _PHRASE.match(f"{word}'")
+            if phrase and phrase.end() == len(word) and not _may_act(word, 0, len(word)):
+                own = [(0, len(word))]
+        masked.append(_cover(word, own, found))
+        offset += len(word) + 1
+    return masked
+
+
+def _between_references(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for match in REFERENCE.finditer(text):
+        if text[start : match.start()].strip().lower() not in ("", "bearer", "basic", "token"):
+            yield start, match.start()
+        start = match.end()
+    if start < len(text):
+        yield start, len(text)
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    """Return where text holds credentials, in order."""
+    if not CLUE.search(lower := text.lower()):
+        return []
+    shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
+    spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
+    covered = 0
+    for match in _NAME.finditer(text) if re.search(_NAME_CLUES, lower) else ():
+        name = match[0]
+        if match.start() >= covered and is_credential_name(name) and name not in _TOO_COMMON:
+            pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
+            if value := re.compile(pattern).match(text, match.end()):
+                spans.append(value.span(value.lastindex or 0))
+                covered = value.end()
+    # Only the first quote is surely an opening one, so only there may a credential hold spaces.
+    quote = _QUOTE.search(text)
+    if quote and any(start == quote.end() for start, _ in spans):
+        phrase = _PHRASE.match(text, quote.end())
+        if phrase and text[phrase.end()] == quote[0]:
+            spans.append(phrase.span())
+    spans = [(start, end) for start, end in spans if not _may_act(text, start, end)]
+    return sorted(spans, key=lambda span: (span[0], -span[1]))
+
+
+def _may_act(text: str, start: int, end: int) -> bool:
+    """A function that is called, or a word such as `rm`, is never hidden."""
+    words = text[start:end].lower().split()
+    return _CALL.match(text, end) is not None or not DESTROYS.isdisjoint(words)
+
+
+def _cover(text: str, spans: Iterable[tuple[int, int]], found: list[str]) -> str:
+    pieces, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            pieces += [text[position:start], MASK]
+            found.append(text[start:end])
+        position = max(position, end)
+    return "".join(pieces) + text[position:]

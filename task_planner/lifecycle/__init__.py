@@ -1,0 +1,1 @@
+"""A plan's life, where the check, the engine and storage meet."""

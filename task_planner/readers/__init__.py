@@ -1,0 +1,1 @@
+"""Text in, a footprint out: what a command, a query or a program would touch."""

@@ -1,0 +1,1 @@
+"""JSON Schema, and the tools that it describes."""

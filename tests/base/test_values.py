@@ -1,0 +1,133 @@
+import dataclasses
+import datetime
+import json
+import pathlib
+import unittest
+from unittest import mock
+
+from task_planner.base.masking import Masker
+from task_planner.base.text import visible
+from task_planner.base.values import find_unstorable, stored_form
+from task_planner.plan.references import find_references, follow, substitute
+from tests.support import PlanTest, step
+
+
+@dataclasses.dataclass
+class Point:
+    x: int
+    seen: datetime.date
+
+
+class Model:
+    def model_dump(self):
+        return {"a": (1,)}
+
+
+class Hostile:
+    def model_dump(self, **_):
+        raise RuntimeError
+
+    def __repr__(self):
+        raise RuntimeError
+
+
+class Results(PlanTest):
+    def test_known_kinds_are_converted(self):
+        value = [Point(1, datetime.date(2030, 1, 2)), pathlib.PurePosixPath("/a"), {10, 9}, Model()]
+        expected = [{"x": 1, "seen": "2030-01-02"}, "/a", [9, 10], {"a": [1]}, {"1": None}]
+        self.assertEqual(stored_form([*value, {1: None}])[0], expected)
+
+    def test_an_odd_result_never_loses_the_fact_that_the_step_ran(self):
+        loop, deep, wide = {}, [], []
+        loop["self"] = loop
+        for _ in range(5000):
+            deep, wide = [deep], [wide, wide]
+        odd = [b"x", object(), Hostile(), float("nan"), 10**5000, {1: 1, "1": 2}, {(1,): 1}]
+        for value in [*odd, loop, deep, "x" * 2**25]:
+            path = self.saved(step("a"), step("b", {"x": "${a.result}"}))
+            outcome = self.planner.execute_plan(path, lambda *_, value=value: value)
+            self.assertIs(outcome.results[0]["result"], value)
+            self.assertIn("could not be stored", outcome.results[1]["error"])
+            self.assertEqual(self.planner.load_plan(path), outcome.plan)
+            json.loads(path.read_bytes(), parse_constant=self.fail)
+        self.assertIn("too large", find_unstorable(stored_form(wide, room=10_000)[0]))
+
+    def test_the_storable_part_of_a_result_can_be_referred_to(self):
+        plan = self.approved(step("a"), step("b", {"n": "${a.result.n}"}))
+        outcome = self.planner.execute_plan(plan, lambda _, given: given or {"n": 1, "raw": b""})
+        self.assertEqual(outcome.results[1]["result"], {"n": 1})
+
+    def test_many_large_results_cannot_outgrow_the_file(self):
+        path = self.saved(step("a"), step("b"))
+        with mock.patch("task_planner.lifecycle.results.MAX_PLAN_RESULT_BYTES", 3000):
+            self.assertTrue(self.planner.execute_plan(path, lambda *_: "x" * 2000))
+        kept = [not find_unstorable(s.result) for s in self.planner.load_plan(path).steps]
+        self.assertEqual(kept, [True, False])
+
+    def test_any_text_survives_the_file_and_the_journal(self):
+        text = '温度 \udc80 \0 \u2028 \r\n \x85 ,"hash":"'
+        path = self.saved(step("a", {"text": text}))
+        self.planner.execute_plan(path, lambda _, given: given)
+        plan = self.planner.load_plan(path)
+        self.assertEqual((plan.steps[0].result, plan.verify_integrity()), ({"text": text}, True))
+        self.assertIn("温度", path.read_text("utf-8"))
+
+
+class References(PlanTest):
+    def test_forms(self):
+        result = {"rows": [{"id": 7}], 'odd "key}': True, "next": "${a.result}", "nil": None}
+        cases = {
+            "${a.result.rows[0].id}": 7,
+            "${a.result.rows[-1]}": {"id": 7},
+            '${a.result["odd \\"key}"]}': True,
+            "${a.result.nil}": None,
+            "<${a.result.rows}>": '<[{"id": 7}]>',
+            "${a.result.next} once": "${a.result} once",
+            "${HOME} $100": "${HOME} $100",
+        }
+        for text, expected in cases.items():
+            self.assertEqual(substitute([text], lambda ref: follow(ref, result)), [expected])
+
+    def test_literal_turns_them_off(self):
+        parameters = {"code": "${a.result}", "x": {"y": ["${a.result}"]}}
+        self.assertEqual(find_references(parameters, True), [])
+        plan = self.approved(step("a"), step("b", parameters, literal=["code"]))
+        self.planner.execute_plan(plan, self.executor)
+        given = self.executor.calls[1]["parameters"]
+        self.assertEqual(given, {"code": "${a.result}", "x": {"y": ["a done"]}})
+
+
+class Masking(unittest.TestCase):
+    def test_a_secret_is_masked_however_it_is_quoted(self):
+        secret = 'pä"ss/w rd'
+        masker = Masker([{"password": secret, "pin": 90210, "ok": True}])
+        echoes = [
+            secret,
+            repr(secret),
+            json.dumps(secret),
+            "?p=p%C3%A4%22ss%2Fw+rd",
+            {secret: 90210},
+        ]
+        expected = ["••••", "'••••'", '"••••"', "?p=••••", {"••••": "••••"}]
+        self.assertEqual(masker.mask([*echoes, True]), [*expected, True])
+
+    def test_a_long_secret_is_masked_when_it_is_cut_short_or_a_key(self):
+        token = "".join(map(str, range(100, 190)))
+        masker = Masker([{token: "user"}, "pässword"])
+        self.assertEqual(masker.mask(f"<{token}> <{token[:96]}>"), "<••••> <••••>")
+        for length in range(16, len(token)):
+            self.assertRegex(masker.mask(token[:length]), r"^••••\d{0,3}$")
+        self.assertEqual(masker.mask(repr("pässword".encode())), "b'••••'")
+
+    def test_ordinary_words_in_a_secret_do_not_wreck_other_results(self):
+        masker = Masker([{"scope": ["read", "write"], "ttl": 3600, "ids": ["id-1", "id-2"]}])
+        result = {"read": 5, "write": "spreadsheet 136000", "id-1": 1, "id-2": "pin3600"}
+        expected = {"read": 5, "write": "spreadsheet 136000", "••••": 1, "•••• 3": "pin••••"}
+        self.assertEqual(masker.mask(result), expected)
+
+    def test_among_many_secrets_too(self):
+        masker = Masker(f"token-{n:04}" for n in range(2000))
+        self.assertEqual(masker.mask("a token-1999 token-x"), "a •••• token-x")
+
+    def test_visible_escapes_what_a_terminal_would_obey_or_hide(self):
+        self.assertEqual(visible("é\x1b[2J\r\u202e\u3164"), r"é\x1b[2J\r\u202e\u3164")

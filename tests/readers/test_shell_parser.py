@@ -1,0 +1,40 @@
+import random
+import shlex
+import unittest
+
+from task_planner.readers.shell import simple_commands
+
+
+def split(text):
+    return [(command.words, command.writes) for command in simple_commands(text)]
+
+
+class SimpleCommands(unittest.TestCase):
+    def test_lists_pipes_and_redirects(self):
+        self.assertEqual(
+            split("cd a && A=1 sudo -u b pytest -q 2>&1 | tail -3 >> 'my log'"),
+            [(["cd", "a"], []), (["pytest", "-q"], []), (["tail", "-3"], ["my log"])],
+        )
+
+    def test_keywords_are_no_commands(self):
+        self.assertEqual(
+            split("for f in a b; do if ! test $f; then wc $f; fi; done > out"),
+            [(["test", "$f"], []), (["wc", "$f"], []), ([], ["out"])],
+        )
+
+    def test_a_substitution_comes_before_its_command(self):
+        self.assertEqual(split('echo "at $(pwd)"'), [(["pwd"], []), (["echo", "at $(pwd)"], [])])
+
+    def test_a_heredoc_is_input(self):
+        first, second = simple_commands("cat <<'E' > a.py\nimport os\nE\npython a.py")
+        self.assertEqual((first.stdin, first.writes), ("import os", ["a.py"]))
+        self.assertEqual(second.words, ["python", "a.py"])
+
+    def test_quoted_words_come_back_as_they_were(self):
+        chance = random.Random(1)
+        for _ in range(1000):
+            words = ["echo"] + [
+                "".join(chance.choices("ab '\"\\$`;|&<>(){}#*=\n\t", k=chance.randrange(6)))
+                for _ in range(chance.randrange(5))
+            ]
+            self.assertEqual(split(shlex.join(words)), [(words, [])])
