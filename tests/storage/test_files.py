@@ -48,6 +48,27 @@ class Saving(PlanTest):
             )
 
     @posix_only
+    def test_a_name_is_synced_with_its_folder_before_anything_relies_on_it(self):
+        durable, fsync = {}, os.fsync
+
+        def names():
+            return {path.name: path.stat().st_ino for path in self.folder.glob("plan.json*")}
+
+        def sync(file):
+            if os.path.samestat(os.fstat(file), self.folder.stat()):
+                durable.update(names())
+            fsync(file)
+
+        def unsynced(*_):
+            return [name for name, _ in names().items() - durable.items() if ".lock" not in name]
+
+        with mock.patch("os.fsync", sync):
+            self.saved(step("a"))
+            self.assertEqual(unsynced(), [])
+            outcome = self.planner.execute_plan(self.path, unsynced)
+        self.assertEqual((outcome.results[0]["result"], unsynced()), ([], []))
+
+    @posix_only
     def test_new_files_are_private_and_a_replaced_one_keeps_its_mode_and_links(self):
         link = self.folder / "link.json"
         link.symlink_to(self.saved(step("a")))
