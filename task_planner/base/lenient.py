@@ -1,28 +1,75 @@
-"""JSON as people type it and models reply it: with a code fence, comments or trailing commas."""
+"""JSON as people type it and models reply it.
+
+It may have a code fence, comments, trailing commas, or Python's quotes and constants.
+"""
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import PlanFormatError
 from .jsontext import parse_json
 from .text import visible
 
 # Unclosed strings and comments match too, so that the text is scanned only once.
-_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
-_COMMENT = rf"{_STRING}|(//[^\n]*|#[^\n]*|/\*[\s\S]*?\*/)|/\*[\s\S]*"
-_TRAILING_COMMA = rf"{_STRING}|[\[{{,]\s*,|(,)(?=\s*[\]}}])"
+_TOKEN = re.compile(
+    r"""(?sx) (?P<space>\s*) (?:
+        (?P<comment> (?://|\#)[^\n]* | /\*.*?\*/ )
+      | "[^"\\]*(?:\\.[^"\\]*)*"(?=\s*[,:\]}])  # only one that ends well may span lines
+      | "[^"\\\n]*(?:\\.[^"\\\n]*)*"?
+      | '(?P<quoted>[^'\\\n]*(?:\\.[^'\\\n]*)*)' | '[^\n]*
+      | /\*.* | ``` | \\. | [\w.+-]+ | \S | \Z
+    )"""
+)
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_REQUOTED = {"\\'": "'", '"': '\\"'}
 _FENCE = r"(?m)^[ \t]*(?:```|~~~)(.*)$"
 
 
+class Mended(NamedTuple):
+    json: str  # what is no JSON is blanked, so that a message still has the true place
+    end: int
+    is_closed: bool
+
+
 def parse_lenient(text: str, source: str) -> Any:
-    """Like `parse_json`. What is no JSON is blanked, so a message still has the true place."""
+    """Like `parse_json`, for a text that holds one value."""
     with suppress(PlanFormatError):
         return parse_json(text, source)
     text = _unfence(re.sub(r"\r\n?", "\n", text), source)
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = re.sub(pattern, lambda match: _blank(match[0]) if match[1] else match[0], text)
-    return parse_json(text, source)
+    pieces, position = [], 0
+    while position < len(text):
+        piece, position, _ = mend(text, position)
+        pieces.append(piece)
+    return parse_json("".join(pieces), source)
+
+
+def mend(text: str, start: int) -> Mended:
+    """Respell the value at `start` as JSON, up to its closing bracket or a code fence."""
+    pieces: list[str] = []
+    depth, previous, comma = 0, "", None
+    for match in _TOKEN.finditer(text, start):
+        token = text[match.end("space") : match.end()]
+        pieces += match["space"], _as_json(token, match)
+        if not match["comment"]:
+            if token in ("}", "]") and comma is not None:
+                pieces[comma] = " "
+            follows_value = previous not in ("{", "[", ",")
+            comma = len(pieces) - 1 if token == "," and follows_value else None
+            depth += (token in ("{", "[")) - (token in ("}", "]"))
+            previous = token
+        if depth <= 0 or token == "```":
+            break
+    return Mended("".join(pieces), match.end(), depth <= 0)
+
+
+def _as_json(token: str, match: re.Match[str]) -> str:
+    if match["comment"]:
+        return _blank(token)
+    if match["quoted"] is not None:
+        inner = re.sub(r'\\.|"', lambda part: _REQUOTED.get(part[0], part[0]), match["quoted"])
+        return f'"{inner}"'
+    return _PYTHON_WORDS.get(token, token)
 
 
 def _blank(text: str) -> str:

@@ -8,7 +8,6 @@ import hashlib
 import json
 import math
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -106,8 +105,6 @@ def stored_form(value: Any, room: int = MAX_RESULT_BYTES) -> tuple[Any, int]:
     A part that JSON cannot hold becomes `{"$unstorable": description}`; so does the whole
     value if it needs more than `room` bytes.
     """
-    if (size := _flat_size(value)) <= room:
-        return value.copy() if type(value) is dict else value, size
     converter = _Converter(room)
     try:
         return converter.convert(value, 0), room - converter.room
@@ -123,22 +120,6 @@ def find_unstorable(value: Any, *, deep: bool = True) -> str | None:
         items = value.values() if isinstance(value, dict) else value
         return next(filter(None, map(find_unstorable, items)), None)
     return None
-
-
-def _flat_size(value: Any) -> int:
-    """Size up the usual result, a small scalar or a dict of them. Any other counts as huge."""
-    size = 0
-    for key, item in value.items() if type(value) is dict else (("", value),):
-        kind = type(item)
-        if type(key) is not str:
-            return sys.maxsize
-        if kind is str and len(item) < 100:
-            size += len(key) + len(item) + 8
-        elif kind is bool or item is None or (kind is int and item.bit_length() < 64):
-            size += len(key) + 16
-        else:
-            return sys.maxsize
-    return size
 
 
 class _TooLarge(Exception):

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from ...base.lenient import mend
 from ...base.text import brief
 from ...errors import PlanFormatError
 
@@ -14,12 +15,6 @@ ACTION_KEYS = ("action", "tool", "tool_name", "function", "function_name", "name
 _LIST_KEYS = ("steps", "plan", "tool_calls", "calls", "actions", "tasks")
 
 _START = re.compile(r"""</?think(?:ing)?>|(?:\[\s*)?\{(?=\s*(?:["']|/[/*]))""")
-_TOKEN = re.compile(
-    r"""(?sx) "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'? | //[^\n]* | /\*.*?(?:\*/|\Z)
-        | ``` | [\w.+-]+ | \S"""
-)
-_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
-_REQUOTED = {"\\'": "'", '"': '\\"'}
 _CALL_KEY = re.compile(rf"""["'](?:{"|".join(ACTION_KEYS)})["']\s*:""")
 _LIST_KEY = re.compile(rf"""["'](?:{"|".join(_LIST_KEYS)})["']\s*:(?!\s*\[\s*(?:\.\.\.|…))""")
 _decoder = json.JSONDecoder(strict=False)  # models put real line breaks in strings
@@ -91,37 +86,20 @@ def _values_in(text: str) -> list[Any]:
             failures += 1
             if failures > _MOST_BROKEN:
                 raise PlanFormatError("the reply holds too many pieces of broken JSON") from None
-            value, position = _mend(text, start.start(), error)
+            value, position = _read_broken(text, start.start(), error)
         if not thinking:
             values.append(value)
     return values
 
 
-def _mend(text: str, start: int, error: Exception) -> tuple[Any, int]:
-    """Read JSON with comments, trailing commas or Python's spelling. Return it and its end."""
-    tokens: list[str] = []
-    depth, end = 0, start
-    for match in _TOKEN.finditer(text, start):
-        token, end = match[0], match.end()
-        depth += (token in ("{", "[")) - (token in ("}", "]"))
-        if token in ("}", "]") and tokens[-1] == ",":
-            tokens.pop()
-        if not token.startswith(("//", "/*", "```")):
-            tokens.append(_as_json(token))
-        if not depth or token == "```":
-            break
+def _read_broken(text: str, start: int, error: Exception) -> tuple[Any, int]:
+    """Return a value that is not quite JSON, or an error if it was a plan, and where it ends."""
+    mended, end, is_closed = mend(text, start)
     try:
-        return _decoder.decode(" ".join(tokens)), end
+        return _decoder.decode(mended), end
     except (ValueError, RecursionError):
         if not (_CALL_KEY.search(text, start, end) or _LIST_KEY.search(text, start, end)):
             return None, end
     cause = "it is nested too deep" if isinstance(error, RecursionError) else str(error)
-    state = "is cut off, or lacks a closing bracket" if depth else "is not valid"
+    state = "is not valid" if is_closed else "is cut off, or lacks a closing bracket"
     return PlanFormatError(f"the JSON of the plan {state} ({cause})"), end
-
-
-def _as_json(token: str) -> str:
-    if len(token) > 1 and token[0] == token[-1] == "'":
-        inner = re.sub(r'\\.|"', lambda match: _REQUOTED.get(match[0], match[0]), token[1:-1])
-        return f'"{inner}"'
-    return _PYTHON_WORDS.get(token, token)
