@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,10 @@ Schema = dict[str, Any]
 Model = Callable[..., str]
 
 TEXT: Schema = {"type": "string"}
+
+# By how much a client multiplies its token limit. It is no argument, so that it also reaches a
+# client inside a function of the user's.
+room: ContextVar[int] = ContextVar("room", default=1)
 
 
 class ModelError(PlanError):
@@ -33,6 +38,18 @@ class ModelError(PlanError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class OverLimit(ModelError):
+    """The reply reached the token limit that the client sent, so more `room` may help."""
+
+
+class NoRoom(ModelError):
+    """The context is full, or the limit is the server's own. To ask again cannot help."""
+
+
+class OffSchema(ModelError):
+    """The server withheld a reply that missed the schema. The model may do better."""
 
 
 def ask(model: Model, messages: Messages, schema: Schema | None = None) -> str:

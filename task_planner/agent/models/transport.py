@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ...base.arguments import require, require_count
@@ -13,9 +13,10 @@ from ...errors import PlanFormatError
 from .protocol import ModelError
 
 MAX_REPLY_BYTES = 16 * 2**20
+CONNECT_TIMEOUT = 5.0  # seconds; a reply may take minutes, but a host that is up answers at once
 MAX_WAIT = 120.0  # seconds; if a server asks for more, the caller decides
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +29,9 @@ class Address(NamedTuple):
     encrypted: bool
 
 
-def parse_address(base_url: str, path: str) -> Address:
+def parse_address(base_url: str, path: str, query: Mapping[str, Any] | None = None) -> Address:
     """Join a base URL and an API path. Errors do not quote the URL, which may hold a key."""
-    from urllib.parse import urlsplit
+    from urllib.parse import urlencode, urlsplit
 
     problem = "base_url must be an http or https URL, such as http://localhost:11434/v1"
     if not isinstance(base_url, str) or not re.fullmatch("[!-~]+", base_url.strip()):
@@ -49,7 +50,8 @@ def parse_address(base_url: str, path: str) -> Address:
     root = parts.path.rstrip("/").removesuffix(path)
     root = root.removesuffix("/v1") if path.startswith("/v1/") else root or "/v1"
     shown = f"{parts.scheme}://{parts.netloc}{root}{path}"
-    url = f"{shown}?{parts.query}" if parts.query else shown
+    asked = "&".join(filter(None, [parts.query, urlencode(query or {}, doseq=True)]))
+    url = f"{shown}?{asked}" if asked else shown
     return Address(url, shown, host, _is_loopback(host), parts.scheme == "https")
 
 
@@ -85,8 +87,11 @@ class Endpoint:
 
     def quote(self, text: str) -> str:
         """Return a server's words fit for a message: without keys, short and on one line."""
-        for name, value in self._headers.items():
-            if _SECRET_HEADER.search(name) and value.strip():
+        from urllib.parse import parse_qsl
+
+        query = parse_qsl(self.address.url.partition("?")[2])
+        for name, value in (*self._headers.items(), *query):
+            if _SECRET_NAME.search(name) and value.strip():
                 key = re.escape(value.split()[-1])
                 # A stand-in such as "x", which local servers take, is also a part of words.
                 text = re.sub(key if len(key) >= 8 else rf"(?<!\w){key}(?!\w)", MASK, text)
@@ -121,23 +126,30 @@ class Endpoint:
         from http.client import HTTPException
         from urllib import request
 
+        limit = min(CONNECT_TIMEOUT, self._timeout)
+
+        def connected(socket: Any) -> None:
+            nonlocal limit
+            limit = self._timeout
+            socket.settimeout(limit)
+
         # Built by hand, since the default opener follows redirects and takes the key along.
         opener = request.OpenerDirector()
         if not self.address.loopback:
             opener.add_handler(request.ProxyHandler())
         opener.add_handler(request.UnknownHandler())
-        opener.add_handler(request.HTTPHandler())
+        opener.add_handler(_handler(request.HTTPHandler, connected))
         if not self.address.loopback or self.address.encrypted:  # loading certificates is slow
-            opener.add_handler(request.HTTPSHandler())
+            opener.add_handler(_handler(request.HTTPSHandler, connected))
         deadline = time.monotonic() + self._timeout
         post = request.Request(self.address.url, data, self._headers)
         try:
-            with opener.open(post, timeout=self._timeout) as response:
+            with opener.open(post, timeout=limit) as response:
                 return response.status, response.headers, self._receive(response, deadline)
         except (OSError, HTTPException) as error:
             cause = getattr(error, "reason", None) or error
             late = isinstance(cause, TimeoutError)
-            why = f"timed out after {self._timeout:g} s" if late else self.quote(str(cause))
+            why = f"timed out after {limit:g} s" if late else self.quote(str(cause))
         raise ModelError("connection", f"no reply from {self.address.shown}: {why}")
 
     def _receive(self, response: Any, deadline: float) -> bytes:
@@ -176,6 +188,21 @@ class Endpoint:
         return reply
 
 
+def _handler(kind: Any, connected: Callable[[Any], None]) -> Any:
+    """Return a urllib handler that hands over each socket once it is connected."""
+
+    class Handler(kind):  # type: ignore[misc]
+        def do_open(self, plain: Any, request: Any, **settings: Any) -> Any:
+            class Connection(plain):  # type: ignore[misc]
+                def connect(self) -> None:
+                    super().connect()
+                    connected(self.sock)
+
+            return super().do_open(Connection, request, **settings)
+
+    return Handler()
+
+
 def _error_in(reply: Any) -> Any:
     """Find an error at the top of a reply, or in the choice that it broke off."""
     if not isinstance(reply, dict):
@@ -186,8 +213,8 @@ def _error_in(reply: Any) -> Any:
 
 
 def _may_pass(error: ModelError, headers: Mapping[str, str]) -> bool:
-    if headers.get("x-should-retry") == "false":
-        return False
+    if headers.get("x-should-retry") in ("true", "false"):
+        return headers["x-should-retry"] == "true"
     status = error.status or 0
     return error.code == "connection" or status in (408, 409, 429) or status >= 500
 

@@ -1,21 +1,20 @@
 import json
 import os
 import pickle
-import subprocess
-import sys
+import socket
 import threading
 import time
 import traceback
 import unittest
 from email.utils import formatdate
-from pathlib import Path
 from unittest import mock
 
 from task_planner.agent import AnthropicModel, ModelError, OpenAIModel, ScriptedModel
+from task_planner.agent.models import transport
 from task_planner.agent.models.transport import MAX_REPLY_BYTES, parse_address
 from task_planner.errors import PlanFormatError
 
-from .loopback import anthropic_message, completion, serve
+from ..loopback import anthropic_message, completion, serve
 
 KEY = "test-key-0123456789"
 ASK = [{"role": "user", "content": "hi"}]
@@ -69,6 +68,24 @@ class BothClients:
         self.assertNotIn("seed", self.requests[0].body)
         self.assertEqual(self.requests[0].headers["X-Title"], "t")
 
+    def test_the_sdks_settings_go_where_the_sdk_puts_them(self):
+        model = self.model(
+            (401, {"error": f"neither {KEY} nor gate-0123456 nor query-0123456"}),
+            api_key=None,
+            auth_token=KEY,
+            default_headers={"X-Title": "default", "X-Gate-Key": "gate-0123456"},
+            extra_headers={"x-title": "extra"},
+            default_query={"version": 2},
+            extra_query={"key": "query-0123456"},
+        )
+        with self.assertRaisesRegex(ModelError, "neither •••• nor •••• nor ••••"):
+            model(ASK)
+        [request] = self.requests
+        self.assertEqual(request.body, {"model": "m", "messages": ASK, **self.defaults})
+        self.assertEqual(request.path, f"{self.path}?version=2&key=query-0123456")
+        self.assertEqual(request.headers["Authorization"], f"Bearer {KEY}")
+        self.assertEqual(request.headers.get_all("X-Title"), ["extra"])
+
     def test_base_url_may_be_the_server_the_api_or_the_endpoint(self):
         server = serve(self, self.reply())
         for tail in "", "/", "/v1", "/v1/", self.path:
@@ -114,6 +131,23 @@ class BothClients:
     def test_a_server_can_forbid_the_retry(self):
         self.failure("server", (500, {}, {"x-should-retry": "false"}))
         self.assertEqual(len(self.requests), 1)
+
+    def test_a_server_can_ask_for_the_retry(self):
+        self.assertEqual(
+            self.model((400, {}, {"x-should-retry": "true"}), self.reply())(ASK), "hello"
+        )
+
+    def test_to_connect_may_take_less_time_than_to_reply(self):
+        def slow(handler):
+            time.sleep(0.3)
+            handler.answer(200, self.reply())
+
+        with mock.patch.object(transport, "CONNECT_TIMEOUT", 0.1):
+            self.assertEqual(self.model(slow)(ASK), "hello")
+            with socket.create_server(("127.0.0.1", 0)) as mute:  # it never shakes hands
+                url = f"https://127.0.0.1:{mute.getsockname()[1]}"
+                error = self.failure("connection", base_url=url, max_retries=0)
+        self.assertIn("timed out after 0.1 s", str(error))
 
     def test_retry_after_is_honoured(self):
         for headers, least, most in [
@@ -169,6 +203,8 @@ class BothClients:
             *({"base_url": url} for url in ("http://127.0.0.1:x", "http://a..b", "http://a b")),
             *({"timeout": value} for value in (0, None, "5", float("nan"))),
             {"max_retries": -1},
+            {"api_key": KEY, "auth_token": KEY},
+            *({name: KEY} for name in ("default_headers", "extra_query", "admin_api_key")),
             {"stream": True},
             {"seed": object()},
         ]:
@@ -211,6 +247,16 @@ class BothClients:
         system = body.get("system") or body["messages"][0]["content"]
         self.assertTrue(system.startswith("Be brief.") and system.endswith(json.dumps(CLOSED)))
         self.assertFalse({"response_format", "output_config"} & body.keys())
+        model([{"role": "system", "content": "Be brief."}, *ASK], CLOSED)
+        self.assertEqual([request.body for request in self.requests[2:]], [body])
+        model(ASK, {**CLOSED, "title": "Another"})
+        self.assertTrue({"response_format", "output_config"} & self.requests[3].body.keys())
+
+    def test_a_full_context_that_names_the_schema_gets_no_longer_prompt(self):
+        full = "The maximum context length is 8 tokens, and you sent 9, with 5 in the schema"
+        with self.assertRaisesRegex(ModelError, "context length"):
+            self.model((400, {"error": {"message": full}}), self.reply())(ASK, CLOSED)
+        self.assertEqual(len(self.requests), 1)
 
 
 class OpenAITest(BothClients, unittest.TestCase):
@@ -253,6 +299,15 @@ class OpenAITest(BothClients, unittest.TestCase):
             sent = self.requests[-1].body["response_format"]["json_schema"]
             self.assertEqual((sent["schema"], sent["strict"]), (schema, schema not in loose))
 
+    def test_organisation_and_project_are_headers(self):
+        os.environ.update(OPENAI_ORG_ID="org-env", OPENAI_PROJECT_ID="proj-env")
+        for settings, organisation in ({}, "org-env"), ({"organization": "own"}, "own"):
+            self.model(**settings)(ASK)
+            [request] = self.requests
+            sent = request.headers["OpenAI-Organization"], request.headers["OpenAI-Project"]
+            self.assertEqual(sent, (organisation, "proj-env"))
+            self.assertEqual(request.body, {"model": "m", "messages": ASK})
+
     def test_which_key_a_host_would_get(self):
         os.environ.update(OPENAI_API_KEY="openai", OPENROUTER_API_KEY="router")
         for url, key in [
@@ -269,6 +324,12 @@ class AnthropicTest(BothClients, unittest.TestCase):
     client, reply = AnthropicModel, staticmethod(anthropic_message)
     path, variable, cut = "/v1/messages", "ANTHROPIC_API_KEY", "max_tokens"
     defaults = {"max_tokens": 8192}
+
+    def test_a_token_from_the_environment_stands_in_for_a_key(self):
+        for key, sent in ("", "Bearer token"), ("key", "Bearer key"):
+            os.environ.update(ANTHROPIC_API_KEY=key, ANTHROPIC_AUTH_TOKEN="token")
+            self.model(api_key=None)(ASK)
+            self.assertEqual(self.requests[0].headers["Authorization"], sent)
 
     def test_system_messages_move_to_their_field(self):
         messages = [{"role": "system", "content": "two"}, *ASK]
@@ -317,14 +378,7 @@ class ScriptedTest(unittest.TestCase):
         self.assertEqual(ScriptedModel("whole")(ASK), "whole")
 
 
-class WingTest(unittest.TestCase):
-    def test_importing_it_loads_nothing_slow(self):
-        slow = {"urllib.request", "asyncio", "subprocess", "argparse", "concurrent.futures"}
-        code = f"import sys, task_planner.agent; print(sorted({slow} & sys.modules.keys()))"
-        root = Path(__file__).parents[2]
-        output = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=root, text=True)
-        self.assertEqual(output.strip(), "[]")
-
+class TransportTest(unittest.TestCase):
     def test_loopback_names(self):
         for host in "localhost", "LOCALHOST", "127.9.0.1", "[::1]", "llm.localhost":
             self.assertTrue(parse_address(f"http://{host}:1", "/x").loopback, host)

@@ -15,8 +15,8 @@ from task_planner.agent.team.notefile import NoteFile
 from task_planner.storage.lock import file_lock
 from tests.support import PlanTest
 
-ROOT = Path(__file__).resolve().parents[2]
-FORMAT_1 = Path(__file__).parent / "format1" / "memory.md"
+ROOT = Path(__file__).resolve().parents[3]
+FORMAT_1 = Path(__file__).parents[1] / "format1" / "memory.md"
 FORMAT_1_NOTES = {
     "plain": "Run the migrations first.",
     "café *2*": "Größe ≤ 5 MB, in C:\\exports",
