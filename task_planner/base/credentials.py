@@ -1,7 +1,6 @@
 """Credentials in parameters: finding them, and showing parameters without them."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
@@ -19,7 +18,16 @@ _NOUNS = word_set("""
     """)
 _KEY_KINDS = word_set(
     "access account admin api app auth client encryption license master private secret service "
-    "session signing ssh subscription"
+    "session signing ssh subscription hmac jwt cipher crypto aes secure security webhook deploy "
+    "anthropic openai gemini mailgun sendgrid stripe"
+)
+# Last words that only say in what form it is held, or for which stage.
+_FORMS = word_set("b64 base binary dev hash hex pem plain plaintext prod raw str string value")
+# Any other key is a credential if its value looks random, unless it is one that finds things.
+_LOOKUP_KEYS = word_set(
+    "blob cache dedup destination entity file foreign group hash host idempotency issue item lock "
+    "lookup message object parent partition primary project public range record resource routing "
+    "row s shard sort source start target unique"
 )
 _NOT_SECRET = word_set(
     "ask cancellation continuation cursor eos from idempotency max next no page pagination show "
@@ -37,17 +45,28 @@ _VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
 _BARE = rf"(?!=|\$[A-Za-z_])(?:(?!,){_CHARACTER})+"  # a comma may start the next assignment
 _WORD = rf"(?![-/~.*]){_BARE}"  # after a space, where it must not be a path or an option
 _OPTION = r"[^\n;&|]{0,200}?\s"
-_NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':= ])")
+_NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':=> \t])")
 _TOO_COMMON = word_set("PASS PWD Pass pass pat pin")  # in running text
 _AFTER_NAME = (
     rf"""=({_BARE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
     rf"|: ?(?!(?i:bearer|basic|token|digest) )({_WORD})"
 )
+# In a settings file. Code has the same form, so a name or a constant is left alone.
+_SPACED = (
+    rf"""["']?[ \t]{{1,40}}(?:=>?|:=)[ \t]{{1,40}}["']?"""
+    rf"(?![A-Za-z_]+[.\[]|(?i:none|null|true|false|\w*(?:password|token|key|secret))\b)"
+    rf"((?=[^\s,]{{0,99}}[0-9]){_WORD}|{_WORD}(?=[\"']?\r?(?:\n|\Z)))"
+)
+_NEARBY = re.compile(r"""[\s"':=>]{1,40}((?![-/~.])[\w+/.=-]{16,})""")
 _AFTER_OPTION = rf"""{_AFTER_NAME}| ["']?({_WORD})"""
 # Each shape has clues, one of which the text must hold in lower case. They spare most text the
 # search, and most programs the compiling.
 _SHAPES = {
     "://[^/]*@": rf"://[^\s/:@]{{0,200}}:((?![$])(?:(?![/?#]){_CHARACTER}){{1,500}})@",
+    "https?://[^/]*@": r"https?://((?=[\w-]{0,99}[0-9])[\w-]{16,200})(?::|:x-oauth-basic)?@",
+    "/bot|webhooks": r"(?:api\.telegram\.org/bot|discord\w*\.com/api/webhooks/)\d+[:/]([\w-]+)",
+    "<pass|<secret|<token": rf"(?i)<(?:password|secret|token)>({_WORD})</",
+    "machine": rf"\bmachine\s+\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+({_WORD})",
     "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
     "bearer": r"\bBearer ([\w.~+/=-]{12,})",
     "identified|pass": rf"(?i)\b(?:identified by|password) '({_VALUE})",
@@ -57,11 +76,16 @@ _SHAPES = {
     "curl": rf"\s(?:-u|--user)[ =]?[\"']?[\w.@-]{{1,100}}:(?!//)({_VALUE})",
     "slack": r"hooks\.slack\.com/services/([\w/]+)",
     "key|sig=|signature=": r"[?&](?:key|sig|signature|X-Amz-Signature)=([\w%.~+/=-]{12,})",
-    "key": r"PRIVATE KEY-----\s*((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
+    "key": r"PRIVATE KEY(?: BLOCK)?-----\s*"
+    r"((?:[A-Za-z0-9+/=]{40,}\s*)+(?:[A-Za-z0-9+/=]+(?=\s*-----END))?)",
     "sk-|k_live|k_test|gh._|github_|glpat|xox|aiza|pypi-|hf_|npm_|a[ks]ia|eyj": r"""(?x)(?<![\w-])(
         (?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|AIza|pypi-Ag)
         [\w-]{16,} | (?:hf|npm)_[A-Za-z0-9]{30,} | A[KS]IA[A-Z0-9]{16}\b
         | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    )""",
+    "whsec_|shpat_|dop_v1|dckr_|gsk_|xai-|xapp-|ya29|hvs[.]|sg[.]|age-secret": r"""(?x)(?<![\w-])(
+        (?:whsec_|shpat_|dop_v1_|dckr_pat_|gsk_|xai-|xapp-|ya29\.|hvs\.|SG\.|AGE-SECRET-KEY-)
+        (?=[\w.-]{0,99}[0-9])[\w-]{20,}(?:\.[\w-]{20,})?
     )""",
 }
 _NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_pin="
@@ -76,10 +100,25 @@ _QUOTE = re.compile("['\"]")
 @lru_cache(maxsize=4096)
 def is_credential_name(name: str) -> bool:
     """Say whether a parameter, header, option or variable of this name holds a credential."""
-    *_, before, last = "", "", *(word for word in split_words(name) if not word.isdigit())
+    before, last = _last_words(name)
     if last == "key":
         return before in _KEY_KINDS
     return last in _NOUNS and before not in _NOT_SECRET
+
+
+@lru_cache(maxsize=4096)
+def _last_words(name: str) -> tuple[str, str]:
+    words = ["", "", *(word for word in split_words(name) if not word.isdigit())]
+    while words[-1] in _FORMS:
+        words.pop()
+    return words[-2], words[-1]
+
+
+def _is_key(name: str, value: Any) -> bool:
+    """Say whether this is the key of some service, as in `acme_key`, by the look of its value."""
+    before, last = _last_words(name)
+    is_named = last == "key" and before != "" and before not in _LOOKUP_KEYS
+    return is_named and isinstance(value, str) and looks_random(value) and " " not in value
 
 
 def mask_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -97,37 +136,15 @@ def credentials_in(parameters: dict[str, Any]) -> list[str]:
 
 def holds_credential(name: str, value: Any) -> bool:
     """Say whether one parameter holds a literal credential."""
-    if isinstance(value, str) and not is_credential_name(name):
+    if isinstance(value, str) and not _is_secret(name, value, False):
         return bool(_spans(value))
     return bool(credentials_in({name: value}))
 
 
-class Scrubber:
-    """Masks known credentials in messages, also where one is cut short with `...`."""
-
-    def __init__(self, credentials: Iterable[str]) -> None:
-        self._known = set(credentials)
-        self._sorted = sorted(self._known)
-        self._lengths = sorted(set(map(len, self._known)), reverse=True)
-
-    def scrub(self, message: str) -> str:
-        ends = ((start, self._end(message, start)) for start in range(len(message)))
-        return _cover(message, [(start, end) for start, end in ends if end], [])
-
-    def _end(self, message: str, start: int) -> int:
-        """Return where the credential that begins at `start` ends, or 0."""
-        for length in self._lengths:
-            end = start + length
-            if end <= len(message) and message[start:end] in self._known:
-                before = message[max(start - 2, 0) : start].removesuffix("-p")[-1:]
-                # A short one may as well be a part of any word.
-                if length >= 8 or not (before.isalnum() or message[end : end + 1].isalnum()):
-                    return end
-        cut = message.find("...", start, start + 200)
-        if cut < start + 3:
-            return 0
-        index = bisect_left(self._sorted, piece := message[start:cut])
-        return cut if any(s.startswith(piece) for s in self._sorted[index : index + 1]) else 0
+def looks_random(text: str) -> bool:
+    """Say whether text holds a long run of letters and digits, mixed as no name mixes them."""
+    runs = re.findall(r"[A-Za-z0-9+/]{16,}", text[:1000])
+    return any(len(re.findall(r"[0-9][A-Za-z]|[a-z][A-Z]{2}", run)) >= 3 for run in runs)
 
 
 def _mask(value: Any, secret: bool, found: list[str]) -> Any:
@@ -153,7 +170,7 @@ def _mask(value: Any, secret: bool, found: list[str]) -> Any:
 
 
 def _is_secret(name: str, value: Any, inherited: bool) -> bool:
-    if is_credential_name(name):
+    if is_credential_name(name) or _is_key(name, value):
         return not (name.lower() == "pwd" and str(value).startswith("/"))
     return inherited and _OPEN_FIELDS.isdisjoint(split_words(name)[-1:])
 
@@ -194,12 +211,9 @@ def _spans(text: str) -> list[tuple[int, int]]:
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
     covered = 0
     for match in _NAME.finditer(text) if re.search(_NAME_CLUES, lower) else ():
-        name = match[0]
-        if match.start() >= covered and is_credential_name(name) and name not in _TOO_COMMON:
-            pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
-            if value := re.compile(pattern).match(text, match.end()):
-                spans.append(value.span(value.lastindex or 0))
-                covered = value.end()
+        if match.start() >= covered and (value := _value_after(match)):
+            spans.append(value.span(value.lastindex or 0))
+            covered = value.end()
     # Only the first quote is surely an opening one, so only there may a credential hold spaces.
     quote = _QUOTE.search(text)
     if quote and any(start == quote.end() for start, _ in spans):
@@ -208,6 +222,19 @@ def _spans(text: str) -> list[tuple[int, int]]:
             spans.append(phrase.span())
     spans = [(start, end) for start, end in spans if not _may_act(text, start, end)]
     return sorted(spans, key=lambda span: (span[0], -span[1]))
+
+
+def _value_after(match: re.Match[str]) -> re.Match[str] | None:
+    """Return the credential that follows a name in text, if it is the name of one."""
+    name, text = match[0], match.string
+    is_named = is_credential_name(name) and name not in _TOO_COMMON
+    if is_named:
+        pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
+        if value := re.compile(f"{_SPACED}|{pattern}").match(text, match.end()):
+            return value
+    value = _NEARBY.match(text, match.end())
+    is_found = value and (looks_random(value[1]) if is_named else _is_key(name, value[1]))
+    return value if is_found else None
 
 
 def _may_act(text: str, start: int, end: int) -> bool:

@@ -8,7 +8,8 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, Set, ValuesView
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +19,13 @@ MAX_DEPTH = 100
 MAX_RESULT_BYTES = 16 * 2**20
 UNSTORABLE = "$unstorable"
 _MAX_INT_BITS = 14_000  # Python reads and writes at most 4,300 digits
+# Classes whose text says all that they hold, by package and name. A subclass counts too.
+_TEXTUAL = frozenset(
+    "uuid.UUID decimal.Decimal fractions.Fraction builtins.complex ipaddress._IPAddressBase "
+    "zoneinfo.ZoneInfo datetime.timezone collections.UserString bson.ObjectId bson.Decimal128 "
+    "ulid.ULID pydantic.AnyUrl pydantic_core.Url yarl.URL httpx.URL packaging.Version".split()
+)
+_SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 
 canonical = json.JSONEncoder(
     sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False
@@ -86,7 +94,9 @@ def strict_json(value: Any, depth: int = 0) -> Any:
         for key, item in value.items():
             if not isinstance(key, str):
                 raise ValueError(f"has the key {brief(key)}, but keys must be strings")
-            copy[key if type(key) is str else str.__str__(key)] = strict_json(item, depth + 1)
+            if (name := _as_read_back(key)) in copy:
+                raise ValueError(f"has two keys that JSON reads as the same one, {brief(name)}")
+            copy[name] = strict_json(item, depth + 1)
         return copy
     if isinstance(value, int) and value.bit_length() <= _MAX_INT_BITS:
         return int(value)
@@ -99,13 +109,22 @@ def strict_json(value: Any, depth: int = 0) -> Any:
     raise ValueError(f"holds {brief(value)}, which JSON cannot hold")
 
 
-def stored_form(value: Any, room: int = MAX_RESULT_BYTES) -> tuple[Any, int]:
+def _as_read_back(key: str) -> str:
+    """JSON reads the two halves of a surrogate pair as one character, which may be a key too."""
+    if key.isascii() or not _SURROGATE_PAIR.search(key):
+        return str.__str__(key)
+    return key.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def stored_form(
+    value: Any, room: int = MAX_RESULT_BYTES, other: Callable[[Any], Any] = strict_json
+) -> tuple[Any, int]:
     """Return the JSON form of any value, and about how many bytes it takes. Never raises.
 
     A part that JSON cannot hold becomes `{"$unstorable": description}`; so does the whole
-    value if it needs more than `room` bytes.
+    value if it needs more than `room` bytes. `other` converts a value of no known kind, or raises.
     """
-    converter = _Converter(room)
+    converter = _Converter(room, other)
     try:
         return converter.convert(value, 0), room - converter.room
     except _TooLarge:
@@ -127,10 +146,11 @@ class _TooLarge(Exception):
 
 
 class _Converter:
-    __slots__ = ("room", "parents")
+    __slots__ = ("room", "other", "parents")
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, other: Callable[[Any], Any]) -> None:
         self.room = room
+        self.other = other
         self.parents: set[int] = set()
 
     def convert(self, value: Any, depth: int) -> Any:
@@ -164,19 +184,19 @@ class _Converter:
             if len(copy) != len(value):
                 raise ValueError("two keys have the same text")
             return copy
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple | KeysView | ValuesView) or _is_sequence(value):
             return [self.convert(item, depth + 1) for item in value]
-        if isinstance(value, set | frozenset):
+        if isinstance(value, Set):
             items = [self.convert(item, depth + 1) for item in value]
             return sorted(items, key=lambda v: (0, v) if type(v) in (int, float) else (1, str(v)))
         if isinstance(value, int | float) and not isinstance(value, enum.Enum):
             return strict_json(value)
-        return self.convert(_simpler(value), depth + 1)
+        return self.convert(_simpler(value, self.other), depth + 1)
 
     def _key(self, key: Any) -> str:
         form = self.convert(key, 0)
         if type(form) is str:
-            return form
+            return _as_read_back(form)
         if isinstance(form, dict | list):
             raise ValueError("a key has no text form")
         return json.dumps(form)
@@ -186,12 +206,37 @@ def _size(text: str) -> int:
     return len(json.dumps(text))
 
 
-def _simpler(value: Any) -> Any:
-    """Return a value that is one step closer to JSON, or raise `ValueError`."""
+def _classes(value: Any) -> set[str]:
+    """Name a value's classes, so that none of them has to be imported."""
+    return {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(value).__mro__}
+
+
+def _is_sequence(value: Any) -> bool:
+    is_text = isinstance(value, str | bytes | bytearray | memoryview)
+    is_listed = isinstance(value, Sequence) and not is_text
+    return is_listed and _classes(value).isdisjoint(_TEXTUAL | {"sqlite3.Row"})
+
+
+def _simpler(value: Any, other: Callable[[Any], Any]) -> Any:
+    """Return a value that is one step closer to JSON, or raise."""
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        seconds = f"{abs(value).total_seconds():f}".rstrip("0").removesuffix(".")
+        return f"{'-' * (value.days < 0)}PT{seconds}S"  # ISO 8601, like a date
+    if isinstance(value, str | os.PathLike):
+        return strict_json(value)
+    classes = _classes(value)
+    if classes & _TEXTUAL:
+        return str(value)
+    if "sqlite3.Row" in classes:
+        return dict(value)
+    if "types.SimpleNamespace" in classes:
+        return vars(value)
+    if classes & {"numpy.generic", "numpy.ndarray"}:
+        return value.tolist()
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(type(value), "model_dump"):
@@ -199,4 +244,4 @@ def _simpler(value: Any) -> Any:
             return value.model_dump(mode="json")
         except (TypeError, ValueError):
             return value.model_dump()
-    return strict_json(value)
+    return other(value)

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..base.credentials import Scrubber, credentials_in, holds_credential
+from ..base.credentials import holds_credential
+from ..base.masking import Masker
 from ..base.text import listing, visible
 from ..base.values import clone
 from ..plan.references import Lookup, substitute
@@ -214,17 +215,14 @@ class SafetyValidator:
 
     def _finish(self, found: list[Finding], step: Step, masking: bool = True) -> list[Finding]:
         """Tie findings to their step, rate them by the policy, and make them safe to show."""
-        secrets = credentials_in(step.parameters) if found and masking else []
-        if isinstance(step.undo, dict):
-            secrets += credentials_in(step.undo["parameters"])
-        scrubber = Scrubber(secrets) if secrets else None
+        masker = Masker(shortest=1).learn([step.parameters, step.undo] if found and masking else [])
         finished = []
         for item in found:
             message, hint = item.message, item.hint
-            if scrubber:
+            if masker:
                 prefix = DANGER if message.startswith(DANGER) else ""
-                message = prefix + scrubber.scrub(message.removeprefix(prefix))
-                hint = hint if item.code in CODES else scrubber.scrub(hint)
+                message = prefix + masker.mask(message.removeprefix(prefix))
+                hint = hint if item.code in CODES else masker.mask(hint)
             texts = visible(message), visible(hint)
             finished.append(
                 Finding(item.code, self._severity(item), step.step_id, item.parameter, *texts)

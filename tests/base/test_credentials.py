@@ -54,6 +54,39 @@ class Masking(unittest.TestCase):
         key = "-----BEGIN " + "PRIVATE KEY-----\n" + ("A" * 64 + "\n") * 2 + "BB==\n-----END"
         self.assertNotRegex(mask_parameters({"x": key})["x"], "AA|BB")
 
+    def test_common_shapes(self):
+        token = "Zq8xK2mP9vL4nR7tW3yB"
+        names = "SecretString secret_value stripe_key secret_key_base acmeKey API_KEY_PROD".split()
+        self.assertEqual(mask_parameters(dict.fromkeys(names, token)), dict.fromkeys(names, MASK))
+        for template in (
+            "[default]\naws_secret_access_key = {}\n",
+            "password   = {}",
+            "'password' => '{}',",
+            'token := "{}"',
+            "git clone https://{}@example.com/a/b",
+            "aws configure set aws_secret_access_key {}",
+            "ENV ACME_KEY {}",
+            "ACME_KEY={} ./job",
+            "machine a login b password {}",
+            "<password>{}</password>",
+            "https://api.telegram.org/bot123:{}/getMe",
+        ):
+            with self.subTest(template):
+                given = {"x": template.format(token)}
+                self.assertEqual(mask_parameters(given), {"x": template.format(MASK)})
+        self.assertEqual(mask_parameters({"x": f"whsec_{token}"}), {"x": MASK})
+        self.assertEqual(mask_parameters({"x": "password = swordfish"}), {"x": "password = ••••"})
+
+    def test_what_only_resembles_them(self):
+        parameters = {
+            **dict.fromkeys(["object_key", "idempotency_key", "key"], "Zq8xK2mP9vL4nR7tW3yB"),
+            "report_key": "reports/2030/QuarterlySummary.pdf",
+            "url": "ssh://git@example.com/a https://robert@example.com/a",
+            "code": "token = lexer.next\npassword = None\nsecret = new_secret\ntoken = a[0]",
+            "sql": "DELETE FROM t WHERE token = other AND password = password",
+        }
+        self.assertEqual(mask_parameters(parameters), parameters)
+
     def test_phrases_and_argument_lists(self):
         self.assertEqual(mask_parameters({"x": "TOKEN='a b' run"}), {"x": f"TOKEN='{MASK}' run"})
         words = ["login", "--password", "a b", f"--token={SECRET}", "now"]

@@ -1,11 +1,19 @@
+import collections
 import dataclasses
 import datetime
+import decimal
+import fractions
+import ipaddress
 import json
 import pathlib
+import sqlite3
+import types
 import unittest
+import uuid
+from contextlib import closing
 from unittest import mock
 
-from task_planner.base.masking import Masker
+from task_planner import PlanFormatError
 from task_planner.base.text import visible
 from task_planner.base.values import find_unstorable, stored_form
 from task_planner.plan.references import find_references, follow, substitute
@@ -36,6 +44,50 @@ class Results(PlanTest):
         value = [Point(1, datetime.date(2030, 1, 2)), pathlib.PurePosixPath("/a"), {10, 9}, Model()]
         expected = [{"x": 1, "seen": "2030-01-02"}, "/a", [9, 10], {"a": [1]}, {"1": None}]
         self.assertEqual(stored_form([*value, {1: None}])[0], expected)
+
+    def test_a_value_whose_text_says_all_is_stored_as_text(self):
+        class Key(uuid.UUID): ...
+
+        cases = {
+            "00000000-0000-0000-0000-000000000007": Key(int=7),
+            "19.90": decimal.Decimal("19.90"),
+            "1/3": fractions.Fraction(1, 3),
+            "10.0.0.0/8": ipaddress.ip_network("10.0.0.0/8"),
+            "::1": ipaddress.ip_address("::1"),
+            "PT90.5S": datetime.timedelta(seconds=90.5),
+            "-PT100S": datetime.timedelta(seconds=-100),
+            "PT0S": datetime.timedelta(),
+            "text": collections.UserString("text"),
+        }
+        for text, value in cases.items():
+            self.assertEqual(stored_form({value: [value]})[0], {text: [text]})
+
+    def test_other_containers_are_stored_as_lists_and_objects(self):
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.row_factory = sqlite3.Row
+            row = database.execute("SELECT 7 AS id").fetchone()
+        value = [
+            row,
+            types.SimpleNamespace(a=range(2)),
+            collections.deque([1]),
+            {2: 0, 1: 0}.keys(),
+        ]
+        self.assertEqual(stored_form(value)[0], [{"id": 7}, {"a": [0, 1]}, [1], [2, 1]])
+
+    def test_keys_that_json_reads_as_one_never_make_a_file_that_does_not_load(self):
+        halves, whole = "\ud83d\ude00", "\U0001f600"
+        twins = {halves: 1, whole: 2}
+        for fields in ({"parameters": {"x": twins}}, {"expect": {"properties": twins}}):
+            with self.assertRaisesRegex(PlanFormatError, "two keys that JSON reads as the same"):
+                self.planner.create_plan("t", "", [step("a") | fields])
+        # The halves sort before U+FFFF, and the character after it.
+        plan = self.approved(step("a", {halves: 1, "\uffff": 2}))
+        plan.metadata = {"kept": 1, "x": twins}
+        self.planner.save_plan(plan, self.path)
+        self.assertTrue(self.planner.execute_plan(self.path, lambda *_: {"id": 7, "x": twins}))
+        loaded = self.planner.load_plan(self.path)
+        self.assertTrue(loaded.verify_integrity())
+        self.assertEqual((loaded.steps[0].result["id"], loaded.metadata["kept"]), (7, 1))
 
     def test_an_odd_result_never_loses_the_fact_that_the_step_ran(self):
         loop, deep, wide = {}, [], []
@@ -97,37 +149,6 @@ class References(PlanTest):
         self.assertEqual(given, {"code": "${a.result}", "x": {"y": ["a done"]}})
 
 
-class Masking(unittest.TestCase):
-    def test_a_secret_is_masked_however_it_is_quoted(self):
-        secret = 'pä"ss/w rd'
-        masker = Masker([{"password": secret, "pin": 90210, "ok": True}])
-        echoes = [
-            secret,
-            repr(secret),
-            json.dumps(secret),
-            "?p=p%C3%A4%22ss%2Fw+rd",
-            {secret: 90210},
-        ]
-        expected = ["••••", "'••••'", '"••••"', "?p=••••", {"••••": "••••"}]
-        self.assertEqual(masker.mask([*echoes, True]), [*expected, True])
-
-    def test_a_long_secret_is_masked_when_it_is_cut_short_or_a_key(self):
-        token = "".join(map(str, range(100, 190)))
-        masker = Masker([{token: "user"}, "pässword"])
-        self.assertEqual(masker.mask(f"<{token}> <{token[:96]}>"), "<••••> <••••>")
-        for length in range(16, len(token)):
-            self.assertRegex(masker.mask(token[:length]), r"^••••\d{0,3}$")
-        self.assertEqual(masker.mask(repr("pässword".encode())), "b'••••'")
-
-    def test_ordinary_words_in_a_secret_do_not_wreck_other_results(self):
-        masker = Masker([{"scope": ["read", "write"], "ttl": 3600, "ids": ["id-1", "id-2"]}])
-        result = {"read": 5, "write": "spreadsheet 136000", "id-1": 1, "id-2": "pin3600"}
-        expected = {"read": 5, "write": "spreadsheet 136000", "••••": 1, "•••• 3": "pin••••"}
-        self.assertEqual(masker.mask(result), expected)
-
-    def test_among_many_secrets_too(self):
-        masker = Masker(f"token-{n:04}" for n in range(2000))
-        self.assertEqual(masker.mask("a token-1999 token-x"), "a •••• token-x")
-
+class Text(unittest.TestCase):
     def test_visible_escapes_what_a_terminal_would_obey_or_hide(self):
         self.assertEqual(visible("é\x1b[2J\r\u202e\u3164"), r"é\x1b[2J\r\u202e\u3164")

@@ -4,30 +4,11 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ...base.credentials import credentials_in, mask_parameters
-from ...base.masking import Masker
 from ...base.text import visible
 
 MOST_ROWS = 60
 _DATA_ROOM = 24_000  # characters in one block of data
 _LONGEST_CREDENTIAL = 4000
-
-
-class Redactor:
-    """Hides secret results and credentials, wherever it met them first."""
-
-    def __init__(self) -> None:
-        self._masker = Masker()
-
-    def add_secret(self, value: Any) -> None:
-        self._masker.add(value)
-
-    def learn(self, value: Any) -> None:
-        """Remember the credentials in a JSON value, to hide them where nothing names them."""
-        self._masker.add(credentials_in({"value": value}))
-
-    def __call__(self, value: Any) -> Any:
-        return mask_parameters({"value": self._masker.mask(value)})["value"]
 
 
 def clip(text: str, room: int, mask: Callable[[str], str] = str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...base.arguments import require, require_count
+from ...base.masking import Masker
 from ...base.text import MASK, brief
 from ...base.values import strings_in
 from ...errors import PlanFormatError
@@ -13,7 +14,7 @@ from ...plan.step import Step
 from ...planner import TaskPlanner
 from .. import internals
 from ..models.protocol import Model, ModelError, ask
-from ..models.quoting import Redactor, clip
+from ..models.quoting import clip
 from ..models.replies import find_plan
 from ..team.lessons import Lessons
 from . import prompts
@@ -57,7 +58,7 @@ class Drafter:
     goal: str
     model: Model
     max_repairs: int = MAX_REPAIRS
-    redact: Redactor = field(default_factory=Redactor)
+    redact: Masker = field(default_factory=Masker)
 
     def __post_init__(self) -> None:
         require(isinstance(self.planner, TaskPlanner), "planner", "a TaskPlanner", self.planner)

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ...base.masking import Masker
 from ...base.text import MASK
 from ...plan.fields import step_to_dict
 from ...plan.plan import TaskPlan
 from ...schema.tools import Tool
 from ..models.protocol import TEXT, Schema, object_schema
-from ..models.quoting import MOST_ROWS, Redactor, as_data
+from ..models.quoting import MOST_ROWS, as_data
 from .repeats import replaced_steps
 
 _SHOWN_FIELDS = ("step_id", "action", "parameters", "status", "result", "error")
@@ -45,7 +46,7 @@ results alone. If they do not settle something, say so.
 {_DATA_RULE}"""
 
 
-def progress_of(plan: TaskPlan, redact: Redactor) -> str:
+def progress_of(plan: TaskPlan, redact: Masker) -> str:
     """Describe the plan's steps, after the failed ones that revisions replaced."""
     failures = [step for step in replaced_steps(plan) if step["status"] == "failed"]
     steps = [{**step, "status": "failed, then replaced"} for step in failures]
@@ -59,7 +60,7 @@ def progress_of(plan: TaskPlan, redact: Redactor) -> str:
     return text + (f"\n{len(steps) - end:,} more steps are pending." if len(steps) > end else "")
 
 
-def _row(step: dict[str, Any], redact: Redactor) -> dict[str, Any]:
+def _row(step: dict[str, Any], redact: Masker) -> dict[str, Any]:
     row = {key: step[key] for key in _SHOWN_FIELDS if step[key] is not None}
     row |= {key: redact(row[key]) for key in ("parameters", "result", "error") if key in row}
     if step.get("held"):

@@ -274,7 +274,7 @@ class _Solver:
                 self._results.setdefault(step.step_id, row["result"])
             if step.masked and (form := stored_form(row["result"])[0]) != step.result:
                 if step.secret:
-                    self._redact.add_secret(form)
+                    self._redact.add(form)
                 if step.status == "completed":
                     secrets[step.step_id] = form
 

@@ -4,10 +4,11 @@ import logging
 import os
 
 from ...base.arguments import require
+from ...base.masking import Masker
 from ...base.text import visible
 from ...base.values import digest
 from ...errors import PlanError
-from ..models.quoting import Redactor, as_data, clip
+from ..models.quoting import as_data, clip
 from ..planning import prompts
 from .memory import GatedMemory, Notes
 
@@ -25,7 +26,7 @@ class Lessons:
         self._memory = None if path is None else GatedMemory(len, path)
         self.are_kept = path is not None
 
-    def for_prompt(self, redact: Redactor) -> str:
+    def for_prompt(self, redact: Masker) -> str:
         notes = self._memory.notes.values() if self._memory else ()
         return as_data(prompts.LESSONS, map(redact, notes)) if notes else ""
 

@@ -5,12 +5,13 @@ import logging
 from typing import Any
 
 from ...base.arguments import require
+from ...base.masking import Masker
 from ...base.text import brief
 from ...base.values import stored_form
 from ...errors import PlanFormatError
 from ...schema.check import violations
 from ..models.protocol import TEXT, Model, ModelError, Schema, ask, object_schema
-from ..models.quoting import Redactor, clip
+from ..models.quoting import clip
 from ..models.replies import find_object
 from .orchestrator import Briefing, Round
 
@@ -117,6 +118,6 @@ def _shown(entry: Round) -> dict[str, Any]:
 
 
 def _quoted(value: Any) -> Any:
-    value = Redactor()(stored_form(value)[0])
+    value = Masker()(stored_form(value)[0])
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return value if len(text) <= _VALUE_SHOWN else clip(text, _VALUE_SHOWN)

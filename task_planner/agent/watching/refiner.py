@@ -8,11 +8,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...base.arguments import require, require_count
+from ...base.masking import Masker
 from ...base.text import brief
 from ...base.values import digest
 from ...errors import PlanFormatError, did_you_mean
 from ..models.protocol import Model, ModelError, ask
-from ..models.quoting import Redactor, clip
+from ..models.quoting import clip
 from .monitor import Signal, StateSummary
 from .trajectory import TrajectoryStep, as_step
 
@@ -173,7 +174,7 @@ def _prompt(given: RefinerInput, config: RefinerConfig) -> str:
     parts = {
         "ISSUE_DESCRIPTION": clip(given.issue_description, config.max_issue_chars),
         "TRAJECTORY_SO_FAR": _history(given.trajectory, config),
-        "STATE_SUMMARY": Redactor()(_state(given.state_summary)),
+        "STATE_SUMMARY": Masker()(_state(given.state_summary)),
     }
     # One pass, and with our tags disarmed: what an agent read must not reshape the prompt.
     return _PLACEHOLDER.sub(lambda name: _OUR_TAGS.sub("&lt;", parts[name[1]]), config.template)
@@ -182,7 +183,7 @@ def _prompt(given: RefinerInput, config: RefinerConfig) -> str:
 def _history(steps: Sequence[TrajectoryStep], config: RefinerConfig) -> str:
     earlier = len(steps) - config.max_steps
     lines = [f"[{earlier} earlier steps left out]"] if earlier > 0 else []
-    redact = Redactor()
+    redact = Masker()
     for step in map(as_step, list(steps)[-config.max_steps :]):
         lines.append(f"Step {step.step_index}")
         for name in "thought", "action", "observation":
