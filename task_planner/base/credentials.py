@@ -6,9 +6,9 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
-from ..readers.words import DESTROYS, split_words, word_set
 from .placeholders import REFERENCE
 from .text import MASK
+from .words import DESTROYS, split_words, word_set
 
 # A name is a credential's by its last word, or by its last two.
 _NOUNS = word_set("""

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
-from ..readers.words import split_words, word_set
 from .credentials import CLUE, credentials_in, is_credential_name, looks_random
 from .values import MAX_RESULT_BYTES, UNSTORABLE, stored_form
+from .words import split_words, word_set
 
 # Where a text is masked: any long piece of it, only the whole, or only a whole that stands alone.
 Extent = Literal["pieces", "whole", "alone"]

@@ -1,22 +1,9 @@
-"""Names as words, and what their verbs mean."""
+"""What the verbs in a name mean."""
 
-import re
+from ..base.words import DESTROYS, split_words, word_set
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\dA-Za-z_]+")
+__all__ = ["DATABASES", "DESTROYS", "READS", "WRITES", "split_words", "word_set"]
 
-
-def word_set(text: str) -> frozenset[str]:
-    """Return the words of a table that is written as text."""
-    return frozenset(text.split())
-
-
-DESTROYS = word_set(
-    """
-    annihilate decommission del delete deprovision deregister destroy discard drop erase evict
-    expunge halt kill nuke obliterate overwrite poweroff prune purge reboot remove revoke rm rmdir
-    rmi rmtree shred shutdown teardown terminate truncate uninstall unlink unpublish wipe
-    """
-)
 READS = word_set(
     """
     analyse analyze browse calculate cat check compare compute count describe diff estimate examine
@@ -42,8 +29,3 @@ DATABASES = word_set(
     postgresql psql redshift snowflake sql sqlite trino
     """
 )
-
-
-def split_words(name: str) -> list[str]:
-    """Return the lower-case words of a name in any style: `dropHTTPCache`, `disk.wipe`, `--rm`."""
-    return [word.lower() for word in _WORD.findall(name)]
