@@ -1,6 +1,8 @@
-"""The package's exceptions, and the wording that their messages share."""
+"""The package's exceptions, and the verdict that says why a call ended as it did."""
 
 from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
 
 _MOST_LISTED = 100
 
@@ -28,6 +30,10 @@ class PlanFormatError(PlanError, ValueError):
 class PlanLockedError(PlanError):
     """Another thread or process is changing or running the plan."""
 
+    @property
+    def verdict(self) -> "Verdict":
+        return Verdict("locked", str(self))
+
 
 class PermanentError(PlanError):
     """Raise this in an executor to fail the step at once, with no retry."""
@@ -37,13 +43,52 @@ class OutcomeUnknown(PlanError):
     """Raise this in an executor when the step may or may not have taken effect."""
 
 
-class Refusal(PlanError):
-    """The plan is in no state for this call. `code` becomes the code of an `Outcome`."""
+class Remedy(Enum):
+    """What lets a plan go on, in the words for a caller in Python."""
 
-    def __init__(self, code: str, reason: str) -> None:
-        super().__init__(code, reason)
-        self.code = code
-        self.reason = reason
+    APPROVE = "approve the plan first"
+    REVIEW = "review the plan and approve it again"
+    RESOLVE = "check whether it took effect, and say so with resolve_step"
+    SUPPLY = "call resolve_step: done=False repeats the step, and done=True supplies it"
+    RELEASE = "check what it did and call resolve_step, since it is not safe to repeat"
+    REPEAT = "call again, which repeats it"
+    RETRY = "fix the cause and call again"
+    RESUME = "call again to resume"
+    COPY = "take the edit back, or accept it as a new plan with copy_plan"
+
+
+class Verdict(NamedTuple):
+    """Why a call ended as it did. Code reads these fields, and never the text that they make."""
+
+    code: str
+    cause: str
+    remedy: Remedy | None = None
+    steps: tuple[str, ...] = ()  # the ids of those that the remedy is about
+    error: str = ""  # what the first of them reported
+
+    @property
+    def account(self) -> str:
+        """What happened, without advice."""
+        return f"{self.cause} ({self.error})" if self.error else self.cause
+
+    def __str__(self) -> str:
+        return f"{self.account}. To go on, {self.remedy.value}" if self.remedy else self.account
+
+
+class Refusal(PlanError):
+    """The plan is in no state for this call. It takes the fields of a `Verdict`."""
+
+    def __init__(
+        self,
+        code: str,
+        cause: str,
+        remedy: Remedy | None = None,
+        steps: tuple[str, ...] = (),
+        error: str = "",
+    ) -> None:
+        self.verdict = Verdict(code, cause, remedy, steps, error)
+        self.code, self.reason = code, str(self.verdict)
+        super().__init__(*self.verdict)
 
     def __str__(self) -> str:
         return self.reason

@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from datetime import datetime, timedelta
 
 from task_planner import PlanError, StepStatus, TaskPlan, TaskPlanner, TaskStatus, current_step
-from task_planner.plan.standing import ALLOWED
+from task_planner.lifecycle.statuses import ALLOWED
 from tests.support import ROOT, PlanTest, statuses, step, undo
 
 

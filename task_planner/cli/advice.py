@@ -1,46 +1,31 @@
-"""What to type next, and the library's reasons in the words of the command line."""
+"""What to type next, and a verdict in the words of the command line."""
 
 import os
 import shlex
 import sys
 from collections.abc import Iterator
-from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
-from ..lifecycle.progress import ADVICE
-from ..plan.events import needs_undo
-from ..plan.graph import references_of
+from ..errors import Remedy, Verdict
+from ..lifecycle.context import Context
+from ..lifecycle.preview import waits_for
+from ..plan.calls import call_of, owed_undos
+from ..plan.events import Standing
 from ..plan.plan import TaskPlan
-from ..plan.standing import Standing, expiry_of
-from ..plan.step import Step, is_idempotent
+from ..plan.step import Step
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
 _MOST_STEPS = 5
-# Where the library ends a reason with what to call in Python, and what is said instead.
-_ENDINGS = {
-    "Take the edit back, or accept it as a new plan with copy_plan.": (
-        "Take the edit back, or make a new plan of this file with the new command."
-    ),
-    ". Call resolve_step: done=False repeats the step, and done=True with the result "
-    "supplies it": "",
-    "; call again to resume": "",
-}
+AFTER_AN_EDIT = "Take the edit back, or make a new plan of this file with the new command."
 
 
-def reword(reason: str) -> str:
-    """Change only the end of a reason, since the rest may quote a step or a file."""
-    for theirs, ours in _ENDINGS.items():
-        if reason.endswith(theirs):
-            return reason.removesuffix(theirs) + ours
-    return reason
-
-
-def sentence(reason: str) -> str:
-    """Return the reason for an outcome without its advice, which `next_commands` gives."""
-    text = reword(reason.rpartition(ADVICE)[0] or reason).removesuffix(".")
-    return f"{text[:1].upper()}{text[1:]}."
+def cause_of(verdict: Verdict) -> str:
+    """Return what happened. Advice for Python is left out, since `next_commands` gives its own."""
+    return (
+        f"{verdict.account}. {AFTER_AN_EDIT}" if verdict.remedy is Remedy.COPY else verdict.account
+    )
 
 
 def program() -> str:
@@ -52,66 +37,38 @@ def program() -> str:
 
 
 def next_commands(
-    arguments: "Namespace", plan: TaskPlan, path: str, approve: bool
+    arguments: "Namespace", context: Context, plan: TaskPlan, path: str
 ) -> Iterator[tuple[str, str]]:
     """Yield a purpose and a command, for each way in which the plan can go on."""
-    if plan.status in ("running", "rolled_back") or not plan.verify_integrity():
-        return
-    standing = Standing(plan)
+    standing = Standing(plan.history)
     backward = standing.rolling_back or arguments.verb == "rollback"
+    verdict = waits_for(context, plan, undo=backward)
     path = f"./{path}" if path.startswith("-") else path
     settings = _options(arguments, "policy", "tools", "key_file")
     executor = _options(arguments, "shell", "executor") or _likely_executor(plan)
     go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
-    if waiting := _to_resolve(standing, backward):
-        for step in waiting[:_MOST_STEPS]:
-            yield from _resolutions(step, [path, *settings])
-    elif plan.status in ("completed", "cancelled") and not backward:
-        return
-    elif approve or _needs_approval(standing, backward):
+    if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
         yield "To review and approve it:", _command("approve", path, *settings)
+    elif verdict:
+        steps = {step.step_id: step for step in plan.steps}
+        for step_id in verdict.steps[:_MOST_STEPS]:
+            yield from _resolutions(steps[step_id], verdict, [path, *settings])
     elif not backward:
         purpose = go_on if standing.run_id else "To run it:"
         manner = _options(arguments, "keep_going", "workers", "rollback_on_error")
         yield purpose, _command("run", path, *executor, *settings, *manner)
-    elif any(map(needs_undo, plan.steps)):
+    elif owed_undos(plan.steps):
         yield go_on, _command("rollback", path, *executor, *settings)
 
 
-def _needs_approval(standing: Standing, backward: bool) -> bool:
-    approval = standing.approval
-    if not approval or standing.pause or approval.get("checksum") != standing.plan.checksum:
-        return True
-    expiry = None if backward else expiry_of(approval)
-    return expiry is not None and expiry <= datetime.now(timezone.utc)
-
-
-def _to_resolve(standing: Standing, backward: bool) -> list[Step]:
-    """Return the steps that wait for a person to say what happened."""
-
-    def waits(step: Step) -> bool:
-        if backward and not step.undoing:  # a rollback neither repeats a step nor waits for one
-            return step.status == "unknown"
-        repeats = is_idempotent(step, undo=bool(step.undoing))
-        return step.held or (step.status == "unknown" and not repeats)
-
-    plan = standing.plan
-    waiting = list(filter(waits, plan.steps))
-    if waiting or backward or standing.pause or plan.status != "needs_review":
-        return waiting
-    needed = {r.step_id for s in plan.steps if s.status != "completed" for r in references_of(s)}
-    lost = [step for step in plan.steps if step.masked and step.step_id in needed]
-    return [step for step in lost if not ((step.secret and step.idempotent) or step.repeating)]
-
-
-def _resolutions(step: Step, words: list[str]) -> Iterator[tuple[str, str]]:
+def _resolutions(step: Step, verdict: Verdict, words: list[str]) -> Iterator[tuple[str, str]]:
     def resolve(flag: str) -> str:
         if step.step_id.startswith("-"):
             return _command("resolve", flag, *words[1:], "--", words[0], step.step_id)
         return _command("resolve", words[0], step.step_id, flag, *words[1:])
 
-    what = f"{'the undo of ' * bool(step.undoing)}step {step.step_id}"
-    if step.status == "completed" and not step.undoing:
+    what = call_of(step).latest().name
+    if verdict.remedy is Remedy.SUPPLY:
         yield f"To repeat {what}, whose secret result was not stored:", resolve("--not-done")
     else:
         yield f"If {what} took effect:", resolve("--done")

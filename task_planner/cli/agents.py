@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..engine.attempt import describe
 from ..errors import PlanError, PlanFormatError, Refusal
-from ..plan import fields
+from ..plan import checks
 from ..render.lines import Line, counted
 from ..render.values import Veil, prose_lines, value_lines
 from . import exits
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-_CONFIG: dict[str, fields.Check] = {
-    "model": fields.name,
-    "template": fields.text,
-    **dict.fromkeys(["options", "refiner", "monitor"], fields.INTENT["parameters"]),
+_CONFIG: dict[str, checks.Check] = {
+    "model": checks.name,
+    "template": checks.text,
+    **dict.fromkeys(["options", "refiner", "monitor"], checks.mapping),
 }
 
 

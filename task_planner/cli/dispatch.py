@@ -12,12 +12,6 @@ from .console import Console
 from .invocation import Invocation
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
-# What these log is in the outcome of the run too, which is printed.
-_TOLD_OTHERWISE = (
-    f"{_PACKAGE}.lifecycle.run",
-    f"{_PACKAGE}.lifecycle.outcome",
-    f"{_PACKAGE}.engine.",
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -50,9 +44,8 @@ class _Printer(logging.Handler):
         self._call = call
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not record.name.startswith(_TOLD_OTHERWISE):
-            self._call.warnings.append(record.getMessage())
-            self._call.console.err.say(self._call.warnings[-1], "warning")
+        if not hasattr(record, "in_outcome"):  # the outcome is printed in any case
+            self._call.console.err.say(record.getMessage(), "warning")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 from ..errors import PlanFormatError, PlanLockedError, Refusal
 from ..render.lines import Line
 from ..render.values import Veil
-from .advice import reword
+from .advice import cause_of
 from .console import Stream
 from .inputs import Invalid
 
@@ -35,7 +35,7 @@ def tell_failure(error: BaseException, stream: Stream) -> dict[str, Any]:
     """Print the causes, and return `code` and `reason`. They may quote a file, so are masked."""
     code, reasons = "failed", [str(error)]
     if isinstance(error, Refusal):
-        code, reasons = error.code, [reword(error.reason)]
+        code, reasons = error.code, [cause_of(error.verdict)]
     elif isinstance(error, PlanLockedError):
         code = "locked"
     elif isinstance(error, PlanFormatError):

@@ -15,12 +15,12 @@ from ..base.text import brief
 from ..engine.attempt import describe
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal, did_you_mean
-from ..plan import fields
+from ..plan import checks
 
-STEP_FILE: dict[str, fields.Check] = {
-    "$schema": fields.text,
-    "title": fields.text,
-    "description": fields.text,
+STEP_FILE: dict[str, checks.Check] = {
+    "$schema": checks.text,
+    "title": checks.text,
+    "description": checks.text,
     "steps": lambda steps: steps,
 }
 
@@ -63,11 +63,11 @@ def step_file(data: Any) -> StepFile:
     return StepFile(given["steps"], given.get("title"), given.get("description"))
 
 
-def read_object(data: Any, checks: dict[str, fields.Check], *required: str) -> dict[str, Any]:
+def read_object(data: Any, known: dict[str, checks.Check], *required: str) -> dict[str, Any]:
     if not isinstance(data, dict):
-        raise PlanFormatError(f"expected an object with any of {', '.join(checks)}")
+        raise PlanFormatError(f"expected an object with any of {', '.join(known)}")
     problems: list[str] = []
-    given = fields.read_fields(data, checks, required, problems)
+    given = checks.read_fields(data, known, required, problems)
     if problems:
         raise PlanFormatError(*problems)
     return given

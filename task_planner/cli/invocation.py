@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal
-from ..plan.plan import TaskPlan
-from ..plan.standing import Standing, check_signature, has_progress
-from ..planner import TaskPlanner
+from ..lifecycle.context import Context
+from ..plan.events import Standing
+from ..plan.plan import TaskPlan, has_progress
+from ..planner import TaskPlanner, context_of
 from ..render.lines import Line
 from ..render.screen import Screen
 from ..render.values import Veil
 from ..safety.findings import Report
-from ..safety.policy import Policy
 from ..storage import store
 from ..storage.planfile import format_plan
 from . import advice, exits
@@ -28,17 +28,19 @@ class Invocation:
     def __init__(self, arguments: "Namespace", console: Console) -> None:
         self.arguments = arguments
         self.console = console
-        self.warnings: list[str] = []  # what the library has logged
         given = vars(arguments)
-        self._policy, tools = (_settings(given.get(name)) for name in ("policy", "tools"))
+        policy, tools = (_settings(given.get(name)) for name in ("policy", "tools"))
         key = read_key(arguments.key_file) if "key_file" in given else None
-        self.planner = TaskPlanner(policy=self._policy, tools=tools, signing_key=key)
-        self.key = self.planner._key
+        self.planner = TaskPlanner(policy=policy, tools=tools, signing_key=key)
+
+    @property
+    def context(self) -> Context:
+        return context_of(self.planner)
 
     def load_to_change(self) -> TaskPlan:
         """Return the plan, unless a change would cost it its signature."""
         plan = self.planner.load_plan(self.arguments.plan)
-        if plan.signature and not self.key:
+        if plan.signature and not self.context.key:
             raise Refusal(
                 "unsigned",
                 f"{self.arguments.plan} is signed, and a change without the key would void that; "
@@ -46,30 +48,26 @@ class Invocation:
             )
         return plan
 
-    def is_trusted(self, plan: TaskPlan) -> bool:
-        """Say whether there is no key, or the plan is signed with it."""
-        return check_signature(plan, self.key)
-
     def assess(self, plan: TaskPlan) -> Report:
         """Return the report, with hints that name commands instead of methods."""
         report = self.planner.assess_plan(plan)
         findings = [
-            replace(f, hint=advice.reword(f.hint)) if f.code == "plan.checksum" else f
+            replace(f, hint=advice.AFTER_AN_EDIT) if f.code == "plan.checksum" else f
             for f in report.findings
         ]
         return replace(report, findings=findings)
 
     def screen(self, plan: TaskPlan, report: Report) -> Screen:
-        full, kinds = getattr(self.arguments, "all", False), Policy(self._policy).kinds
-        return Screen(plan, report, full=full, kinds=kinds, trusted=self.is_trusted(plan))
+        full, kinds = getattr(self.arguments, "all", False), self.context.kinds
+        return Screen(plan, report, full=full, kinds=kinds, trusted=self.context.trusts(plan))
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
         return self.planner.get_execution_summary(plan) | {"title": Veil(plan)(plan.title)}
 
-    def advise(self, plan: TaskPlan, path: str | None = None, *, approve: bool = False) -> None:
+    def advise(self, plan: TaskPlan, path: str | None = None) -> None:
         """Say what to type next."""
-        path, approve = path or self.arguments.plan, approve or not self.is_trusted(plan)
-        for purpose, command in advice.next_commands(self.arguments, plan, path, approve):
+        path = path or self.arguments.plan
+        for purpose, command in advice.next_commands(self.arguments, self.context, plan, path):
             self.console.err.say(purpose)
             self.console.err.show([Line(command, 2, tone="title")], fold=False)
 
@@ -82,7 +80,7 @@ class Invocation:
         except PlanFormatError:
             why = "exists, and is not a plan that can be read"
         else:
-            if not has_progress(old) and not Standing(old).run_id:
+            if not has_progress(old) and not Standing(old.history).run_id:
                 return
             why = "holds a plan that has been run"
         raise Refusal("exists", f"{path} {why}; choose another name, or pass --force to replace it")

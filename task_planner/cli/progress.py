@@ -4,9 +4,10 @@ import threading
 from time import monotonic
 from typing import Any
 
-from ..lifecycle.prepare import call_of
-from ..plan.events import Event, needs_undo
+from ..plan.calls import call_of
+from ..plan.events import Event, type_of
 from ..plan.plan import TaskPlan
+from ..plan.step import is_done
 from ..render.lines import GUTTER, Line
 from ..render.values import Veil, name_text
 from .console import Stream
@@ -32,7 +33,7 @@ class Progress:
         self._stop = stop
         self._veil = Veil(plan)
         self._steps = {step.step_id: step for step in plan.steps}
-        self._done = {step.step_id for step in plan.steps if step.status == "completed"}
+        self._done = {step.step_id for step in plan.steps if is_done(step)}
         self._total = len(plan.steps)
         self._running: dict[str, tuple[str, float]] = {}  # with what to call it, and since when
         self._ended = threading.Event()
@@ -48,22 +49,21 @@ class Progress:
         self._stream.flash("")
 
     def __call__(self, event: Event) -> None:
-        side, _, what = event["type"].partition("_")
-        if side == "rollback":
+        move = type_of(event).move
+        if event["type"] == "rollback_started":
             self._stream.say("Rolling back.")
-            steps = self._steps.values()
             self._total = sum(
-                needs_undo(s) or (s.step_id in self._done and isinstance(s.undo, dict))
-                for s in steps
+                bool(call.reverse() if call.step_id in self._done else call.owed_undo())
+                for call in map(call_of, self._steps.values())
             )
             self._done = set()
-        elif side in ("step", "undo") and (step := self._steps.get(event["step_id"])):
-            action = name_text(call_of(step, undo=side == "undo")[0])
-            name = f"{'undo of ' * (side == 'undo')}{step.step_id} ({action})"
-            if what == "started":
+        elif move and (step := self._steps.get(event["step_id"])):
+            call = (move.undo and call_of(step).reverse()) or call_of(step)
+            name = f"{'undo of ' * move.undo}{step.step_id} ({name_text(call.action)})"
+            if move.what == "started":
                 self._started(event, name)
-            elif what in _OUTCOMES:
-                self._settled(event, name, what)
+            elif move.what in _OUTCOMES:
+                self._settled(event, name, move.what)
 
     def _started(self, event: Event, name: str) -> None:
         attempt = f"attempt {event['attempt']}"

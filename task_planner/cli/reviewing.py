@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from ..errors import PlanFormatError, Refusal
-from ..plan.events import needs_undo
+from ..errors import PlanFormatError, Refusal, Remedy
+from ..lifecycle import approval
+from ..lifecycle.assessment import Assessment
+from ..plan.events import Standing
 from ..plan.plan import TaskPlan
-from ..plan.standing import Standing
 from ..render.diff import compare, diff_lines
 from ..render.lines import Line, counted
 from ..render.markdown import as_markdown
@@ -95,7 +97,7 @@ def show(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
     report = call.assess(plan)
     if call.console.wants_json:
-        call.console.report(_as_json(plan, report) | {"trusted": call.is_trusted(plan)})
+        call.console.report(_as_json(plan, report) | {"trusted": call.context.trusts(plan)})
     elif call.arguments.format == "markdown":
         call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
     else:
@@ -104,7 +106,7 @@ def show(call: Invocation) -> int:
 
 
 def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
-    veil, standing, stored = Veil(plan), Standing(plan), plan.to_dict()
+    veil, standing, stored = Veil(plan), Standing(plan.history), plan.to_dict()
     del stored["history"], stored["signature"]
     events = {"approval": standing.approval, "pause": standing.pause}
     events = {name: event and veil.record(event) for name, event in events.items()}
@@ -113,48 +115,45 @@ def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
 
 def _review(screen: Screen) -> list[Line]:
     lines = screen.lines()
-    if any(line.text.endswith(" not shown") or " not shown: " in line.text for line in lines):
+    if any(line.omits for line in lines):
         lines.append(Line("Pass --all to see what is not shown.", tone="note"))
     return lines
 
 
 def approve(call: Invocation) -> int:
     given, console, plan = call.arguments, call.console, call.load_to_change()
-    standing, report = Standing(plan), call.assess(plan)
+    context, report = call.context, call.assess(plan)
     if plan.status == "running":
         raise Refusal("locked", "the plan is being run")
-    # An approval that serves only a rollback has rules of its own, which the library applies.
-    has_ended = plan.status in ("completed", "cancelled")
-    for_rollback = standing.rolling_back or (has_ended and any(map(needs_undo, plan.steps)))
-    if not for_rollback:
-        standing.require("approve")
     lines = _review(call.screen(plan, report))
     if not console.wants_json:
         console.out.show(lines)
     is_unseen = console.wants_json or (console.err.is_terminal and not console.out.is_terminal)
     if is_unseen and not given.yes:
         console.err.show(lines)
-    if not report.valid and not for_rollback:
-        raise Refusal("invalid", "not approved: a plan with an error cannot be approved")
-    if given.seen not in (None, report.digest):
-        raise Refusal("edited", "not approved: the plan or its findings differ from --seen")
-    if not given.yes:
-        _ask(call)
-    by = _user() if given.by is None else given.by
-    if not call.planner.approve_plan(
-        given.plan, by, seen=report.digest, expires_in=given.expires_in
-    ):
-        console.report(
-            {"success": False, "code": "not_approved", "reason": " ".join(call.warnings)}
-        )
-        return exits.PERSON_NEEDED
+    with _not_approved():
+        approval.require_approvable(Assessment(context, plan), context.standing(plan), given.seen)
+        if not given.yes:
+            _ask(call)
+        by = _user() if given.by is None else given.by
+        approval.approve(context, given.plan, by, seen=report.digest, expires_in=given.expires_in)
     plan = call.planner.load_plan(given.plan)
     return call.report_change(plan, [status_line(plan)], report=report.to_dict())
 
 
+@contextmanager
+def _not_approved() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        verdict = refusal.verdict
+        code = "invalid" if verdict.remedy is Remedy.COPY else verdict.code  # as `check` calls it
+        raise Refusal(code, f"not approved: {verdict.cause}", verdict.remedy) from None
+
+
 def _ask(call: Invocation) -> None:
     if not (sys.stdin and sys.stdin.isatty()):
-        raise Refusal("not_approved", "not approved: there is no terminal to ask on; pass --yes")
+        raise Refusal("not_approved", "there is no terminal to ask on; pass --yes")
     try:
         call.console.err.write("Type yes to approve: ")
         answer = sys.stdin.readline()
@@ -163,7 +162,7 @@ def _ask(call: Invocation) -> None:
     if not answer.endswith("\n"):
         call.console.err.write("\n")
     if answer.strip() != "yes":
-        raise Refusal("not_approved", "not approved: the answer was not yes")
+        raise Refusal("not_approved", "the answer was not yes")
 
 
 def _user() -> str:

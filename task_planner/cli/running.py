@@ -1,7 +1,6 @@
 """The commands that call an executor, `run` and `rollback`, and `resolve` between them."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -10,15 +9,14 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from ..base.jsontext import parse_json
-from ..base.text import visible
 from ..engine import shell
 from ..engine.attempt import ExecutorFunc, current_step
-from ..errors import PlanFormatError, Refusal
-from ..lifecycle.outcome import Outcome
-from ..lifecycle.prepare import call_of
-from ..plan.events import needs_undo
+from ..errors import PlanFormatError, Refusal, Verdict
+from ..lifecycle.outcome import Outcome, conclude, verdict_of
+from ..lifecycle.preview import NOTHING_CALLED
+from ..plan.calls import Call, call_of, owed_undos
 from ..plan.plan import TaskPlan
-from ..plan.step import Step
+from ..plan.step import is_done
 from ..render.lines import Line
 from ..render.values import Veil, call_lines
 from . import advice, exits
@@ -33,8 +31,7 @@ def run(call: Invocation) -> int:
     if given.dry_run:
         return _rehearse(call)
     plan = call.load_to_change()
-    due = [step for step in plan.steps if step.status not in ("completed", "rolled_back")]
-    _require_executor(call, due, plan.steps if given.rollback_on_error else [])
+    _require_executor(call, _due(plan, given.rollback_on_error))
     return _drive(
         call,
         plan,
@@ -48,7 +45,7 @@ def run(call: Invocation) -> int:
 
 def rollback(call: Invocation) -> int:
     plan = call.load_to_change()
-    _require_executor(call, [], list(filter(needs_undo, plan.steps)))
+    _require_executor(call, owed_undos(plan.steps))
     return _drive(call, plan, call.planner.rollback_plan, call.planner.rollback_plan_async)
 
 
@@ -81,20 +78,24 @@ def resolve(call: Invocation) -> int:
     return call.report_change(plan, [Line(text)], step_id=step_id, status=status)
 
 
-def _require_executor(call: Invocation, to_run: list[Step], to_undo: list[Step]) -> None:
+def _due(plan: TaskPlan, with_undos: bool) -> list[Call]:
+    calls = list(map(call_of, plan.steps))
+    due = [call for call in calls if not is_done(call.state) and call.state.status != "rolled_back"]
+    return due + [undo for call in calls if with_undos and (undo := call.reverse())]
+
+
+def _require_executor(call: Invocation, due: list[Call]) -> None:
     """Refuse at the start what would otherwise fail half way."""
     if call.arguments.executor:
         return
     if not call.arguments.shell:
         raise Refusal("usage", "say what runs the steps: --shell, or --executor MODULE:FUNCTION")
-    calls = [(step, False) for step in to_run]
-    calls += [(step, True) for step in to_undo if isinstance(step.undo, dict)]
-    for step, undo in calls:
-        action, parameters = call_of(step, undo=undo)
-        if problem := shell.problem_with(action, parameters):
-            more = "; add --executor for the other actions" if action != "shell" else ""
-            what = f"{'the undo of ' * undo}step {step.step_id}"
-            raise Refusal("no_executor", f"nothing was run, because of {what}: {problem}{more}")
+    for each in due:
+        if problem := shell.problem_with(each.action, each.parameters):
+            more = "; add --executor for the other actions" if each.action != "shell" else ""
+            raise Refusal(
+                "no_executor", f"nothing was run, because of {each.name}: {problem}{more}"
+            )
 
 
 def _drive(
@@ -122,7 +123,7 @@ def _drive(
         plan = call.planner.load_plan(given.plan)
         code = "needs_review" if plan.status == "needs_review" else "stopped"
         cause = "the executor exited" if isinstance(error, SystemExit) else "it was interrupted"
-        outcome = Outcome(False, [], plan, code, f"the run ended early: {cause}")
+        outcome = conclude(False, [], plan, Verdict(code, f"the run ended early: {cause}"))
     finally:
         shell.end_commands()
     return _conclude(call, outcome, progress.errors)
@@ -204,33 +205,41 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
     ]
     lines = status_lines(plan, veil, full=False, errors=False) if results else []
     call.console.report(data | {"results": results, "summary": call.summary(plan)}, lines)
-    reason = outcome.reason
-    for error in errors_shown.values():  # the reason quotes one of them again
-        reason = re.sub(rf" \({re.escape(visible(error[:300]))}(?:\.\.\.)?\)", "", reason)
-    call.console.err.say(advice.sentence(veil(reason)), "good" if outcome else "bad")
+    verdict = verdict_of(outcome)
+    if errors_shown:  # the verdict would quote one of them again
+        verdict = verdict._replace(error="")
+    cause = veil(advice.cause_of(verdict)).removesuffix(".")
+    call.console.err.say(f"{cause[:1].upper()}{cause[1:]}.", "good" if outcome else "bad")
     if outcome:
         return exits.SUCCESS
     if outcome.code == "invalid" or not plan.verify_integrity():
         return exits.FAILED
     if outcome.code != "locked":
-        # Before any step starts, what needs review is an unknown step or an unapproved warning.
-        is_known = all(step.status != "unknown" for step in plan.steps)
-        call.advise(plan, approve=outcome.code == "needs_review" and not results and is_known)
+        call.advise(plan)
     return exits.for_code(outcome.code)
 
 
 def _rehearse(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
-    outcome = call.planner.execute_plan(plan, dry_run=True)
+    outcome = call.planner.execute_plan(plan, None, True, not call.arguments.keep_going)
     if not outcome:
-        raise Refusal("invalid", outcome.reason)
+        raise Refusal(*verdict_of(outcome)._replace(code="invalid"))
+    if call.arguments.shell:
+        _require_executor(call, _due(plan, call.arguments.rollback_on_error))
     veil, lines = Veil(plan), []
     for step, row in zip(plan.steps, outcome.results, strict=True):
         verdict = "would run" if row["result"]["would_run"] else f"[{step.status}]"
         head = Line(label=f"{step.order:>3}  ", right=verdict)
         lines += call_lines(head, step.action, step.parameters, step.parameters, 7)
     results = [row | {"error": veil(row["error"])} for row in outcome.results]
-    data = {"success": True, "code": outcome.code, "reason": outcome.reason, "results": results}
+    data = {
+        "success": True,
+        "code": outcome.code,
+        "reason": veil(outcome.reason),
+        "results": results,
+    }
     call.console.report(data, lines)
     call.console.err.say("This was a dry run: nothing was called, and nothing changed.")
+    if (said := verdict_of(outcome)) != NOTHING_CALLED:
+        call.console.err.say(f"Note that {veil(said.account)}.", "warning")
     return exits.SUCCESS

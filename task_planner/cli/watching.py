@@ -8,7 +8,7 @@ from typing import Any
 from ..lifecycle.outcome import result_row
 from ..plan.events import Event
 from ..plan.plan import TaskPlan
-from ..plan.step import Step
+from ..plan.step import Step, is_done
 from ..render.lines import Line, counted
 from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
 from ..render.steps import TROUBLED
@@ -25,7 +25,7 @@ _MOST_INLINE = 40  # characters of a value on an event's own line
 
 def status(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
-    veil, trusted = Veil(plan), call.is_trusted(plan)
+    veil, trusted = Veil(plan), call.context.trusts(plan)
     lines = [title_line(plan, veil), status_line(plan, trusted), Line()]
     lines += status_lines(plan, veil, full=call.arguments.all, errors=True)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
@@ -36,7 +36,7 @@ def status(call: Invocation) -> int:
 
 def result_rows(plan: TaskPlan, veil: Veil) -> Iterator[dict[str, Any]]:
     for step in plan.steps:
-        yield veil.record(result_row(step, step.status == "completed", step.result))
+        yield veil.record(result_row(step, is_done(step), step.result))
 
 
 def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> list[Line]:
@@ -59,7 +59,7 @@ def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> lis
             lines += value_lines(Line("", digits + 4, f"{name}: "), value, whole=full)
     if hidden := len(plan.steps) - len(steps):
         text = f"{counted(hidden, 'step')} not shown; status --all shows them."
-        lines.append(Line(text, tone="note"))
+        lines.append(Line(text, tone="note", omits=True))
     return [*lines, Line(), progress_line(plan)]
 
 
@@ -83,10 +83,10 @@ def _effort(step: Step) -> str:
 
 def log(call: Invocation) -> int:
     # Loading checks the chain. Unlike `load_plan`, this adds no event for a run that died.
-    plan, journal, trusted = store.load(store.open_store(call.arguments.plan), call.key)
+    plan, journal, trusted = store.load(store.open_store(call.arguments.plan), call.context.key)
     veil, chained = Veil(plan), journal.length
     events = [veil.record(event) for event in plan.history]
-    signed = bool(call.key and trusted)
+    signed = bool(call.context.key and trusted)
     data = {
         "verified": chained == len(events) > 0,
         "verified_events": chained,
@@ -106,7 +106,7 @@ def log(call: Invocation) -> int:
         lines.append(Line("The plan does not match its checksum: it was edited.", tone="error"))
     if signed:
         lines.append(Line("The signature matches the key.", tone="good"))
-    elif call.key:
+    elif call.context.key:
         lines.append(Line("The plan is not signed with this key.", tone="warning"))
     elif plan.signature:
         lines.append(Line("The plan has a signature, which was not checked: there is no key."))

@@ -4,10 +4,12 @@ import asyncio
 import inspect
 from contextlib import suppress
 
-from .attempt import perform, perform_async
+from .attempt import Reply, perform, perform_async
 from .core import Attempt
-from .driver import UNWIND, Driver
-from .replies import Reply
+from .driver import Driver
+
+# How long a cancelled task may take to unwind before the run returns without it.
+_UNWIND = 1.0
 
 
 class AsyncDriver(Driver):
@@ -40,7 +42,7 @@ class AsyncDriver(Driver):
         """Wait for the cancelled tasks to end. Say whether there are replies to take in."""
         tasks, self._tasks = self._tasks, {}
         if tasks:
-            await asyncio.wait(tasks.values(), timeout=UNWIND)
+            await asyncio.wait(tasks.values(), timeout=_UNWIND)
         return not self._replies.empty()
 
     def _launch(self, attempt: Attempt) -> None:
@@ -56,11 +58,11 @@ class AsyncDriver(Driver):
             super()._receive(attempt, reply)
             return
         self._track(attempt)
-        task = self._loop.create_task(perform_async(attempt.job, reply.original))
+        task = self._loop.create_task(perform_async(reply.original, attempt.job.current))
         task.add_done_callback(lambda _: self._deliver(attempt, _reply_of(task, reply.original)))
         self._tasks[attempt] = task
-        if attempt not in self.core.running:
-            self._cancel(attempt)
+        if attempt.job.current.cancelled:
+            task.cancel()
 
     def _deliver(self, attempt: Attempt, reply: Reply) -> None:
         super()._deliver(attempt, reply)
@@ -70,12 +72,7 @@ class AsyncDriver(Driver):
     def _abandon(self, attempt: Attempt, why: str) -> None:
         super()._abandon(attempt, why)
         if attempt in self._tasks:
-            self._cancel(attempt)
-
-    def _cancel(self, attempt: Attempt) -> None:
-        self._given_up.pop(attempt, None)  # `_unwind` waits for a task
-        if self._tasks[attempt].cancel():
-            attempt.job.current._told = True
+            self._tasks[attempt].cancel()
 
 
 def _reply_of(task: "asyncio.Task[Reply]", awaitable: object) -> Reply:

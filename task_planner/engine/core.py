@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..errors import PlanError, Refusal
-from ..plan.events import event_types
+from ..plan.calls import Call
 from ..plan.graph import Schedule
-from ..plan.step import Step, StepStatus, is_idempotent
+from ..plan.step import StepStatus
 from ..schema.check import violations
 from .attempt import Job, Reply
 
@@ -16,29 +16,35 @@ MAX_BACKOFF = 30.0
 
 
 class Record(Protocol):
+    """Records that `what`, such as "started", happened to a call."""
+
     def __call__(
-        self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
+        self, what: str, call: Call, details: dict[str, Any], reply: Reply | None = None
     ) -> None: ...
 
 
-# Returns the job, and whether it only reads. A `Refusal` halts the run; any other `PlanError`
-# fails the step.
-PrepareStep = Callable[[Step, int], tuple[Job, bool]]
+# Takes a call and the number of its attempt. Returns the job, and whether it only reads.
+# A `Refusal` halts the run; any other `PlanError` fails the call.
+Prepare = Callable[[Call, int], tuple[Job, bool]]
 
 
 @dataclass(slots=True, eq=False)
 class Attempt:
     position: int
-    step: Step
+    call: Call
     job: Job
     only_reads: bool
     timeout: float | None
     status_before: StepStatus
     launched: bool = False
 
+    @property
+    def step(self) -> Call:
+        return self.call
+
 
 class Core:
-    """Works through `steps`, or through their undo actions, in that order.
+    """Works through `calls`, in that order.
 
     A driver calls `start`, makes the recorded events durable, launches the attempts, and calls
     `settle` with each reply, until `idle`.
@@ -46,30 +52,26 @@ class Core:
 
     def __init__(
         self,
-        steps: list[Step],
+        calls: list[Call],
         record: Record,
-        prepare_step: PrepareStep,
+        prepare: Prepare,
         *,
-        undo: bool = False,
         max_workers: int = 1,
         stop_on_error: bool = True,
         backoff: float = 0.0,
         jitter: Callable[[], float] = lambda: 1.0,
     ) -> None:
-        self.max_workers = 1 if undo else max_workers
+        self.max_workers = max_workers
         self.running: dict[Attempt, None] = {}
         self.halted: Refusal | None = None
-        self._steps = steps
+        self._calls = calls
         self._record = record
-        self._prepare_step = prepare_step
-        self._undo = undo
-        self._types = event_types(undo=undo)
-        self._stop_on_error = stop_on_error or undo
+        self._prepare = prepare
+        self._stop_on_error = stop_on_error
         self._backoff = backoff
         self._jitter = jitter
-        self._schedule = Schedule(steps, chain=undo)
-        self._earlier_attempts = [0 if undo else step.attempts for step in steps]
-        self._tries = [0] * len(steps)  # in this run
+        self._schedule = Schedule(calls)
+        self._tries = [0] * len(calls)  # in this run
         self._retries: list[tuple[float, int]] = []  # a heap of (when, position)
         self._troubled: set[int] = set()  # failed for good, or unknown
 
@@ -100,63 +102,62 @@ class Core:
         return attempts
 
     def _start(self, position: int) -> Attempt | None:
-        step, tries = self._steps[position], self._tries[position]
-        if step.held and not self._undo:
+        call, tries = self._calls[position], self._tries[position]
+        if call.is_held:
             self._give_up(position)
             return None
-        number = self._earlier_attempts[position] + tries + 1
+        number = 1 + (tries if call.undo else call.state.attempts)
         try:
-            job, only_reads = self._prepare_step(step, number)
+            job, only_reads = self._prepare(call, number)
         except Refusal as refusal:
             self.halt(refusal)
             return None
         except PlanError as error:
-            self._record(self._types["failed"], step, {"error": str(error)})
+            self._record("failed", call, {"error": str(error)})
             self._give_up(position)
             return None
-        before = StepStatus.FAILED if tries else step.status
-        attempt = Attempt(position, step, job, only_reads, step.timeout, before)
+        before = StepStatus.FAILED if tries else call.state.status
+        attempt = Attempt(position, call, job, only_reads, call.step.timeout, before)
         self._tries[position] += 1
-        self._record(self._types["started"], step, {"attempt": number})
+        self._record("started", call, {"attempt": number})
         self.running[attempt] = None
         return attempt
 
     def settle(self, attempt: Attempt, reply: Reply, now: float) -> None:
         """Record what came of an attempt, also of one that was given up as unknown."""
-        step = attempt.step
-        unmet = self._unmet(step, reply) if step.expect and reply.kind == "returned" else None
+        call = attempt.call
+        unmet = _unmet(call.expect, reply) if call.expect and reply.kind == "returned" else None
         if reply.kind != "returned" or unmet:
             self._settle_failure(attempt, reply, unmet, now)
             return
         self.running.pop(attempt, None)
         self._troubled.discard(attempt.position)
-        self._record(self._types["completed"], step, {}, reply)
+        self._record("completed", call, {}, reply)
         self._schedule.complete(attempt.position)
 
     def _settle_failure(
         self, attempt: Attempt, reply: Reply, unmet: str | None, now: float
     ) -> None:
-        step, position, kind = attempt.step, attempt.position, reply.kind
+        call, position, kind = attempt.call, attempt.position, reply.kind
         late = attempt not in self.running
-        idempotent = is_idempotent(step, undo=self._undo)
         if kind == "timed_out":
-            kind = "raised" if (idempotent or attempt.only_reads) and not late else "unknown"
+            kind = "raised" if (call.idempotent or attempt.only_reads) and not late else "unknown"
         if kind == "unknown":
             if not late:
                 self.abandon(attempt, reply.error or "")
             return
         self.running.pop(attempt, None)
         details: dict[str, Any] = {"error": unmet or reply.error}
-        retries = 0 if self._undo or late else step.max_retries
+        retries = 0 if late else call.max_retries
         if kind == "raised" and self._tries[position] <= retries:
             doublings = min(self._tries[position] - 1, 64)
             delay = min(self._backoff * 2**doublings, max(MAX_BACKOFF, self._backoff))
             delay *= self._jitter()
-            self._record(self._types["retrying"], step, details | {"delay": round(delay, 3)})
+            self._record("retrying", call, details | {"delay": round(delay, 3)})
             heapq.heappush(self._retries, (now + delay, position))
         else:
-            repeatable = idempotent or kind == "not_started" or (retries > 0 and not unmet)
-            self._record(self._types["failed"], step, details | {"held": not repeatable}, reply)
+            repeatable = call.idempotent or kind == "not_started" or (retries > 0 and not unmet)
+            self._record("failed", call, details | {"held": not repeatable}, reply)
             self._give_up(position)
 
     def abandon(self, attempt: Attempt, why: str) -> None:
@@ -165,11 +166,9 @@ class Core:
         del self.running[attempt]
         if attempt.launched:
             self._troubled.add(attempt.position)
-            self._record(self._types["unknown"], attempt.step, {"error": why})
+            self._record("unknown", attempt.call, {"error": why})
         else:
-            self._record(
-                self._types["withdrawn"], attempt.step, {"status": str(attempt.status_before)}
-            )
+            self._record("withdrawn", attempt.call, {"status": str(attempt.status_before)})
 
     def halt(self, why: Refusal) -> None:
         """Start nothing more."""
@@ -179,10 +178,11 @@ class Core:
         self._troubled.add(position)
         if not self._stop_on_error:
             for skipped, cause in self._schedule.fail(position):
-                error = f"skipped: step {self._steps[cause].step_id} did not complete"
-                if self._steps[skipped].status in ("pending", "skipped"):
-                    self._record(self._types["skipped"], self._steps[skipped], {"error": error})
+                error = f"skipped: step {self._calls[cause].step_id} did not complete"
+                if self._calls[skipped].state.status in ("pending", "skipped"):
+                    self._record("skipped", self._calls[skipped], {"error": error})
 
-    def _unmet(self, step: Step, reply: Reply) -> str | None:
-        found = [] if self._undo or not step.expect else violations(reply.result, step.expect)
-        return f"the result does not meet expect: {'; '.join(found[:5])}" if found else None
+
+def _unmet(expect: dict[str, Any], reply: Reply) -> str | None:
+    found = violations(reply.result, expect)
+    return f"the result does not meet expect: {'; '.join(found[:5])}" if found else None

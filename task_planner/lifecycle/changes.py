@@ -1,4 +1,4 @@
-"""The changes that a person makes between runs: resolving a step, and revising the plan."""
+"""The changes that a person makes between runs: resolving a step, revising and cancelling."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,30 +7,39 @@ from ..base.masking import Masker
 from ..base.text import MASK, brief, listing
 from ..base.values import clone, stored_form
 from ..errors import PlanFormatError, Refusal, did_you_mean
-from ..plan.events import event_types
+from ..plan.calls import call_of
+from ..plan.events import kind_of
 from ..plan.fields import intent_of, step_to_dict
-from ..plan.graph import dependencies
 from ..plan.plan import checksum_of
-from ..plan.step import Step
+from ..plan.step import Step, is_done
+from .assessment import Assessment
+from .context import Context, Steps
 from .progress import left_over
 from .results import masker_for
-from .review import Assessment
+from .statuses import require_allowed
 from .transaction import Transaction
 
 
+def cancel(transaction: Transaction, reason: str) -> None:
+    if transaction.plan.status != "cancelled":
+        require_allowed("cancel", transaction.plan, transaction.standing)
+        transaction.record("cancelled", {"status": "cancelled", "reason": reason})
+
+
 def resolve(
-    transaction: Transaction, step_id: str, done: bool, result: Any, secrets: dict[str, Any]
+    context: Context, transaction: Transaction, step_id: str, done: bool, result: Any
 ) -> None:
-    """Settle a step, or its undo. A secret result goes into `secrets` and nowhere else."""
-    plan, standing = transaction.plan, transaction.standing()
-    standing.require("resolve")
+    """Settle a step, or its undo. A secret result stays in memory."""
+    plan, standing = transaction.plan, transaction.standing
+    require_allowed("resolve", plan, standing)
+    secrets = context.secrets(plan, in_memory=transaction.in_memory)
     if not isinstance(done, bool):
         raise PlanFormatError(f"done must be True or False, not {brief(done)}")
     ids = [step.step_id for step in plan.steps]
     if step_id not in ids:
         raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
     step = transaction.steps[step_id]
-    is_settled = step.status == "completed" and not (step.undoing and step.held)
+    is_settled = is_done(step) and not (step.undoing and step.held)
     supplies_secret = step.masked and is_settled and result is not None
     undo = step.undoing is not None and not supplies_secret
     if not (step.status in ("unknown", "failed") or step.masked or undo) or (
@@ -40,11 +49,11 @@ def resolve(
     details: dict[str, Any] = {"resolved": True}
     if done and not undo:
         details |= _result_of(step, result, secrets, masker_for(plan.steps, secrets))
-    elif not done and not undo and step.status == "completed" and standing.rolling_back:
+    elif not done and not undo and is_done(step) and standing.rolling_back:
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
     elif not undo:
         secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
-    transaction.record(event_types(undo=undo)["completed" if done else "reset"], details, step_id)
+    transaction.record(kind_of("completed" if done else "reset", undo), details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
         transaction.record("resumable", {"status": "approved"})
@@ -60,32 +69,32 @@ def _result_of(step: Step, result: Any, secrets: dict[str, Any], masker: Masker)
     return {"result": shown, "masked": shown != form}
 
 
-def revise(transaction: Transaction, assessment: Assessment, new_steps: list[Step]) -> None:
+def revise(context: Context, transaction: Transaction, items: Steps) -> None:
     """Replace the steps that are not completed, as the next revision."""
-    plan = transaction.plan
-    if not assessment.intact:
-        assessment.require_valid()
-    kept = [step for step in plan.steps if step.status == "completed"]
-    replaced = [step for step in plan.steps if step.status != "completed"]
-    if unknown := [step.step_id for step in replaced if step.status == "unknown"]:
-        raise Refusal(
-            "needs_review", f"the outcome of step {listing(unknown)} is unknown; resolve it first"
-        )
-    gone = {step.step_id for step in replaced}
-    for step in kept:
-        if needed := sorted(gone.intersection(dependencies(step))):
+    plan, standing = transaction.plan, transaction.standing
+    require_allowed("revise", plan, standing)
+    new_steps, assessment = context.read_steps(items, plan), Assessment(context, plan)
+    assessment.require_intact()
+    kept = [call for call in assessment.calls if is_done(call.state)]
+    replaced = [call for call in assessment.calls if not is_done(call.state)]
+    if unknown := [call.step_id for call in replaced if call.state.status == "unknown"]:
+        cause = f"the outcome of step {listing(unknown)} is unknown; resolve it first"
+        raise Refusal("needs_review", cause)
+    gone = {call.step_id for call in replaced}
+    for call in kept:
+        if needed := sorted(gone.intersection(call_of(call.step).needs)):
             raise Refusal(
                 "invalid",
-                f"step {step.step_id} is completed, but step {listing(needed)}, which it depends "
+                f"{call.name} is completed, but step {listing(needed)}, which it depends "
                 "on, is not and would be replaced; run the plan first",
             )
-    revision = plan.revision + 1
+    revised = replace(plan, revision=plan.revision + 1)
     details = {
         "status": "pending",
-        "revision": revision,
-        "checksum": checksum_of(replace(plan, revision=revision), kept + new_steps),
+        "revision": revised.revision,
+        "checksum": checksum_of(revised, [call.step for call in kept] + new_steps),
         "steps": [intent_of(step) for step in new_steps],
-        "replaced": [clone(step_to_dict(step)) for step in replaced],
-        "left_behind": left_over(replaced, assessment.only_reading()),
+        "replaced": [clone(step_to_dict(call.state)) for call in replaced],
+        "left_behind": left_over(replaced, assessment.only_reading(standing)),
     }
     transaction.record("revised", details)

@@ -1,16 +1,10 @@
-"""What a run returns, and a dry run."""
+"""What a run returns."""
 
-import logging
 from typing import Any
 
-from ..base.text import visible
-from ..errors import Refusal
+from ..errors import Verdict
 from ..plan.plan import TaskPlan
-from ..plan.standing import Standing
 from ..plan.step import Step
-from .review import Assessment
-
-logger = logging.getLogger(__name__)
 
 
 class Outcome(tuple[bool, list[dict[str, Any]]]):
@@ -22,12 +16,14 @@ class Outcome(tuple[bool, list[dict[str, Any]]]):
     plan: TaskPlan
     code: str
     reason: str
+    _verdict: Verdict
 
     def __new__(
         cls, success: bool, results: list[dict[str, Any]], plan: TaskPlan, code: str, reason: str
     ) -> "Outcome":
         outcome = super().__new__(cls, (success, results))
         outcome.plan, outcome.code, outcome.reason = plan, code, reason
+        outcome._verdict = Verdict(code, reason)
         return outcome
 
     def __getnewargs__(self) -> tuple[Any, ...]:
@@ -60,23 +56,14 @@ def result_row(step: Step, success: bool, result: Any) -> dict[str, Any]:
     }
 
 
-def rehearse(assessment: Assessment) -> Outcome:
-    """The dry run: say what would be called. References stay as they are written."""
-    from ..base.credentials import mask_parameters
+def conclude(
+    success: bool, rows: list[dict[str, Any]], plan: TaskPlan, verdict: Verdict
+) -> Outcome:
+    outcome = Outcome(success, rows, plan, verdict.code, str(verdict))
+    outcome._verdict = verdict
+    return outcome
 
-    plan = assessment.plan
-    try:
-        assessment.require_valid()
-    except Refusal as refusal:
-        logger.warning("Plan %s: %s", visible(plan.task_id), refusal)
-        return Outcome(False, [], plan, refusal.code, refusal.reason)
-    rows, standing = [], Standing(plan)
-    is_open = not (standing.cancelled or standing.rolling_back)
-    for step in plan.steps:
-        call = {
-            "would_run": is_open and step.status != "completed",
-            "action": step.action,
-            "parameters": mask_parameters(step.parameters),
-        }
-        rows.append(result_row(step, True, call))
-    return Outcome(True, rows, plan, "dry_run", "nothing was called")
+
+def verdict_of(outcome: Outcome) -> Verdict:
+    """Return the values that an outcome's `reason` was made of."""
+    return outcome._verdict

@@ -1,7 +1,6 @@
 """The last checks before an attempt, and the job that passes them."""
 
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 from hashlib import pbkdf2_hmac
 from typing import Any
 
@@ -10,85 +9,69 @@ from ..base.text import brief
 from ..base.values import clone
 from ..engine.attempt import CurrentStep, ExecutorFunc, Job
 from ..errors import PlanError
-from ..plan.graph import references_of
+from ..plan.calls import Call
 from ..plan.references import as_text, is_literal, substitute
-from ..plan.step import Step
 from ..readers.effects import Effect
 from ..safety.findings import Finding
-from ..safety.validator import SafetyValidator
-from . import review
+from . import approval
+from .assessment import Assessment
 from .results import Results
+from .transaction import Transaction
 
 
+@dataclass(frozen=True)
 class Preparer:
-    """The engine's `prepare_step`, for the steps of one run or for their undo actions."""
+    """The engine calls this before each attempt."""
 
-    def __init__(
-        self,
-        executor: ExecutorFunc,
-        validator: SafetyValidator,
-        results: Results,
-        effects: dict[str, Effect],
-        *,
-        run_id: str,
-        accepted: set[str],
-        expiry: datetime | None,
-        undo: bool,
-    ) -> None:
-        self._executor = executor
-        self._validator = validator
-        self._results = results
-        self._effects = effects
-        self._run_id = run_id
-        self._accepted = accepted
-        self._expiry = expiry
-        self._undo = undo
+    assessment: Assessment
+    transaction: Transaction
+    results: Results
+    grant: approval.Grant
+    executor: ExecutorFunc
+    run_id: str
 
-    def __call__(self, step: Step, attempt: int) -> tuple[Job, bool]:
-        if self._expiry:
-            review.require_unexpired(self._expiry)
-        action, template = call_of(step, undo=self._undo)
-        effect = "unknown" if self._undo else self._effects[step.step_id]
-        if template and references_of(step, undo=self._undo):
-            parameters, effect = self._resolve(step, template)
-        else:
-            parameters = template
+    def __call__(self, call: Call, attempt: int) -> tuple[Job, bool]:
+        """Return the job, and whether it only reads."""
+        self.grant.require_unexpired()
+        parameters = call.parameters
+        effect = "unknown" if call.undo else self.assessment.effects[call.step_id]
+        if call.references:
+            parameters, effect = self._resolve(call)
         # The template, not its values: a token that was fetched again must not change the key.
-        identity = (self._run_id, step.step_id, self._undo, action, template)
-        current = CurrentStep(step.step_id, attempt, identity)
-        return Job(self._executor, action, clone(parameters), current), effect == "read"
+        identity = (self.run_id, call.step_id, call.undo, call.action, call.parameters)
+        current = CurrentStep(call.step_id, attempt, identity)
+        return Job(self.executor, call.action, clone(parameters), current), effect == "read"
 
-    def _resolve(self, step: Step, template: dict[str, Any]) -> tuple[dict[str, Any], Effect]:
-        lookup = self._results.lookup
-        parameters, findings, effect = self._validator.resolve(step, lookup, undo=self._undo)
+    def _resolve(self, call: Call) -> tuple[dict[str, Any], Effect]:
+        """Fill in the references and check again: fail on an error, and pause on a new warning."""
+        validator, results = self.assessment.context.validator, self.results
+        parameters, findings, effect = validator.resolve(call.step, results.lookup, undo=call.undo)
         findings = [finding for finding in findings if finding.severity != "note"]
         if not findings:
             return parameters, effect
         masked = {
             name: value
-            if is_literal(name, step.literal)
-            else substitute(value, self._results.lookup_masked)
-            for name, value in template.items()
+            if is_literal(name, call.step.literal)
+            else substitute(value, results.lookup_masked)
+            for name, value in call.parameters.items()
         }
-        shown = mask_parameters(masked)
         if errors := [finding for finding in findings if finding.severity == "error"]:
             told = [self._showable(finding, parameters, masked) for finding in errors]
             raise PlanError(" ".join(f"{f.message.rstrip('.')}. {f.hint}".strip() for f in told))
         keys = [self._key(finding, parameters, masked) for finding in findings]
-        if self._accepted.issuperset(keys):
+        if self.grant.accepted.issuperset(keys):
             return parameters, effect
+        shown = mask_parameters(masked)
         warnings = [_with_value(self._showable(f, parameters, masked), shown) for f in findings]
-        event = review.pause_event(self._undo, shown, warnings, effect)
-        self._results.record("paused", step, {**event, "warnings": keys})
-        raise review.paused(step.step_id)
+        raise approval.pause(self.transaction, call, shown, effect, warnings, keys)
 
     def _key(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> str:
         """A secret value may change between runs, but not what the warning says it would hit."""
-        key = review.warning_key(finding, masked)
+        key = approval.warning_key(finding, masked)
         if not _is_about_secret(finding, real, masked):
             return key
         message = finding.message.encode("utf-8", "replace")  # slow to guess from its hash
-        return f"{key} {pbkdf2_hmac('sha256', message, self._run_id.encode(), 100_000, 16).hex()}"
+        return f"{key} {pbkdf2_hmac('sha256', message, self.run_id.encode(), 100_000, 16).hex()}"
 
     def _showable(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> Finding:
         """Drop a message about a secret, since it may quote a part that no mask would match."""
@@ -96,13 +79,7 @@ class Preparer:
             return finding
         place = brief(_name_of(finding) or "the parameters")
         message = f"{finding.code} in {place}, which holds a secret"
-        return replace(finding, message=message, hint=self._results.masker.mask(finding.hint))
-
-
-def call_of(step: Step, *, undo: bool) -> tuple[str, dict[str, Any]]:
-    if undo and isinstance(step.undo, dict):
-        return step.undo["action"], step.undo["parameters"]
-    return step.action, step.parameters
+        return replace(finding, message=message, hint=self.results.masker.mask(finding.hint))
 
 
 def _name_of(finding: Finding) -> str:

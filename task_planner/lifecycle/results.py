@@ -9,10 +9,12 @@ from ..base.placeholders import Reference
 from ..base.text import MASK
 from ..base.values import UNSTORABLE, clone, stored_form
 from ..engine.attempt import Reply
-from ..errors import Refusal
+from ..errors import Refusal, Remedy
+from ..plan.calls import Call
+from ..plan.events import kind_of
+from ..plan.fold import Fold
 from ..plan.references import UnresolvedReference, as_text, follow
 from ..plan.step import Step
-from .transaction import Transaction
 
 # The plan file holds each result twice, in its step and in its event, and must stay readable.
 MAX_PLAN_RESULT_BYTES = 128 * 2**20
@@ -28,61 +30,60 @@ def masker_for(steps: Iterable[Step], secrets: dict[str, Any]) -> Masker:
 class Results:
     """Every event of a run passes through here, so that none can carry a secret."""
 
-    def __init__(
-        self, transaction: Transaction, steps: dict[str, Step], secrets: dict[str, Any]
-    ) -> None:
-        self._transaction = transaction
-        self._steps = steps
+    def __init__(self, fold: Fold, calls: list[Call], secrets: dict[str, Any]) -> None:
+        self._fold = fold
+        self._secret_steps = {call.step_id for call in calls if call.step.secret}
         self._secrets = secrets
         self._originals: dict[str, Any] = {}
         self._room = MAX_PLAN_RESULT_BYTES - sum(
-            stored_form(step.result)[1] for step in transaction.plan.steps if step.result
+            stored_form(step.result)[1] for step in fold.plan.steps if step.result
         )
-        self.masker = masker_for(transaction.plan.steps, secrets)
+        self.masker = masker_for(fold.plan.steps, secrets)
 
     def record(
-        self, kind: str, step: Step, details: dict[str, Any], reply: Reply | None = None
+        self, what: str, call: Call, details: dict[str, Any], reply: Reply | None = None
     ) -> None:
         if reply is not None and (reply.kind == "returned" or reply.result is not None):
-            self._keep(step, reply, details, undo=kind.startswith("undo"))
+            self._keep(call, reply, details)
         if error := details.get("error"):
-            undo = step.undo["parameters"] if isinstance(step.undo, dict) else {}
-            credentials = Masker(credentials_in(step.parameters) + credentials_in(undo))
+            credentials = Masker(
+                credentials_in({"call": call.step.parameters, "undo": call.step.undo})
+            )
             error = credentials.mask(self.masker.mask(error))
             cut = len(error) - _MAX_ERROR_LENGTH
             details["error"] = error if cut <= 0 else f"{error[:-cut]}... ({cut} more characters)"
-        self._transaction.record(kind, details, step.step_id)
+        self._fold.record(kind_of(what, call.undo), details, call.step_id)
 
-    def _keep(self, step: Step, reply: Reply, details: dict[str, Any], *, undo: bool) -> None:
-        stored = reply.result
-        if step.secret or self.masker:
-            stored = self._hide(step, reply, details, undo=undo)
-        if reply.size > 1000 and reply.size > self._room and not step.secret:
+    def _keep(self, call: Call, reply: Reply, details: dict[str, Any]) -> None:
+        stored, secret = reply.result, call.step.secret
+        if secret or self.masker:
+            stored = self._hide(call, reply, details)
+        if reply.size > 1000 and reply.size > self._room and not secret:
             stored = {UNSTORABLE: "the plan's results are too large to store one more"}
         else:
             self._room -= reply.size
         details["result"] = stored
-        if not undo:
-            self._originals[step.step_id] = reply.original
+        if not call.undo:
+            self._originals[call.step_id] = reply.original
 
-    def _hide(self, step: Step, reply: Reply, details: dict[str, Any], *, undo: bool) -> Any:
+    def _hide(self, call: Call, reply: Reply, details: dict[str, Any]) -> Any:
         """Return a result as it may be stored. If that is masked, keep the real one in memory."""
-        if step.secret:
+        if secret := call.step.secret:
             self.masker.add(reply.result)
-        stored = MASK if step.secret else self.masker.mask(reply.result)
-        if not step.secret and stored == reply.result:
+        stored = MASK if secret else self.masker.mask(reply.result)
+        if not secret and stored == reply.result:
             return stored
         details["masked"] = True
         failed = "error" in details
         if failed and reply.kind == "returned":  # the error may quote part of a secret
             details["error"] = "the result does not meet expect"
-        if not undo and not (failed and self._transaction.steps[step.step_id].repeating):
-            self._secrets[step.step_id] = reply.result
+        if not call.undo and not (failed and call.state.repeating):
+            self._secrets[call.step_id] = reply.result
         return stored
 
     def is_lost(self, reference: Reference) -> bool:
         """Say whether a reference needs a secret that only an earlier run had."""
-        source = self._transaction.steps[reference.step_id]
+        source = self._fold.steps[reference.step_id]
         if not source.masked or source.step_id in self._secrets:
             return False
         try:
@@ -90,20 +91,20 @@ class Results:
         except UnresolvedReference:
             return True  # its key may be what was masked
 
-    def lookup(self, reference: Reference) -> Any:
-        source = self._transaction.steps[reference.step_id]
+    def require_kept(self, reference: Reference) -> None:
         if self.is_lost(reference):
-            raise Refusal(
-                "needs_review",
-                f"the result of step {source.step_id} is needed, but it held a secret and was not "
-                "stored. Call resolve_step: done=False repeats the step, and done=True with the "
-                "result supplies it",
-            )
+            step_id = reference.step_id
+            cause = f"the result of step {step_id} is needed, but held a secret and was not stored"
+            raise Refusal("needs_review", cause, Remedy.SUPPLY, (step_id,))
+
+    def lookup(self, reference: Reference) -> Any:
+        self.require_kept(reference)
+        source = self._fold.steps[reference.step_id]
         result = self._secrets[source.step_id] if self._holds(source) else source.result
         return clone(follow(reference, result))
 
     def lookup_masked(self, reference: Reference) -> Any:
-        if self._steps[reference.step_id].secret:
+        if reference.step_id in self._secret_steps:
             return MASK
         return self.masker.mask(self.lookup(reference))
 

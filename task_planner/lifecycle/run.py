@@ -1,227 +1,141 @@
-"""From the caller's arguments to an `Outcome`, the same for every driver."""
+"""What running a plan and rolling it back share: taking calls through the engine."""
 
-import logging
 import os
-from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from ..base.arguments import require
 from ..base.text import listing, visible
-from ..base.values import no_collection
 from ..engine.attempt import ExecutorFunc, StopEvent, ToolCaller
 from ..engine.core import Core
 from ..engine.driver import Driver, still_at_work
-from ..errors import PlanLockedError, Refusal
-from ..plan.events import event_types
-from ..plan.plan import random_id
-from ..plan.standing import expiry_of
-from ..plan.step import Step
-from ..safety.findings import Report
-from ..safety.validator import SafetyValidator
-from ..storage.store import check_not_behind
-from . import progress, review
-from .outcome import Outcome, result_row
-from .prepare import Preparer, call_of
+from ..errors import Refusal, Verdict
+from ..plan.calls import Call
+from ..plan.events import kind_of
+from ..plan.plan import live, random_id
+from ..plan.step import Step, has_begun
+from .approval import Grant
+from .assessment import Assessment
+from .context import Context
+from .outcome import Outcome, conclude, result_row
+from .prepare import Preparer
 from .results import Results
-from .transaction import PlanOrPath, Transaction, view
+from .transaction import Transaction
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-logger = logging.getLogger(__name__)
 
-AnyDriver = TypeVar("AnyDriver", bound=Driver)
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The arguments of `execute_plan` or `rollback_plan`."""
 
-
-@dataclass
-class Run:
-    """One call. Its work is a generator of drivers, which `drive` and `drive_async` share."""
-
-    target: PlanOrPath
-    begin: Callable[[PlanOrPath], AbstractContextManager[Transaction]]
-    validator: SafetyValidator
-    executor: ExecutorFunc
-    auto_approve: bool | Callable[[Report], object]
-    supplied_secrets: dict[str, dict[str, Any]]  # by run id, then step id
-    backoff: float
-    rollback: bool = False
+    executor: ExecutorFunc | None = None
+    dry_run: bool = False
     stop_on_error: bool = True
     max_workers: int = 1
     pool: "Executor | None" = None
     rollback_on_error: bool = False
     stop: StopEvent | None = None
-    outcome: Outcome = field(init=False)
+    in_asyncio: bool = False
 
-    def drive(self) -> Outcome:
-        with closing(self._drivers(Driver)) as drivers:
-            for driver in drivers:
-                driver.run()
-        return self.outcome
+    def check(self) -> None:
+        executor, workers, pool, stop = self.executor, self.max_workers, self.pool, self.stop
+        require(executor is None or callable(executor), "executor_func", "a function", executor)
+        require(isinstance(workers, int) and workers >= 1, "max_workers", "1 or more", workers)
+        require(pool is None or hasattr(pool, "submit"), "pool", "an Executor", pool)
+        require(stop is None or hasattr(stop, "is_set"), "stop", "an Event", stop)
 
-    async def drive_async(self) -> Outcome:
-        from ..engine.asyncio_driver import AsyncDriver
 
-        with closing(self._drivers(AsyncDriver)) as drivers:
-            for driver in drivers:
-                await driver.run_async()
-        return self.outcome
+def executor_for(context: Context, options: Options, calls: list[Call]) -> ExecutorFunc:
+    """Return the caller's executor, or else one of the tools. Refuse if they lack an action."""
+    if options.executor is not None:
+        return options.executor
+    functions = {name: tool.function for name, tool in context.tools.items() if tool.function}
+    if missing := sorted({call.action for call in calls} - functions.keys()):
+        names = visible(listing(missing))
+        raise Refusal("no_executor", f"no tool is a function for {names}; pass an executor")
+    return ToolCaller(functions)
 
-    def _drivers(self, kind: type[AnyDriver]) -> Generator[AnyDriver, None, None]:
-        plan = None
+
+class Run:
+    """A plan that is locked and has been checked, for the length of one call."""
+
+    def __init__(self, context: Context, transaction: Transaction, options: Options) -> None:
+        self.context = context
+        self.transaction = transaction
+        self.options = options
+        self.plan, self.standing = transaction.plan, transaction.standing
+        self.assessment = Assessment(context, self.plan)
+        self.run_id = self.standing.run_id or random_id()
+        secrets = live(self.plan).secrets
+        if not transaction.in_memory:  # what a run of a file learns ends with the run
+            secrets = dict(context.supplied.get(self.run_id, {}))
+        self.results = Results(transaction.fold, self.assessment.calls, secrets)
+
+    async def perform(
+        self,
+        calls: list[Call],
+        grant: Grant,
+        judge: Callable[[Verdict | None], tuple[str, Verdict]],
+        *,
+        undo: bool = False,
+    ) -> Verdict:
+        """Make the calls, between the events that begin and end a run.
+
+        `judge` is told what halted the run, if anything, and returns the status and the verdict.
+        """
+        transaction, core = self.transaction, self._core(calls, grant, undo)
         try:
-            with self.begin(self.target) as transaction:
-                plan = transaction.plan
-                self._open(transaction)
-                if self.rollback:
-                    yield from self._backward(kind)
-                else:
-                    yield from self._forward(kind)
-        except (Refusal, PlanLockedError) as error:
-            code = error.code if isinstance(error, Refusal) else "locked"
-            self.outcome = Outcome(False, [], plan or view(self.target, None), code, str(error))
-        task_id, reason = visible(self.outcome.plan.task_id), self.outcome.reason
-        if self.outcome.code == "failed":  # the results tell it, and the caller may well go on
-            logger.info("Plan %s: %s", task_id, reason.partition(progress.ADVICE)[0])
-        elif not self.outcome:
-            logger.warning("Plan %s: %s", task_id, reason)
-
-    def _open(self, transaction: Transaction) -> None:
-        plan = transaction.plan
-        if transaction.in_memory:
-            check_not_behind(plan)
-        self._transaction = transaction
-        self._run_id = transaction.standing().run_id or random_id()
-        self._assessment = review.Assessment(plan, self.validator, snapshot=transaction.in_memory)
-        self._assessment.require_valid(undo=self.rollback)
-        steps = {step.step_id: step for step in self._assessment.steps}
-        supplied = self.supplied_secrets.get(self._run_id, {})
-        secrets = plan._live.secrets if transaction.in_memory else dict(supplied)
-        self._results = Results(transaction, steps, secrets)
-
-    def _snapshot(self) -> list[Step]:
-        """Return the steps as they were checked, in the state that they are in now."""
-        for step in self._assessment.steps:
-            state = self._transaction.steps[step.step_id]
-            if state.status == step.status == "pending" and not state.attempts:
-                continue
-            step.status, step.attempts, step.held = state.status, state.attempts, state.held
-            step.undoing, step.repeating, step.error = state.undoing, state.repeating, state.error
-        return self._assessment.steps
-
-    def _final_steps(self, *, undo: bool) -> list[Step]:
-        """Ctrl-C can fall between the core's books and the record, and leave a step running."""
-        steps = self._transaction.steps
-        for step_id in [step_id for step_id, step in steps.items() if step.status == "running"]:
-            kind = event_types(undo=undo)["unknown"]
-            self._transaction.record(kind, {"error": "interrupted"}, step_id)
-        # What a rollback leaves depends on the approved undo actions, so it needs the snapshot.
-        return self._snapshot() if undo else list(steps.values())
-
-    def _forward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
-        transaction, steps = self._transaction, self._snapshot()
-        if transaction.plan.status == "completed" and all(s.status == "completed" for s in steps):
-            self._conclude(True, "already_completed", "every step had completed, so none was run")
-            return
-        transaction.standing().require("execute")
-        if transaction.plan.status == "pending":
-            self._auto_approve()
-        approval = review.require_approval(transaction, self._assessment)
-        todo = progress.steps_to_run(steps, self._results.is_lost, self.stop_on_error)
-        core = self._core(todo, approval, undo=False)
-        try:
-            yield self._start(kind, core, "run_started")
+            started = {"status": "running", "run_id": self.run_id}
+            transaction.record("rollback_started" if undo else "run_started", started)
+            transaction.commit()
+            if not transaction.in_memory:
+                transaction.save()
+            await self._drive(core)
         finally:
-            status, code, reason = progress.after_run(self._final_steps(undo=False), core.halted)
-            transaction.record("run_ended", {"status": status, "code": code})
-        self._conclude(code == "completed", code, reason)
-        if code == "failed" and self.rollback_on_error:
-            try:
-                yield from self._backward(kind)
-                code, more = self.outcome.code, self.outcome.reason
-            except Refusal as refusal:
-                more = f"it was not rolled back: {refusal}"
-            self._conclude(False, code, f"{reason.partition(progress.ADVICE)[0]}; {more}")
+            # Ctrl-C can fall between the core's books and the record, and leave a step running.
+            for step_id, step in transaction.steps.items():
+                if step.status == "running":
+                    transaction.record(kind_of("unknown", undo), {"error": "interrupted"}, step_id)
+            status, verdict = judge(core.halted.verdict if core.halted else None)
+            transaction.record("run_ended", {"status": status, "code": verdict.code})
+        return verdict
 
-    def _auto_approve(self) -> None:
-        decide = self.auto_approve
-        # An approval that is there was edited or reset, which only a person may clear.
-        if not decide or self._transaction.standing().approval:
-            return
-        if decide is True or decide(self._assessment.report()) is True:
-            review.approve(self._transaction, self._assessment, "auto_approve")
-
-    def _backward(self, kind: type[AnyDriver]) -> Iterator[AnyDriver]:
-        transaction = self._transaction
-        standing = transaction.standing()
-        if transaction.plan.status == "rolled_back":
-            self._conclude(True, "already_rolled_back", "the plan was rolled back before", left=[])
-            return
-        standing.require("rollback")
-        approval = review.require_approval(transaction, self._assessment, undo=True)
-        core = self._core(progress.steps_to_undo(self._snapshot()), approval, undo=True)
-        try:
-            yield self._start(kind, core, "rollback_started")
-        finally:
-            steps = self._final_steps(undo=True)
-            left = standing.left_behind + progress.left_over(steps, self._assessment.only_reading())
-            status, code, reason = progress.after_rollback(steps, left, core.halted)
-            transaction.record("run_ended", {"status": status, "code": code})
-        self._conclude(code == "rolled_back", code, reason, left=left)
-
-    def _core(self, todo: list[Step], approval: dict[str, Any], *, undo: bool) -> Core:
-        if busy := sorted(still_at_work(self._run_id)):
+    def _core(self, calls: list[Call], grant: Grant, undo: bool) -> Core:
+        if busy := sorted(still_at_work(self.run_id)):
             raise Refusal(
                 "needs_review",
                 f"an earlier attempt of step {listing(busy)} is still running in this process; "
                 "try again when it has ended",
             )
-        if isinstance(self.executor, ToolCaller):
-            actions = {call_of(step, undo=undo)[0] for step in todo}
-            if missing := sorted(actions - self.executor.functions.keys()):
-                names = visible(listing(missing))
-                raise Refusal("no_executor", f"no tool is a function for {names}; pass an executor")
-        prepare = Preparer(
-            self.executor,
-            self.validator,
-            self._results,
-            self._assessment.effects,
-            run_id=self._run_id,
-            accepted=review.accepted_by(approval),
-            expiry=None if undo else expiry_of(approval),
-            undo=undo,
-        )
+        executor = executor_for(self.context, self.options, calls)
         return Core(
-            todo,
-            self._results.record,
-            prepare,
-            undo=undo,
-            max_workers=self.max_workers,
-            stop_on_error=self.stop_on_error,
-            backoff=self.backoff,
+            calls,
+            self.results.record,
+            Preparer(self.assessment, self.transaction, self.results, grant, executor, self.run_id),
+            max_workers=1 if undo else self.options.max_workers,
+            stop_on_error=undo or self.options.stop_on_error,
+            backoff=self.context.backoff,
             jitter=lambda: 1 + os.urandom(1)[0] / 1024,  # leaves the caller's `random` alone
         )
 
-    def _start(self, kind: type[AnyDriver], core: Core, event: str) -> AnyDriver:
-        transaction = self._transaction
-        transaction.record(event, {"status": "running", "run_id": self._run_id})
-        transaction.commit()
-        if not transaction.in_memory:
-            transaction.save()
-        return kind(core, self._run_id, transaction.commit, self.pool, self.stop)
+    async def _drive(self, core: Core) -> None:
+        settings = core, self.run_id, self.transaction.commit, self.options.pool, self.options.stop
+        if self.options.in_asyncio:
+            from ..engine.asyncio_driver import AsyncDriver
 
-    def _conclude(
-        self, success: bool, code: str, reason: str, left: list[str] | None = None
-    ) -> None:
-        plan, results, not_undone = self._transaction.plan, self._results, set(left or ())
-        with no_collection():
-            rows = [
-                result_row(
-                    step,
-                    step.status == "completed" if left is None else step.step_id not in not_undone,
-                    results.for_caller(step),
-                )
-                for step in self._transaction.steps.values()
-                if step.status != "pending" or step.attempts
-            ]
-        self.outcome = Outcome(success, rows, plan, code, reason)
+            await AsyncDriver(*settings).run_async()
+        else:
+            Driver(*settings).run()
+
+    def outcome(
+        self, success: bool, verdict: Verdict, went_well: Callable[[Step], bool]
+    ) -> Outcome:
+        rows = [
+            result_row(step, went_well(step), self.results.for_caller(step))
+            for step in self.transaction.steps.values()
+            if has_begun(step)
+        ]
+        return conclude(success, rows, self.plan, verdict)

@@ -4,12 +4,15 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
+from ..base.credentials import mask_parameters
 from ..base.values import clone
 from ..errors import PlanLockedError
-from ..plan.events import Event, Fold, recover
-from ..plan.plan import TaskPlan, require_steps
-from ..plan.standing import Standing, check_signature, sign
+from ..plan.events import Event, needs_format_2
+from ..plan.fold import Fold, recover
+from ..plan.plan import TaskPlan, format_of, live, require_steps
+from ..plan.signing import check_signature, sign
 from ..storage import store as stores
 from ..storage.journal import Journal
 from ..storage.planfile import format_plan
@@ -20,18 +23,19 @@ PlanOrPath = TaskPlan | stores.Location
 OnEvent = Callable[[Event], object]
 
 
-def view(target: PlanOrPath, key: bytes | None) -> TaskPlan:
-    """Return the plan as it stands, for a method that changes nothing."""
-    return target if isinstance(target, TaskPlan) else stores.watch(stores.open_store(target), key)
+class _Notice(dict[str, Any]):
+    """An event as `on_event` gets it: equal to the one in the history, and naming its plan."""
+
+    task_id: str
 
 
-def notify(on_event: OnEvent, event: Event) -> None:
+def notify(on_event: OnEvent, plan: TaskPlan, event: Event) -> None:
     if event["type"] == "revised":  # the one event that holds parameters as they were written
-        from ..base.credentials import mask_parameters
-
         event = mask_parameters(event)
+    notice = _Notice(clone(event))
+    notice.task_id = plan.task_id
     try:
-        on_event(clone(event))
+        on_event(notice)
     except Exception:
         logger.exception("on_event raised for a %s event", event["type"])
 
@@ -53,18 +57,14 @@ class Transaction:
         self._key = key
         self._on_event = on_event
         self._durable = durable
-        fold = Fold(plan)
+        self.fold = fold = Fold(plan, trusted=trusted)
+        self.standing = fold.standing  # which each event keeps up to date
         self.record = fold.record  # applies an event, which is durable after the next `commit`
         self.steps = fold.steps  # the plan's own steps by id, in their present state
         self._saved = self._notified = len(plan.history)
+        self._is_format_1 = durable is not None and format_of(plan) == 1  # as it is stored
         self._journal_broken = False
         self._pid = os.getpid()
-
-    def standing(self) -> Standing:
-        standing = Standing(self.plan)
-        if not self.trusted:
-            standing.approval = standing.pause = None
-        return standing
 
     def commit(self) -> None:
         """Append the new events to the journal, with one sync, and then tell `on_event`."""
@@ -75,6 +75,9 @@ class Transaction:
                 raise PlanLockedError("the run belongs to the process that this one forked from")
             if self._journal_broken:
                 return
+            if self._is_format_1 and needs_format_2(history[journal.length :]):
+                self.save()  # first, so that an older copy refuses the plan and misreads nothing
+                self._is_format_1 = False
             if journal.length < len(history):
                 # After a failed or interrupted write, nobody knows where the chain ends.
                 self._journal_broken = True
@@ -86,7 +89,7 @@ class Transaction:
     def _notify(self, on_event: OnEvent) -> None:
         while self._notified < len(self.plan.history):
             self._notified += 1
-            notify(on_event, self.plan.history[self._notified - 1])
+            notify(on_event, self.plan, self.plan.history[self._notified - 1])
 
     def save(self) -> None:
         """Sign the plan, and replace the stored one."""
@@ -115,9 +118,9 @@ def begin(target: PlanOrPath, key: bytes | None, on_event: OnEvent | None) -> It
     with ExitStack() as stack:
         if isinstance(target, TaskPlan):
             require_steps(target)
-            if not target._live.lock.acquire(blocking=False):
+            if not live(target).lock.acquire(blocking=False):
                 raise PlanLockedError("the plan is locked: it is being run or changed")
-            stack.callback(target._live.lock.release)
+            stack.callback(live(target).lock.release)
             if target.status == "running":
                 stores.check_not_behind(target)
             transaction = Transaction(target, key, check_signature(target, key), on_event)

@@ -1,1 +1,1 @@
-"""What is to be done, and what happened. Knows no other part of the package."""
+"""What is to be done, and what happened: steps, calls, events and the state they add up to."""

@@ -1,145 +1,129 @@
-"""Events, and the fold that turns them into run state, for a live run and a replay alike."""
+"""The one table of events, and what a history of them says about a plan as a whole."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from ..base.text import brief
 from ..errors import PlanFormatError
-from .fields import read_steps
-from .plan import TaskPlan, TaskStatus, now
-from .standing import Standing
-from .step import Step, StepStatus
+from .fields import are_format_2
+from .step import StepStatus
 
 Event = dict[str, Any]
 
-_PENDING, _RUNNING, _COMPLETED, _FAILED, _SKIPPED, _UNKNOWN, _ROLLED_BACK = StepStatus
-_WAITING = {_PENDING, _FAILED, _SKIPPED, _UNKNOWN, _COMPLETED}  # completed: an undo, a lost secret
 
-# What can happen to a step or to its undo: the statuses it can happen in, and the one after.
-_TRANSITIONS = {
-    "started": (_WAITING, _RUNNING),
-    "withdrawn": ({_RUNNING}, _PENDING),
-    "completed": ({_RUNNING, _UNKNOWN, _FAILED, _COMPLETED}, _COMPLETED),
-    "retrying": ({_RUNNING}, _FAILED),
-    "failed": ({_RUNNING, *_WAITING}, _FAILED),
-    "skipped": (_WAITING, _SKIPPED),
-    "unknown": ({_RUNNING, *_WAITING}, _UNKNOWN),
-    "reset": ({_FAILED, _UNKNOWN, _COMPLETED}, _PENDING),
-}
+class Standing:
+    """Read from the history, so that typing a status into a file grants nothing.
 
-
-def event_types(*, undo: bool) -> dict[str, str]:
-    """Map what can happen, such as "started", to its event's type."""
-    return {what: f"{'undo' if undo else 'step'}_{what}" for what in _TRANSITIONS}
-
-
-_STEP_EVENTS = {
-    kind: (undo, what, *_TRANSITIONS[what])
-    for undo in (False, True)
-    for what, kind in event_types(undo=undo).items()
-}
-
-
-class Fold:
-    """Applies events to one plan. Nothing else changes run state."""
-
-    def __init__(self, plan: TaskPlan) -> None:
-        self.plan = plan
-        self.steps = {step.step_id: step for step in plan.steps}
-
-    def record(
-        self, kind: str, details: dict[str, Any], step_id: str | None = None, at: str | None = None
-    ) -> None:
-        seq = len(self.plan.history) + 1
-        event = {"seq": seq, "at": at or now(), "type": kind, "step_id": step_id, **details}
-        if step_id is None:
-            del event["step_id"]
-        self.apply(event)
-
-    def apply(self, event: Event) -> None:
-        if (entry := _STEP_EVENTS.get(event["type"])) is None:
-            self.plan.history.append(event)
-            self._apply_to_plan(event)
-            return
-        is_undo, what, before, after = entry
-        step = self.steps[event["step_id"]]
-        if step.status not in before:
-            raise PlanFormatError(f"{event['type']} cannot happen to a {step.status} step")
-        self.plan.history.append(event)
-        step.held = event.get("held", False)
-        step.status = (_apply_to_undo if is_undo else _apply_to_step)(step, what, after, event)
-
-    def _apply_to_plan(self, event: Event) -> None:
-        plan, kind = self.plan, event["type"]
-        if kind == "approved":
-            plan.approved_by, plan.approved_at = event["by"], event["at"]
-        elif kind == "revised":
-            kept = [step for step in plan.steps if step.status == _COMPLETED]
-            plan.steps = kept + read_steps(event["steps"], earlier=[s.step_id for s in kept])
-            for order, step in enumerate(plan.steps, 1):
-                step.order = order
-            self.steps.clear()
-            self.steps.update((step.step_id, step) for step in plan.steps)
-            plan.revision, plan.checksum = event["revision"], event["checksum"]
-            plan.approved_by = plan.approved_at = None
-        if "status" in event:
-            plan.status = TaskStatus(event["status"])
-            if plan.status == "completed":
-                plan.completed_at = event["at"]
-            elif kind == "revised":
-                plan.completed_at = None
-
-
-def _apply_to_step(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
-    step.repeating = after is not _COMPLETED and (step.repeating or step.status is _COMPLETED)
-    if what == "started":
-        step.retry_count = step.attempts
-        step.attempts += 1
-        step.started_at = step.started_at or event["at"]
-        return after
-    if what == "withdrawn":
-        step.attempts -= 1
-        step.retry_count = max(0, step.attempts - 1)
-        step.started_at = step.started_at if step.attempts else None
-        return _COMPLETED if step.repeating else StepStatus(event["status"])
-    step.error = event.get("error")
-    if step.repeating:  # a repeat that goes wrong does not take back what the step did before
-        return after if after is _UNKNOWN else _COMPLETED
-    step.result = event.get("result")
-    step.masked = event.get("masked", False)
-    step.completed_at = event["at"] if what in ("completed", "failed") else None
-    return after
-
-
-def _apply_to_undo(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
-    step.undoing = step.undoing or step.status
-    step.error = event.get("error", step.error if step.undoing is _FAILED else None)
-    if after is _COMPLETED:
-        return _ROLLED_BACK
-    return after if after is _RUNNING or after is _UNKNOWN else step.undoing
-
-
-def needs_undo(step: Step) -> bool:
-    """Say whether a rollback calls this step's undo."""
-    if not isinstance(step.undo, dict) or step.status == _ROLLED_BACK:
-        return False
-    if step.undoing or step.status == _COMPLETED:
-        return True
-    return step.status == _FAILED and step.attempts > 0 and "on_failure" in step.undo
-
-
-def recover(plan: TaskPlan, *, journalled: bool) -> None:
-    """Close a run whose process died. Without its journal, any unfinished step may have run.
-
-    The events carry the time of the last one, so that every reader derives the same history.
+    A plan is not `trusted` if there is a key, and the plan is not signed with it.
     """
-    at = plan.history[-1]["at"] if plan.history else plan.created_at
-    rolling_back = Standing(plan).rolling_back
-    cause = "the run ended abruptly" + ("" if journalled else ", and its journal is missing")
-    fold = Fold(plan)
-    for step in plan.steps:
-        unfinished = (
-            needs_undo(step) if rolling_back else step.status != _COMPLETED or step.repeating
-        )
-        if step.status == _RUNNING or (unfinished and not journalled):
-            kind = "undo_unknown" if rolling_back else "step_unknown"
-            fold.record(kind, {"error": cause}, step.step_id, at)
-    fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at=at)
+
+    def __init__(self, history: list[Event], *, trusted: bool = True) -> None:
+        self.approval: Event | None = None  # the `approved` event in force
+        self.pause: Event | None = None  # the `paused` event that awaits an approval
+        self.run_id: str | None = None
+        self.retired: list[str] = []  # the ids of the steps that revisions removed
+        self.left_behind: list[str] = []  # those of them that may have changed something
+        self.acting: set[str] = set()  # steps that paused, and once resolved did more than read
+        self.cancelled = self.rolling_back = False
+        for event in history:
+            self.read(event)
+        self.unsigned = not trusted and self.approval is not None
+        if not trusted:
+            self.approval = self.pause = None
+
+    def read(self, event: Event) -> None:
+        if note := type_of(event).note:
+            try:
+                note(self, event)
+            except (KeyError, TypeError):
+                raise PlanFormatError(f"history is damaged at event {event['seq']}") from None
+
+    def _approved(self, event: Event) -> None:
+        self.approval, self.pause = event, None
+
+    def _revised(self, event: Event) -> None:
+        self.approval = self.pause = None
+        self.retired += [str(step["step_id"]) for step in event["replaced"]]
+        self.left_behind += map(str, event["left_behind"])
+
+    def _paused(self, event: Event) -> None:
+        self.pause = event
+        if not event["undo"] and event["effect"] != "read":
+            self.acting.add(event["step_id"])
+
+    def _run_started(self, event: Event) -> None:
+        self.run_id = str(event["run_id"])
+
+    def _rollback_started(self, _: Event) -> None:
+        self.rolling_back = True
+        self.pause = self.pause if self.pause and self.pause["undo"] else None
+
+    def _cancelled(self, _: Event) -> None:
+        self.cancelled = True
+
+
+class Move(NamedTuple):
+    """What happens to a step or to its undo: the statuses it can happen in, and the one after."""
+
+    undo: bool
+    what: str
+    before: set[StepStatus]
+    after: StepStatus
+
+
+class EventType(NamedTuple):
+    note: Callable[[Standing, Event], None] | None = None  # how it changes the standing
+    move: Move | None = None  # how it changes its step
+    is_new: Callable[[Event], object] | None = None  # whether an event of it needs format 2
+
+
+def _moves(what: str, before: str, after: str) -> dict[str, EventType]:
+    """Return the types `step_<what>` and `undo_<what>`."""
+    statuses = set(map(StepStatus, before.split())), StepStatus(after)
+    return {kind_of(what, u): EventType(move=Move(u, what, *statuses)) for u in (False, True)}
+
+
+def kind_of(what: str, undo: bool) -> str:
+    """Return the type of the event that says `what`, such as "started", of a step or its undo."""
+    return f"undo_{what}" if undo else f"step_{what}"
+
+
+_WAITING = "pending failed skipped unknown completed"  # completed: for its undo, or a lost secret
+
+# An event that is about the whole plan also gives it the `status` that it holds, if any.
+EVENTS: dict[str, EventType] = {
+    "created": EventType(),
+    "imported": EventType(),
+    "approved": EventType(Standing._approved),
+    "revised": EventType(Standing._revised, is_new=lambda event: are_format_2(event["steps"])),
+    "cancelled": EventType(Standing._cancelled),
+    "run_started": EventType(Standing._run_started),
+    "rollback_started": EventType(Standing._rollback_started),
+    "run_ended": EventType(),
+    "paused": EventType(Standing._paused),
+    "resumable": EventType(),
+    **_moves("started", _WAITING, "running"),
+    **_moves("withdrawn", "running", "pending"),
+    **_moves("completed", "running unknown failed completed", "completed"),
+    **_moves("retrying", "running", "failed"),
+    **_moves("failed", f"running {_WAITING}", "failed"),
+    **_moves("skipped", _WAITING, "skipped"),
+    **_moves("unknown", f"running {_WAITING}", "unknown"),
+    **_moves("reset", "failed unknown completed", "pending"),
+}
+
+
+def type_of(event: Event) -> EventType:
+    """Return an event's entry. An unknown one may forbid what is asked, so it is refused."""
+    try:
+        return EVENTS[event["type"]]
+    except (KeyError, TypeError):
+        raise PlanFormatError(
+            f"event {brief(event.get('seq'))} has the unknown type {brief(event.get('type'))}: a "
+            "newer version of task_planner wrote it, so upgrade this one, or else it was edited"
+        ) from None
+
+
+def needs_format_2(events: list[Event]) -> bool:
+    """Say whether a reader of format 1 would misread one of these events."""
+    return any((is_new := type_of(event).is_new) and is_new(event) for event in events)

@@ -1,50 +1,28 @@
-"""Which steps wait for which, and a schedule that hands out those that are ready."""
+"""The schedule: which calls are ready, and which can never be."""
 
 import heapq
 
-from ..base.placeholders import Reference
-from .references import find_references
-from .step import Step
-
-
-def references_of(step: Step, *, undo: bool = False) -> list[Reference]:
-    """Return the references in a step's parameters, or in those of its undo."""
-    parameters = step.parameters
-    if undo:
-        parameters = step.undo["parameters"] if isinstance(step.undo, dict) else {}
-    found = find_references(parameters, step.literal)
-    return [reference for _, reference in found] if found else []
-
-
-def dependencies(step: Step) -> list[str]:
-    """Return the ids of the steps that must complete before `step` starts."""
-    references = references_of(step) if step.parameters else []
-    if step.undo:
-        references += references_of(step, undo=True)
-    if not references:
-        return step.depends_on or []
-    ids = [*(step.depends_on or ()), *(reference.step_id for reference in references)]
-    return [step_id for step_id in dict.fromkeys(ids) if step_id != step.step_id]
+from .calls import Call
 
 
 class Schedule:
-    """Hands out positions in `steps`, lowest first. Steps outside that list count as done.
+    """Hands out positions in `calls`, lowest first. Steps outside that list count as done.
 
-    A step without `depends_on` is ready when all before it have ended, and with `chain`
-    every step is. One moving position tracks that, so a plan of n steps has no n² edges.
+    A step without `depends_on` is ready when all before it have ended, and so is
+    every undo. One moving position tracks that, so a plan of n steps has no n² edges.
     """
 
-    def __init__(self, steps: list[Step], *, chain: bool = False) -> None:
+    def __init__(self, calls: list[Call]) -> None:
         self.ready: list[int] = []
         # Each has a place more, past the last step, which stops the moving position.
-        self._in_turn = [chain or step.depends_on is None for step in steps] + [False]
-        self._ended = [False] * (len(steps) + 1)
-        self._waiting = [0] * len(steps)
+        self._in_turn = [call.undo or call.step.depends_on is None for call in calls] + [False]
+        self._ended = [False] * (len(calls) + 1)
+        self._waiting = [0] * len(calls)
         self._dependents: dict[int, list[int]] = {}
         self._first_open = 0
-        positions = {step.step_id: position for position, step in enumerate(steps)}
-        for position, step in enumerate(() if chain else steps):
-            for step_id in dependencies(step):
+        positions = {call.step_id: position for position, call in enumerate(calls)}
+        for position, call in enumerate(calls):
+            for step_id in call.needs:
                 if step_id in positions:
                     self._dependents.setdefault(positions[step_id], []).append(position)
                     self._waiting[position] += 1

@@ -1,23 +1,21 @@
 """A plan: its steps, its checksum and its form as a dict."""
 
-import hashlib
 import os
-import sys
 import threading
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from datetime import datetime, timezone
 from typing import Any
 
 from ..base.text import brief
-from ..base.values import batches, canonical, clone, no_collection, stored_form, strict_json
+from ..base.values import clone, digest, stored_form, strict_json
 from ..errors import PlanFormatError, Refusal
-from . import fields
+from . import checks, fields
+from .events import Event, Standing, needs_format_2
 from .legacy import upgrade
-from .step import Step, StringEnum
+from .step import Step, StringEnum, has_begun
 
-FORMAT_VERSION = 1
+FORMATS = (1, 2)
 
 
 class TaskStatus(StringEnum):
@@ -34,14 +32,7 @@ class TaskStatus(StringEnum):
 
 
 def now() -> str:
-    """Return the time as ISO 8601. A run asks twice a step, and `datetime` takes thrice as long."""
-    digits = str(time.time_ns())
-    return f"{_second(digits[:-9])}.{digits[-9:-3]}+00:00"
-
-
-@lru_cache(maxsize=1)
-def _second(seconds: str) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(seconds)))
+    return datetime.now(timezone.utc).isoformat("T", "microseconds")
 
 
 def random_id() -> str:
@@ -52,13 +43,12 @@ def random_id() -> str:
 class Live:
     """What belongs to one plan object, and is never saved, copied or pickled."""
 
-    __slots__ = ("lock", "secrets", "source", "well_formed")
+    __slots__ = ("lock", "secrets", "source")
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.secrets: dict[str, Any] = {}  # step id to the result that is stored masked
         self.source: Any = None  # the store that it was loaded from
-        self.well_formed: str | None = None  # a checksum under which every field was checked
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Live, ()
@@ -114,18 +104,12 @@ class TaskPlan:
         return read_plan(data)
 
 
-@no_collection()
 def checksum_of(plan: TaskPlan, steps: list[Step]) -> str:
-    """Hash the canonical JSON of the intent, in pieces, so that a long plan needs little memory."""
+    """Return the hash of a plan's intent, if it had these steps."""
+    names = ("task_id", "revision", "title", "description")
     try:
-        before = canonical({"description": plan.description, "revision": plan.revision})
-        after = canonical({"task_id": plan.task_id, "title": plan.title})
-        sha = hashlib.sha256(f'{before[:-1]},"steps":['.encode())
-        for number, batch in enumerate(batches(steps)):
-            text = canonical([fields.intent_of(step) for step in batch])[1:-1]
-            sha.update((f",{text}" if number else text).encode())
-        sha.update(f"],{after[1:]}".encode())
-        return sha.hexdigest()
+        intent = {name: getattr(plan, name) for name in names}
+        return digest(intent | {"steps": [fields.intent_of(step) for step in steps]})
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise PlanFormatError(f"the plan was edited into something not JSON: {error}") from None
 
@@ -135,10 +119,23 @@ def require_steps(plan: TaskPlan) -> None:
         raise Refusal("edited", "plan.steps was edited, and holds what is no Step; use revise_plan")
 
 
+def live(plan: TaskPlan) -> Live:
+    return plan._live
+
+
+def has_progress(plan: TaskPlan) -> bool:
+    return any(map(has_begun, plan.steps)) or any("step_id" in event for event in plan.history)
+
+
+def format_of(plan: TaskPlan) -> int:
+    """Return the oldest format that holds the plan, so that older copies can share it."""
+    return 2 if fields.are_format_2(plan.steps) or needs_format_2(plan.history) else 1
+
+
 def header_of(plan: TaskPlan) -> dict[str, Any]:
     """Return every stored field but the steps and the history."""
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": format_of(plan),
         "task_id": plan.task_id,
         "title": plan.title,
         "description": plan.description,
@@ -161,11 +158,9 @@ def _metadata(value: Any) -> Any:
     return stored_form(value, room=2**31)[0]
 
 
-def _read_history(events: Any, steps: list[Step]) -> list[dict[str, Any]]:
-    if not isinstance(events, list | Iterator):
+def _read_history(events: Any) -> list[Event]:
+    if not isinstance(events, list):
         raise PlanFormatError(f"history must be a list of events, not {brief(events)}")
-    history = []
-    by_id = {step.step_id: step for step in steps}
     for seq, event in enumerate(events, 1):
         if not (
             type(event) is dict
@@ -173,43 +168,30 @@ def _read_history(events: Any, steps: list[Step]) -> list[dict[str, Any]]:
             and type(event.get("type")) is type(event.get("at")) is str
         ):
             raise PlanFormatError(f"history is damaged at event {seq}")
-        # As in a live plan, what an event and its step both hold is in memory once.
-        event["type"] = sys.intern(event["type"])
-        if step := by_id.get(str(event.get("step_id"))):
-            event["step_id"] = step.step_id
-            for at in (step.started_at, step.completed_at):
-                event["at"] = at if at == event["at"] else event["at"]
-            if (
-                step.result
-                and event["at"] is step.completed_at
-                and event.get("result") == step.result
-            ):
-                event["result"] = step.result
-        history.append(event)
-    return history
+    Standing(events)  # refuses an event that it cannot read
+    return events
 
 
-_HEADER: dict[str, fields.Check] = {
-    "format_version": fields.count,
-    "task_id": fields.name,
-    "title": fields.text,
-    "description": fields.text,
-    "revision": fields.count,
-    "checksum": fields.optional(fields.text),
-    "status": fields.member(TaskStatus),
-    "created_at": fields.text,
-    "approved_by": fields.optional(fields.text),
-    "approved_at": fields.optional(fields.text),
-    "completed_at": fields.optional(fields.text),
+_HEADER: dict[str, checks.Check] = {
+    "format_version": checks.count,
+    "task_id": checks.name,
+    "title": checks.text,
+    "description": checks.text,
+    "revision": checks.count,
+    "checksum": checks.optional(checks.text),
+    "status": checks.member(TaskStatus),
+    "created_at": checks.text,
+    "approved_by": checks.optional(checks.text),
+    "approved_at": checks.optional(checks.text),
+    "completed_at": checks.optional(checks.text),
     "metadata": _metadata,
-    "last_event": fields.count,
-    "signature": fields.optional(fields.text),
+    "last_event": checks.count,
+    "signature": checks.optional(checks.text),
     "steps": lambda steps: steps,
     "history": lambda events: events,
 }
 
 
-@no_collection()
 def read_plan(data: Any) -> TaskPlan:
     """Like `TaskPlan.from_dict`, but the plan takes over the events in `data`."""
     if not isinstance(data, Mapping) or "task_id" not in data:
@@ -220,16 +202,16 @@ def read_plan(data: Any) -> TaskPlan:
     verified_legacy = False
     if "format_version" not in data:
         data, verified_legacy = upgrade(data)
-    elif data["format_version"] != FORMAT_VERSION:
+    elif data["format_version"] not in FORMATS:
         raise PlanFormatError(
             f"format_version is {brief(data['format_version'])}, but this version of "
-            f"task_planner reads {FORMAT_VERSION}; upgrade it to open newer files"
+            f"task_planner reads up to {FORMATS[-1]}; upgrade it to open newer files"
         )
     problems: list[str] = []
-    found_fields = fields.read_fields(data, _HEADER, ("title", "description", "steps"), problems)
+    found_fields = checks.read_fields(data, _HEADER, ("title", "description", "steps"), problems)
     try:
         steps = fields.read_steps(data.get("steps", []), stored=True)
-        history = _read_history(data.get("history", []), steps)
+        history = _read_history(data.get("history", []))
     except PlanFormatError as error:
         problems += error.problems
     if problems:
@@ -241,7 +223,6 @@ def read_plan(data: Any) -> TaskPlan:
     plan = TaskPlan(**found_fields)
     if verified_legacy:
         plan.checksum = plan.calculate_checksum()
-    plan._live.well_formed = plan.checksum
     if plan.status == "approved" and not any(e["type"] == "approved" for e in plan.history):
         plan.status = TaskStatus.PENDING  # somebody typed it
     return plan

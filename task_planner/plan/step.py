@@ -1,8 +1,12 @@
 """One step: what it is to do, and how far it got."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import MISSING, dataclass, field
 from enum import Enum
 from typing import Any
+
+from . import checks
+from .checks import Check, count, flag, member, optional, text
 
 
 class StringEnum(str, Enum):
@@ -24,41 +28,74 @@ class StepStatus(StringEnum):
     ROLLED_BACK = "rolled_back"
 
 
+def _intent(
+    check: Check,
+    default: Any = MISSING,
+    *,
+    always: str = "",
+    is_new: Callable[[Any], object] | None = None,
+    intent: bool = True,
+) -> Any:
+    """A field that the checksum covers. A dict or a list as `default` stands for an empty one.
+
+    At its default a field is left out, unless it is `always` "stored", or "hashed" as well.
+    `is_new` says of a value whether it needs format 2.
+    """
+    entry = {"check": check, "intent": intent, "always": always, "is_new": is_new}
+    if isinstance(default, dict | list):
+        return field(default_factory=type(default), metadata=entry)
+    return field(default=default, metadata=entry)
+
+
+def _state(check: Check, default: Any, *, always: str = "") -> Any:
+    """A field that only events change."""
+    return _intent(check, default, always=always, intent=False)
+
+
 @dataclass(slots=True)
 class Step:
     """A step of a plan. `TaskPlanner.create_plan` makes these from dicts."""
 
-    # The intent, which the checksum covers.
-    step_id: str
-    description: str
-    action: str
-    parameters: dict[str, Any] = field(default_factory=dict)
-    expected_output: str = ""
-    safety_check: bool = True
-    rollback_possible: bool = True
-    max_retries: int = 3
-    depends_on: list[str] | None = None
-    idempotent: bool = False
-    timeout: float | None = None
-    expect: dict[str, Any] | None = None
-    undo: dict[str, Any] | str | None = None  # a dict always has "action" and "parameters"
-    secret: bool = False
-    literal: bool | list[str] = False
+    # This is the one table of fields. Add at its end, since a caller may pass them by position.
+    step_id: str = _intent(checks.step_id, always="hashed")
+    description: str = _intent(text, always="hashed")
+    action: str = _intent(checks.name, always="hashed")
+    parameters: dict[str, Any] = _intent(checks.mapping, {}, always="stored")
+    expected_output: str = _intent(text, "", always="stored")
+    safety_check: bool = _intent(flag, True, always="stored")
+    rollback_possible: bool = _intent(flag, True, always="stored")
+    max_retries: int = _intent(count, 3, always="hashed")
+    depends_on: list[str] | None = _intent(optional(checks.names), None)
+    idempotent: bool = _intent(flag, False)
+    timeout: float | None = _intent(optional(checks.seconds), None)
+    expect: dict[str, Any] | None = _intent(optional(checks.schema), None)
+    undo: dict[str, Any] | str | None = _intent(optional(checks.undo), None)
+    secret: bool = _intent(flag, False)
+    literal: bool | list[str] = _intent(checks.literal, False)
 
-    # The run state, which only events change.
-    order: int = 0
-    status: StepStatus = StepStatus.PENDING
-    result: Any = None
-    error: str | None = None
-    started_at: str | None = None
-    completed_at: str | None = None
-    retry_count: int = 0
-    attempts: int = 0
-    held: bool = False  # it failed, and only `resolve_step` allows another attempt
-    masked: bool = False  # `result` is, or echoes, a secret that was not stored
-    repeating: bool = False  # it completed, and runs again because its secret result was lost
-    undoing: StepStatus | None = None  # its status before its undo first started
+    order: int = _state(count, 0, always="stored")
+    status: StepStatus = _state(member(StepStatus), StepStatus.PENDING, always="stored")
+    result: Any = _state(checks.result, None, always="stored")
+    error: str | None = _state(optional(text), None, always="stored")
+    started_at: str | None = _state(optional(text), None, always="stored")
+    completed_at: str | None = _state(optional(text), None, always="stored")
+    retry_count: int = _state(count, 0, always="stored")
+    attempts: int = _state(count, 0, always="stored")
+    # It failed, and only `resolve_step` allows another attempt.
+    held: bool = _state(flag, False)
+    # `result` is, or echoes, a secret that was not stored.
+    masked: bool = _state(flag, False)
+    # It completed, and runs again because its secret result was lost.
+    repeating: bool = _state(flag, False)
+    # Its status before its undo first started.
+    undoing: StepStatus | None = _state(optional(member(StepStatus)), None)
 
 
-def is_idempotent(step: Step, *, undo: bool) -> bool:
-    return isinstance(step.undo, dict) and "idempotent" in step.undo if undo else step.idempotent
+def is_done(step: Step) -> bool:
+    """Say whether a run has nothing left to do for this step."""
+    return step.status == "completed"
+
+
+def has_begun(step: Step) -> bool:
+    """Say whether a run has come to this step."""
+    return step.status != "pending" or step.attempts > 0

@@ -25,6 +25,7 @@ class Line(NamedTuple):
     right: str = ""
     tone: str = ""
     code: bool = False  # every character of the text counts
+    omits: bool = False  # it stands for something that is not shown
 
 
 def plain(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ..base.text import visible
-from ..plan.graph import dependencies
+from ..plan.calls import call_of
 from ..plan.step import Step
 from .lines import GUTTER, Line, counted, plain
 from .screen import MOST_STEPS, Screen
@@ -90,7 +90,7 @@ def _edges(steps: list[Step], numbers: dict[str, int]) -> Iterator[tuple[int, in
     """A step without `depends_on` waits for all before it: that is, for those that end a path."""
     ends: set[int] = set()
     for number, step in enumerate(steps, 1):
-        needed = {numbers.get(step_id, number) for step_id in dependencies(step)}
+        needed = {numbers.get(step_id, number) for step_id in call_of(step).needs}
         needed = {before for before in needed if before < number}
         if step.depends_on is None:
             needed |= ends

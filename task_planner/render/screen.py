@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from datetime import datetime, timezone
 
 from ..base.text import listing
-from ..plan.plan import TaskPlan
-from ..plan.standing import Standing, expiry_of, has_progress
-from ..plan.step import Step, StepStatus
+from ..lifecycle.approval import expiry_of, objection
+from ..plan.events import Standing
+from ..plan.plan import TaskPlan, has_progress
+from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
 from .lines import Line, counted
 from .steps import TROUBLED, StepCards, finding_lines
@@ -50,7 +50,7 @@ class Screen:
     def body(self) -> list[Line]:
         lines = self.header()
         for heading, steps in self.sections():
-            lines += [Line(), Line(heading, tone="title")] if heading else [Line()]
+            lines += [Line(), Line(heading, tone="title", omits=not steps)] if heading else [Line()]
             lines += [line for step in steps for line in self.cards.lines(step)]
         return lines
 
@@ -92,7 +92,7 @@ class Screen:
 
     def _calmness(self, step: Step) -> tuple[bool, int]:
         effect = self.report.effects[step.step_id]
-        return step.status == "completed", ("unknown", "write", "read").index(effect)
+        return is_done(step), ("unknown", "write", "read").index(effect)
 
     def totals(self) -> list[Line]:
         effects: Counter[str] = Counter(self.report.effects.values())
@@ -130,8 +130,8 @@ def title_line(plan: TaskPlan, veil: Veil) -> Line:
 
 def status_line(plan: TaskPlan, trusted: bool = True) -> Line:
     """A plan is not `trusted` if there is a key, and it is not signed with it."""
-    standing = Standing(plan)
-    parts = [str(plan.status), _approval_text(standing, trusted)]
+    standing = Standing(plan.history, trusted=trusted)
+    parts = [str(plan.status), _approval_text(plan, standing)]
     if standing.pause:
         parts.append(f"paused before step {standing.pause.get('step_id')}, for a new approval")
     if standing.rolling_back and plan.status != "rolled_back":
@@ -141,18 +141,18 @@ def status_line(plan: TaskPlan, trusted: bool = True) -> Line:
     return Line("; ".join(parts), label="Status: ")
 
 
-def _approval_text(standing: Standing, trusted: bool) -> str:
-    approval, plan = standing.approval, standing.plan
+def _approval_text(plan: TaskPlan, standing: Standing) -> str:
+    approval = standing.approval
     if approval is None:
-        return "not approved"
-    if approval.get("checksum") != plan.checksum or not plan.verify_integrity():
+        unsigned = "its approval is void, since it is not signed with this key"
+        return unsigned if standing.unsigned else "not approved"
+    verdict = objection(standing, plan.checksum if plan.verify_integrity() else None)
+    code = verdict.code if verdict else None
+    if code == "edited":
         return "its approval is void, since the plan was edited"
-    if not trusted:
-        return "its approval is void, since it is not signed with this key"
     text = f"approval by {name_text(str(approval.get('by')))} at {time_text(approval['at'])}"
     if expiry := expiry_of(approval):
-        verb = "EXPIRED" if expiry <= datetime.now(timezone.utc) else "expires"
-        text += f", {verb} {time_text(expiry.isoformat())}"
+        text += f", {'EXPIRED' if code == 'expired' else 'expires'} {time_text(expiry.isoformat())}"
     return text
 
 

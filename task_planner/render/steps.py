@@ -8,11 +8,11 @@ from ..base.credentials import mask_parameters
 from ..base.placeholders import Reference
 from ..base.text import MASK, listing
 from ..base.values import strict_json
-from ..plan.graph import references_of
-from ..plan.plan import TaskPlan
+from ..plan.calls import Call, call_of
+from ..plan.events import Standing
+from ..plan.plan import TaskPlan, has_progress
 from ..plan.references import UnresolvedReference, find_references, follow, substitute
-from ..plan.standing import Standing, has_progress
-from ..plan.step import Step
+from ..plan.step import Step, is_done
 from ..readers.words import split_words
 from ..safety.findings import Finding, Report
 from ..safety.parts import Layout
@@ -40,7 +40,7 @@ class StepCards:
         self._veil = veil
         self._full = full
         self._kinds = kinds
-        self._pause = Standing(plan).pause or {}
+        self._pause = Standing(plan.history).pause or {}
         self._with_state = bool(steps) and has_progress(plan)
         self._digits = len(str(len(steps)))
         self._indent = self._digits + 6
@@ -66,19 +66,20 @@ class StepCards:
     def verdict(self, step: Step) -> str:
         parts = [f"[{step.status}]"] if self._with_state else []
         effect = self._effects[step.step_id]
-        undo = "undo" if isinstance(step.undo, dict) else "kept" if step.undo else "no undo"
+        undo = "undo" if call_of(step).reverse() else "kept" if step.undo else "no undo"
         return " ".join([*parts, effect if effect == "read" else f"{effect}, {undo}"])
 
     def lines(self, step: Step) -> list[Line]:
         tone = self.alarm(step)
         label = f"{'!' if tone else ' '} {self.numbers[step.step_id]:>{self._digits}}  "
         head = Line(label=label, right=self.verdict(step), tone=tone)
-        lines = self._call(step, head, undo=False)
+        call = call_of(step)
+        lines = self._call(call, head)
         lines += self._notes(step)
-        if isinstance(step.undo, dict):
-            flags = [flag for flag in ("idempotent", "on_failure") if step.undo.get(flag)]
+        if undo := call.reverse():
+            flags = [flag for flag in ("idempotent", "on_failure") if flag in (step.undo or ())]
             head = Line("", self._indent, f"undo ({', '.join(flags)}): " if flags else "undo: ")
-            lines += self._call(step, head, undo=True)
+            lines += self._call(undo, head)
         if step.expect is not None:
             lines += self._value("expect: ", mask_parameters(step.expect))
         if step.result is not None:
@@ -92,14 +93,11 @@ class StepCards:
     def _value(self, label: str, value: Any, tone: str = "note") -> list[Line]:
         return value_lines(Line("", self._indent, label, tone=tone), value, whole=self._full)
 
-    def _call(self, step: Step, head: Line, *, undo: bool) -> list[Line]:
-        action, parameters = step.action, step.parameters
-        if undo and isinstance(step.undo, dict):
-            action, parameters = step.undo["action"], step.undo["parameters"]
-        parameters = strict_json(parameters)
-        whole, indent = self._never_cut(step, action, parameters), self._indent + 2 * undo
+    def _call(self, call: Call, head: Line) -> list[Line]:
+        action, parameters = call.action, strict_json(call.parameters)
+        whole, indent = self._never_cut(call.step, action, parameters), self._indent + 2 * call.undo
         lines = call_lines(head, action, parameters, whole, indent)
-        for name, value in mask_parameters(self._resolved(step, parameters, undo)).items():
+        for name, value in mask_parameters(self._resolved(call, parameters)).items():
             line = Line(f"{name_text(name)}=", indent, "resolved: ", code=True)
             lines += value_lines(line, value, whole=name in whole)
         return lines
@@ -117,14 +115,15 @@ class StepCards:
             if finding.severity != "note"
         }
 
-    def _resolved(self, step: Step, parameters: dict[str, Any], undo: bool) -> dict[str, Any]:
+    def _resolved(self, call: Call, parameters: dict[str, Any]) -> dict[str, Any]:
         """Return the values that references have taken, in a call that is still to be made."""
+        step, undo = call.step, call.undo
         names = dict.fromkeys(name for name, _ in find_references(parameters, step.literal))
         if (self._pause.get("step_id"), self._pause.get("undo")) == (step.step_id, undo):
             values = self._pause.get("parameters")
             return {n: values[n] for n in names if isinstance(values, dict) and n in values}
         resolved = {}
-        if step.status != "rolled_back" and (undo or step.status != "completed"):
+        if step.status != "rolled_back" and (undo or not is_done(step)):
             for name in names:
                 with suppress(UnresolvedReference):
                     resolved[name] = substitute(parameters[name], self._look_up)
@@ -160,7 +159,7 @@ class StepCards:
     def _options(self, step: Step) -> Iterator[str]:
         if step.depends_on is not None:
             yield f"after {self.named(step.depends_on)}" if step.depends_on else "in any order"
-        if references := references_of(step):
+        if references := call_of(step).references:
             yield f"input from {self.named([reference.step_id for reference in references])}"
         if step.max_retries:
             yield counted(step.max_retries, "retry", "retries")

@@ -82,7 +82,7 @@ def prose_lines(line: Line, text: str, *, whole: bool = True) -> list[Line]:
         lines = [line._replace(text=line.text + kept)]
     if hidden := len(text) - len(kept):
         note = f"{counted(hidden, 'more character')} not shown"
-        lines.append(below._replace(label="... ", text=note, tone="note"))
+        lines.append(below._replace(label="... ", text=note, tone="note", omits=True))
     return lines
 
 

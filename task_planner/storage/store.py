@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 
 from ..base.text import brief
 from ..errors import PlanFormatError, PlanLockedError, Refusal
-from ..plan.events import Fold, recover
-from ..plan.plan import TaskPlan
-from ..plan.standing import check_signature, sign
+from ..plan.fold import Fold, recover
+from ..plan.plan import TaskPlan, live
+from ..plan.signing import check_signature, sign
 from .files import FileStore
 from .journal import Journal
 from .planfile import format_plan, parse_plan
@@ -99,7 +99,7 @@ def load(store: PlanStore, key: bytes | None) -> Loaded:
     if text is None:
         raise FileNotFoundError(errno.ENOENT, "No such plan", name)
     plan = parse_plan(text, name)
-    plan._live.source = store
+    live(plan).source = store
     trusted = check_signature(plan, key)
     journal = Journal(lines, plan.task_id, key, name)
     if later := journal.events_after(plan.history):
@@ -138,7 +138,7 @@ def watch(store: PlanStore, key: bytes | None) -> TaskPlan:
 
 def check_not_behind(plan: TaskPlan) -> None:
     """Refuse to run a loaded plan in memory if that could repeat what its file's run did."""
-    store = plan._live.source
+    store = live(plan).source
     if store is None:
         return
     if is_locked(store):

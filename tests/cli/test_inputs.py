@@ -4,7 +4,7 @@ import os
 from task_planner import PlanFormatError, Step
 from task_planner.base.lenient import parse_lenient
 from task_planner.cli.inputs import STEP_FILE, step_file
-from task_planner.plan import fields
+from task_planner.plan import checks, fields
 from task_planner.schema.check import violations
 from tests.cli.support import CliTest
 from tests.support import ROOT, step
@@ -115,7 +115,7 @@ class PublishedSchema(CliTest):
         parts = self.schema["$defs"]
         self.assertEqual(parts["step"]["properties"].keys(), fields.INTENT.keys())
         self.assertEqual(parts["step"]["required"], list(fields.REQUIRED))
-        self.assertEqual(parts["undo"]["properties"].keys(), fields._UNDO.keys())
+        self.assertEqual(parts["undo"]["properties"].keys(), checks.UNDO.keys())
         self.assertEqual(parts["steps"]["maxItems"], fields.MAX_STEPS)
         self.assertEqual(self.schema["anyOf"][1]["properties"].keys(), STEP_FILE.keys())
         for name, field in parts["step"]["properties"].items():
@@ -143,7 +143,7 @@ class PublishedSchema(CliTest):
         files = [[step("first"), step("a") | {n: v}] for n in [*fields.INTENT, "x"] for v in values]
         files += [
             [step("a", undo={"action": "a", name: value})]
-            for name in fields._UNDO
+            for name in checks.UNDO
             for value in values
         ]
         files += [{"steps": [], name: value} for name in [*STEP_FILE, "x"] for value in values]

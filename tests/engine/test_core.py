@@ -3,13 +3,14 @@ import unittest
 from task_planner import Step
 from task_planner.engine.attempt import CurrentStep, Job, Reply
 from task_planner.engine.core import Core
+from task_planner.plan.calls import call_of
 
 
 def core_for(steps, **options):
-    def prepare(step, attempt):
-        return Job(print, step.action, {}, CurrentStep(step.step_id, attempt, ())), False
+    def prepare(call, attempt):
+        return Job(print, call.action, {}, CurrentStep(call.step_id, attempt, ())), False
 
-    return Core(steps, lambda *event: None, prepare, **options)
+    return Core(list(map(call_of, steps)), lambda *event: None, prepare, **options)
 
 
 class Backoff(unittest.TestCase):
@@ -29,4 +30,4 @@ class Backoff(unittest.TestCase):
         for workers, expected in ((1, []), (2, ["c"])):
             core = core_for(steps, backoff=1, max_workers=workers)
             core.settle(core.start(100)[0], Reply("raised", "no"), 100)
-            self.assertEqual([attempt.step.step_id for attempt in core.start(100)], expected)
+            self.assertEqual([attempt.call.step_id for attempt in core.start(100)], expected)

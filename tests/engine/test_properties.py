@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 from task_planner import TaskPlan, current_step
-from task_planner.plan.events import Fold
+from task_planner.plan.fold import Fold
 from tests.support import ERRORS, PlanTest, step, undo
 
 TRAP = "${s0.result}; rm -rf $HOME"

@@ -158,7 +158,7 @@ class Reading(PlanTest):
             "line 1, column 2: not valid JSON": b"{'a': 1}",
             "100 deep": b"[" * 200_000,
             "not a plan": b"[]",
-            "upgrade": text.replace('"format_version": 1', '"format_version": 2').encode(),
+            "upgrade": text.replace('"format_version": 1', '"format_version": 3').encode(),
             "Step 1: status must be one of": text.replace('"pending"', '"done"').encode(),
         }
         for cause, data in cases.items():

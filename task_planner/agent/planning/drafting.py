@@ -11,8 +11,7 @@ from ...base.values import strings_in
 from ...errors import PlanFormatError
 from ...plan.plan import TaskPlan
 from ...plan.step import Step
-from ...planner import TaskPlanner
-from .. import internals
+from ...planner import TaskPlanner, context_of
 from ..models.protocol import Model, ModelError, ask
 from ..models.quoting import clip
 from ..models.replies import find_plan
@@ -65,7 +64,8 @@ class Drafter:
         require(isinstance(self.goal, str) and self.goal.strip(), "goal", "some text", self.goal)
         require(callable(self.model), "model", "a function of messages", self.model)
         require_count("max_repairs", self.max_repairs, 0)
-        self._tools = internals.tools_of(self.planner)
+        self._context = context_of(self.planner)
+        self._tools = self._context.tools
         self.redact.learn(self.goal)
 
     def create(self, draft: Draft) -> TaskPlan:
@@ -150,12 +150,12 @@ class Drafter:
     def _trimmed(self, items: list[dict[str, Any]], past: Past) -> list[Step]:
         """Take from the items what a model may not grant itself, and return them as steps."""
         asked = [item.pop("max_retries", None) for item in items]
-        steps = internals.preview(self.planner, items, past.plan)
+        steps = self._context.read_steps(items, past.plan)
         if idle := [item for item in items if self._has_idle_undo(item)]:
             for item in idle:
                 del item["undo"]
             # An undo bears on the default number of retries.
-            steps = internals.preview(self.planner, items, past.plan)
+            steps = self._context.read_steps(items, past.plan)
         for item, step, retries in zip(items, steps, asked, strict=True):
             if type(retries) is int and 0 <= retries < step.max_retries:
                 item["max_retries"] = step.max_retries = retries

@@ -12,15 +12,17 @@ from ...base.text import brief, listing, visible
 from ...base.values import clone, stored_form
 from ...engine.attempt import ExecutorFunc
 from ...errors import PlanError, PlanFormatError, PlanLockedError, Refusal
+from ...lifecycle.assessment import Assessment
 from ...lifecycle.outcome import Outcome, result_row
-from ...lifecycle.progress import ADVICE, after_run, steps_to_run
+from ...lifecycle.progress import after_run, calls_to_run
+from ...lifecycle.statuses import require_allowed
+from ...plan.calls import call_of
+from ...plan.events import Standing
 from ...plan.plan import TaskPlan
-from ...plan.standing import Standing
-from ...planner import TaskPlanner
+from ...planner import TaskPlanner, context_of, private_copy
 from ...safety.findings import Report
 from ...storage import store
 from ...storage.planfile import format_plan
-from .. import internals
 from ..models.protocol import Model, ask
 from ..models.quoting import as_data, clip
 from ..team.lessons import Lessons
@@ -80,7 +82,7 @@ def solve(
     require_count("max_replans", max_replans, 0)
     listed = list(checks or ()) if isinstance(checks, Iterable | None) else [None]
     require(all(map(callable, listed)), "checks", "a list of functions", checks)
-    has_functions = any(tool.function for tool in internals.tools_of(planner).values())
+    has_functions = any(tool.function for tool in context_of(planner).tools.values())
     can_run = callable(executor_func) or (executor_func is None and has_functions)
     require(can_run, "executor_func", "a function, unless the tools are", executor_func)
     kept_in = None if path is None else store.open_store(path)
@@ -88,7 +90,7 @@ def solve(
     try:
         solver.reach_goal(max_replans)
     except (Refusal, PlanLockedError) as error:
-        code = error.code if isinstance(error, Refusal) else "locked"
+        code = error.verdict.code
         logger.warning("The goal was not reached: %s", error)
         return Solution(False, f"The goal was not reached: {error}", solver.plan, code)
     return solver.answer()
@@ -106,7 +108,8 @@ class _Solver:
         lessons: Lessons,
         kept_in: store.PlanStore | None,
     ) -> None:
-        self._planner = internals.private_copy(drafter.planner)
+        self._planner = private_copy(drafter.planner)
+        self._context = context_of(self._planner)
         self._drafter = drafter
         self._redact = drafter.redact
         self._executor = executor
@@ -192,10 +195,11 @@ class _Solver:
     def _check_resumable(self, plan: TaskPlan) -> None:
         if plan.status == "running":
             raise PlanLockedError("the plan is being run by another thread or process")
-        Standing(plan).require("revise")
-        internals.require_valid(self._planner, plan)
+        require_allowed("revise", plan, Standing(plan.history))
+        assessment = Assessment(self._context, plan)
+        assessment.require_valid()
         if plan.status != "failed":
-            steps_to_run(plan.steps, lambda reference: False, stop_on_error=False)
+            calls_to_run(assessment.calls, lambda reference: False, stop_on_error=False)
 
     def _draft(self) -> Draft:
         notes = [self._notes]
@@ -260,13 +264,15 @@ class _Solver:
         self.plan = outcome.plan
         self._keep_results(outcome)
         unknown = any(step.status == "unknown" for step in self.plan.steps)
-        paused = outcome.code == "needs_review" and Standing(self.plan).pause and not unknown
+        paused = (
+            outcome.code == "needs_review" and Standing(self.plan.history).pause and not unknown
+        )
         if not (outcome or outcome.code == "failed" or paused):
             raise Refusal(outcome.code, self._redact(outcome.reason))
 
     def _keep_results(self, outcome: Outcome) -> None:
         """A run of a file forgets its secrets, but the next revision may refer to them."""
-        secrets = internals.secrets_of(self._planner, outcome.plan)
+        secrets = self._context.secrets(outcome.plan, in_memory=False)
         steps = {step.step_id: step for step in outcome.plan.steps}
         for row in outcome.results:
             step = steps[row["step_id"]]
@@ -289,7 +295,8 @@ class _Solver:
             self._lessons.offer(self._redact(self._lesson), before, len(self._failing))
         troubles = [f"failing checks: {visible(listing(self._failing))}"] if self._failing else []
         if plan.status == "failed":
-            troubles.insert(0, self._redact(after_run(plan.steps, None)[2].rpartition(ADVICE)[0]))
+            _, verdict = after_run(list(map(call_of, plan.steps)), None)
+            troubles.insert(0, self._redact(verdict.account))
         self._trouble = "; ".join(troubles)
 
     def _failure(self, number: int, check: Check) -> str | None:

@@ -9,7 +9,7 @@ from ...base.arguments import require, require_count
 from ...base.text import brief, listing
 from ...engine.attempt import current_step
 from ...errors import PlanFormatError, did_you_mean
-from ...lifecycle.progress import ADVICE
+from ...lifecycle.outcome import verdict_of
 from ...plan.plan import TaskPlan
 from ...planner import TaskPlanner
 from .memory import GatedMemory, Notes, check_note
@@ -176,7 +176,7 @@ class Orchestrator:
         outcome = self.planner.execute_plan(
             plan, call_worker, stop_on_error=False, max_workers=self.max_workers
         )
-        reason = outcome.reason.partition(ADVICE)[0] if outcome.code in _GO_ON else outcome.reason
+        reason = verdict_of(outcome).account if outcome.code in _GO_ON else outcome.reason
         if not outcome:
             logger.warning("Round %d: %s", briefing.round, reason)
         entry = Round(episode, briefing.round, outcome.code, reason, plan, outcome.results)

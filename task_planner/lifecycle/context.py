@@ -1,0 +1,76 @@
+"""A planner's settings, and the few things that all the rest is done with.
+
+It is the one internal door: every function here in `lifecycle/` takes one, and a wing gets one
+from `planner.context_of`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from ..plan import fields
+from ..plan.events import Standing
+from ..plan.plan import TaskPlan, live
+from ..plan.signing import check_signature
+from ..plan.step import Step, is_done
+from ..safety.findings import Report
+from ..safety.validator import SafetyValidator
+from ..schema.tools import Tool
+from ..storage import store
+from .transaction import OnEvent, PlanOrPath, Transaction, begin
+
+Steps = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Context:
+    validator: SafetyValidator
+    tools: Mapping[str, Tool]
+    key: bytes | None
+    auto_approve: bool | Callable[[Report], object]
+    backoff: float
+    on_event: OnEvent | None
+    supplied: dict[str, dict[str, Any]]  # secret results for plans in files: by run, then by step
+
+    @property
+    def kinds(self) -> Mapping[str, dict[str, str]]:
+        """The kinds of parameter that the policy declares, by action."""
+        return self.validator._policy.kinds
+
+    def view(self, target: PlanOrPath, *, checked: bool = True) -> TaskPlan:
+        """Return the plan as it stands, `checked` against the key, and change nothing."""
+        if isinstance(target, TaskPlan):
+            return target
+        return store.watch(store.open_store(target), self.key if checked else None)
+
+    def begin(self, target: PlanOrPath) -> AbstractContextManager[Transaction]:
+        """Lock and load the plan, for a caller that changes it."""
+        return begin(target, self.key, self.on_event)
+
+    def trusts(self, plan: TaskPlan) -> bool:
+        """Say whether there is no key, or the plan is signed with it."""
+        return check_signature(plan, self.key)
+
+    def standing(self, plan: TaskPlan) -> Standing:
+        return Standing(plan.history, trusted=self.trusts(plan))
+
+    def secrets(self, plan: TaskPlan, *, in_memory: bool) -> dict[str, Any]:
+        """Return the results, by step, that are kept for a plan because they may not be stored."""
+        if in_memory:
+            return live(plan).secrets
+        return self.supplied.setdefault(Standing(plan.history).run_id or "", {})
+
+    def read_steps(self, items: Steps, revising: TaskPlan | None = None) -> list[Step]:
+        """Read new steps, and settle the defaults that depend on what each one does."""
+        old = revising.steps if revising else []
+        kept = [step.step_id for step in old if is_done(step)]
+        retired = [step.step_id for step in old if not is_done(step)]
+        retired += Standing(revising.history).retired if revising else []
+        steps = fields.read_steps(items, earlier=kept, retired=retired)
+        for step, item in zip(steps, items, strict=True):
+            if step.action in self.tools and "idempotent" not in item:
+                step.idempotent = self.tools[step.action].idempotent
+            if "max_retries" not in item and not self.validator.safe_to_repeat(step):
+                step.max_retries = 0
+        return steps

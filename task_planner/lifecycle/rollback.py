@@ -1,0 +1,30 @@
+"""Taking a plan back: its undo actions, last step first."""
+
+from ..errors import Verdict
+from . import approval, progress
+from .outcome import Outcome
+from .run import Run
+from .statuses import require_allowed
+
+
+async def backward(run: Run) -> Outcome:
+    run.assessment.require_valid(undo=True)
+    if run.plan.status == "rolled_back":
+        verdict = Verdict("already_rolled_back", "the plan was rolled back before")
+        return run.outcome(True, verdict, lambda step: True)
+    require_allowed("rollback", run.plan, run.standing)
+    grant = approval.require_approved(run.assessment, run.standing, undo=True)
+    calls = run.assessment.calls
+
+    def judge(halted: Verdict | None) -> tuple[str, Verdict]:
+        return progress.after_rollback(calls, _left(run), halted)
+
+    verdict = await run.perform(progress.calls_to_undo(calls), grant, judge, undo=True)
+    left = set(_left(run))
+    return run.outcome(not left, verdict, lambda step: step.step_id not in left)
+
+
+def _left(run: Run) -> list[str]:
+    """Return the ids of the steps whose changes may still be there."""
+    only_reading = run.assessment.only_reading(run.standing)
+    return run.standing.left_behind + progress.left_over(run.assessment.calls, only_reading)

@@ -1,0 +1,63 @@
+"""A dry run says `would_run` of just the steps that the real run then calls."""
+
+from task_planner import TaskPlanner
+from tests.support import PlanTest, step, undo
+
+
+class DryRun(PlanTest):
+    def assertForetold(self, plan, expected, **options):
+        before = len(self.executor.calls)
+        dry = self.planner.execute_plan(plan, dry_run=True, **options)
+        said = [row["step_id"] for row in dry.results if row["result"]["would_run"]]
+        self.planner.execute_plan(plan, self.executor, **options)
+        called = [call["step_id"] for call in self.executor.calls[before:]]
+        self.assertEqual((dry.code, said, called), ("dry_run", expected, expected))
+        return dry
+
+    def tried(self, *steps, **options):
+        self.saved(*steps)
+        self.planner.execute_plan(self.path, self.executor, **options)
+        return self.path
+
+    def test_nothing_would_run_while_a_step_is_unknown(self):
+        dry = self.assertForetold(self.tried(step("a", {"raises": ["unknown"]}), step("b")), [])
+        self.assertIn("the outcome of step a is unknown", dry.reason)
+
+    def test_an_unknown_step_that_is_idempotent_would(self):
+        plan = self.tried(step("a", {"raises": ["unknown"]}, idempotent=True), step("b"))
+        self.assertForetold(plan, ["a", "b"])
+
+    def test_a_held_step_stops_all_or_only_what_needs_it(self):
+        held = step("a", {"raises": ["error"]}, max_retries=0)
+        plan = self.tried(held, step("b", depends_on=["a"]), step("c"))
+        self.assertForetold(plan, [])
+        self.assertForetold(plan, ["c"], stop_on_error=False)
+
+    def test_a_step_whose_reference_leads_nowhere_would_not(self):
+        plan = self.tried(step("a", {"returns": {}}), step("b", {"x": "${a.result.id}"}), step("c"))
+        self.assertIn("no field 'id'", self.assertForetold(plan, []).reason)
+
+    def test_a_step_whose_value_would_be_syntax_would_not(self):
+        command = step("shell", {"command": "echo ${a.result}"})
+        self.assertForetold(self.tried(step("a", {"returns": "x; touch y"}), command), [])
+
+    def test_a_lost_secret_stops_its_user_unless_it_can_be_fetched_again(self):
+        for idempotent, expected in ((False, []), (True, ["login", "use"])):
+            self.setUp()
+            login = step("login", secret=True, idempotent=idempotent)
+            use = step("use", {"x": "${login.result}", "raises": ["permanent"]})
+            self.assertForetold(self.tried(login, use), expected)
+
+    def test_nothing_would_run_once_cancelled_or_rolled_back(self):
+        plan = self.approved(step("a"))
+        self.assertForetold(self.planner.cancel_plan(plan), [])
+        self.tried(step("a", undo=undo("a")), step("get_b", {"raises": ["permanent"]}))
+        self.planner.rollback_plan(self.path, self.executor)
+        self.assertForetold(self.path, [])
+
+    def test_nothing_would_run_if_one_tool_is_no_function(self):
+        planner = TaskPlanner(tools=[self.setUp, {"name": "b"}])
+        plan = planner.create_plan("t", "", [step("setUp"), step("b")])
+        for executor, expected in ((None, False), (print, True)):
+            rows = planner.execute_plan(plan, executor, dry_run=True).results
+            self.assertEqual([row["result"]["would_run"] for row in rows], [expected] * 2)
