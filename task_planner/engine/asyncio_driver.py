@@ -4,12 +4,10 @@ import asyncio
 import inspect
 from contextlib import suppress
 
-from .attempt import Reply, perform, perform_async
+from .attempt import perform, perform_async
 from .core import Attempt
-from .driver import Driver
-
-# How long a cancelled task may take to unwind before the run returns without it.
-_UNWIND = 1.0
+from .driver import UNWIND, Driver
+from .replies import Reply
 
 
 class AsyncDriver(Driver):
@@ -42,7 +40,7 @@ class AsyncDriver(Driver):
         """Wait for the cancelled tasks to end. Say whether there are replies to take in."""
         tasks, self._tasks = self._tasks, {}
         if tasks:
-            await asyncio.wait(tasks.values(), timeout=_UNWIND)
+            await asyncio.wait(tasks.values(), timeout=UNWIND)
         return not self._replies.empty()
 
     def _launch(self, attempt: Attempt) -> None:
@@ -58,11 +56,11 @@ class AsyncDriver(Driver):
             super()._receive(attempt, reply)
             return
         self._track(attempt)
-        task = self._loop.create_task(perform_async(reply.original, attempt.job.current))
+        task = self._loop.create_task(perform_async(attempt.job, reply.original))
         task.add_done_callback(lambda _: self._deliver(attempt, _reply_of(task, reply.original)))
         self._tasks[attempt] = task
-        if attempt.job.current.cancelled:
-            task.cancel()
+        if attempt not in self.core.running:
+            self._cancel(attempt)
 
     def _deliver(self, attempt: Attempt, reply: Reply) -> None:
         super()._deliver(attempt, reply)
@@ -72,7 +70,12 @@ class AsyncDriver(Driver):
     def _abandon(self, attempt: Attempt, why: str) -> None:
         super()._abandon(attempt, why)
         if attempt in self._tasks:
-            self._tasks[attempt].cancel()
+            self._cancel(attempt)
+
+    def _cancel(self, attempt: Attempt) -> None:
+        self._given_up.pop(attempt, None)  # `_unwind` waits for a task
+        if self._tasks[attempt].cancel():
+            attempt.job.current._told = True
 
 
 def _reply_of(task: "asyncio.Task[Reply]", awaitable: object) -> Reply:

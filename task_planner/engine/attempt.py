@@ -1,18 +1,18 @@
-"""One call of the executor, wherever it runs, and what came of it."""
+"""One call of the executor, wherever it runs."""
 
 import contextvars
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from types import CoroutineType
-from typing import Any, Literal, Protocol
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import Any, Protocol
 
-from ..base.values import digest, stored_form
-from ..errors import OutcomeUnknown, PermanentError
+from ..base.values import digest
+from .replies import Reply as Reply
+from .replies import describe as describe
+from .replies import raised, returned
 
 ExecutorFunc = Callable[[str, dict[str, Any]], Any]
-
-_PLAIN = {dict, list, str, int, float, bool, type(None)}
 
 
 class StopEvent(Protocol):
@@ -30,15 +30,32 @@ class ToolCaller:
 
 
 class CurrentStep:
-    """The attempt that the executor is working on."""
+    """The attempt that the executor is working on. Its private fields are the engine's."""
 
-    __slots__ = ("step_id", "attempt", "cancelled", "_identity")
+    __slots__ = ("step_id", "attempt", "_identity", "_folder", "_given_up", "_told", "_is_over")
 
-    def __init__(self, step_id: str, attempt: int, identity: tuple[Any, ...]) -> None:
+    def __init__(
+        self, step_id: str, attempt: int, identity: tuple[Any, ...], folder: str | None = None
+    ) -> None:
         self.step_id = step_id
         self.attempt = attempt
-        self.cancelled = False  # becomes true once the run no longer waits for this attempt
-        self._identity = identity
+        self._identity = identity  # it starts with the run's id
+        self._folder = folder  # where relative paths start, if not in the process's folder
+        self._given_up = False
+        self._told = False  # the executor knows that it was given up, so it may have cut work short
+        self._is_over: Callable[[], bool] | None = None  # for a worker that the run cannot reach
+
+    @property
+    def cancelled(self) -> bool:
+        """True once the run no longer waits for this attempt."""
+        if self._given_up or (self._is_over and self._is_over()):
+            self._told = True
+            return True
+        return False
+
+    @cancelled.setter
+    def cancelled(self, value: bool) -> None:
+        self._given_up = value
 
     @property
     def idempotency_key(self) -> str:
@@ -47,6 +64,7 @@ class CurrentStep:
 
 
 _current: contextvars.ContextVar[CurrentStep | None] = contextvars.ContextVar("step", default=None)
+_by_parameters: dict[int, CurrentStep] = {}  # the calls in progress
 
 
 def current_step() -> CurrentStep | None:
@@ -55,6 +73,11 @@ def current_step() -> CurrentStep | None:
     Outside an executor, return None.
     """
     return _current.get()
+
+
+def step_called_with(parameters: dict[str, Any]) -> CurrentStep | None:
+    """Like `current_step`, also where a dispatcher handed the call to a thread of its own."""
+    return _current.get() or _by_parameters.get(id(parameters))
 
 
 @dataclass(slots=True)
@@ -67,44 +90,6 @@ class Job:
     current: CurrentStep
 
 
-Kind = Literal[
-    "returned", "raised", "timed_out", "permanent", "unknown", "not_started", "awaitable"
-]
-
-
-@dataclass(slots=True)
-class Reply:
-    kind: Kind
-    error: str | None = None
-    original: Any = None  # what the executor returned
-    result: Any = None  # its JSON form
-    size: int = 0
-    interrupt: BaseException | None = None  # to raise again once it is recorded
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A result that cannot travel between processes must not take the outcome down with it.
-        import pickle
-
-        try:
-            original = pickle.dumps(self.original)
-        except Exception:
-            original = b""
-        ctrl_c = isinstance(self.interrupt, KeyboardInterrupt)
-        return _unpickle_reply, (self.kind, self.error, original, self.result, self.size, ctrl_c)
-
-
-def _unpickle_reply(
-    kind: Kind, error: str | None, pickled: bytes, result: Any, size: int, ctrl_c: bool
-) -> Reply:
-    import pickle
-
-    try:
-        original = pickle.loads(pickled)
-    except Exception:
-        original = stored_form(result)[0]
-    return Reply(kind, error, original, result, size, KeyboardInterrupt() if ctrl_c else None)
-
-
 def perform(job: Job, can_await: bool = False) -> Reply:
     """Call the executor. Whatever it does becomes a reply."""
     if job.current.cancelled:
@@ -112,105 +97,64 @@ def perform(job: Job, can_await: bool = False) -> Reply:
     # A context of its own, as it would have in a thread or a task.
     context = contextvars.copy_context()
     context.run(_current.set, job.current)
+    value = failure = None
     try:
+        _by_parameters[id(job.parameters)] = job.current
         value = context.run(job.executor, job.action, job.parameters)
     except BaseException as error:
-        return _raised(error)
-    return _returned(value) if type(value) in _PLAIN else _unfinished(job, value, can_await)
+        failure = error
+    _by_parameters.pop(id(job.parameters), None)
+    return _reply(job, value, failure, can_await)
 
 
-def _unfinished(job: Job, value: Any, can_await: bool) -> Reply:
-    """Look for a value that stands for work which has not happened yet."""
-    is_awaitable = hasattr(type(value), "__await__")
-    if is_awaitable and can_await:
-        return Reply("awaitable", original=value)
-    executor = job.executor
-    function = executor.functions[job.action] if isinstance(executor, ToolCaller) else executor
-    if isinstance(value, CoroutineType):
-        never_began = value.cr_code is getattr(function, "__code__", None)
-        value.close()
-        error = "the executor's coroutine was never awaited; use execute_plan_async"
-        return Reply("not_started" if never_began else "permanent", error)
-    if is_awaitable or hasattr(type(value), "add_done_callback"):
-        return Reply(
-            "unknown", "the executor returned a future; wait for it, and return its result"
-        )
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        return Reply("not_started", "the executor has a yield, so its body never ran")
-    return _returned(value)
-
-
-async def perform_async(awaitable: Awaitable[Any], current: CurrentStep) -> Reply:
+async def perform_async(job: Job, awaitable: Awaitable[Any]) -> Reply:
     """Await what the executor returned. Run this as a task, so that it has its own context."""
-    _current.set(current)
+    _current.set(job.current)
+    value = failure = None
     try:
+        _by_parameters[id(job.parameters)] = job.current
         value = await awaitable
         while hasattr(type(value), "__await__"):
             value = await value
     except BaseException as error:
-        reply = _raised(error)
-        if type(error).__name__ == "CancelledError":
-            reply.interrupt = None  # it ends this step, not the run
-        if current.cancelled:
-            reply.kind = "unknown"  # whatever error a client makes of being cancelled
-        return reply
-    return _returned(value)
+        failure = error
+    _by_parameters.pop(id(job.parameters), None)
+    reply = _reply(job, value, failure, can_await=False)
+    if type(failure).__name__ == "CancelledError":
+        reply.interrupt = None  # it ends this step, not the run
+    return reply
 
 
-def describe(error: BaseException) -> str:
+def _reply(job: Job, value: Any, failure: BaseException | None, can_await: bool) -> Reply:
+    """This never raises, since the run would wait for ever for a worker that has died."""
     try:
-        text = str(error)
-    except Exception:
-        text = ""
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+        if failure is not None:
+            reply = raised(failure)
+        elif can_await and hasattr(type(value), "__await__"):
+            return Reply("awaitable", original=value)
+        else:
+            reply = _never_driven(job, value) or returned(value)
+    except BaseException as error:  # the methods of a result or an error can do anything
+        text = f"the executor's reply could not be read: {describe(error)}"
+        ctrl_c = error if type(error) is KeyboardInterrupt else None
+        return Reply("unknown", text, interrupt=ctrl_c)
+    if job.current._told:
+        reply.kind = "unknown"  # also whatever error a client makes of being cancelled
+        reply.error = reply.error or "it returned after it was told to give up"
+    return reply
 
 
-def _raised(error: BaseException) -> Reply:
-    text = describe(error)
-    if not isinstance(error, Exception):
-        return Reply("unknown", f"interrupted by {text}", interrupt=error)
-    if isinstance(error, PermanentError):
-        return Reply("permanent", text)
-    causes = _causes(error)
-    if any(isinstance(cause, OutcomeUnknown) for cause in causes):
-        return Reply("unknown", text)
-    # Every HTTP client has a timeout class of its own.
-    if any("Timeout" in kind.__name__ for cause in causes for kind in type(cause).__mro__):
-        return Reply("timed_out", text)
-    return Reply(
-        "permanent" if any(isinstance(c, PermanentError) for c in causes) else "raised", text
-    )
-
-
-def _causes(error: BaseException) -> list[BaseException]:
-    """Return an error and those that it wraps: as a cause, an argument, a group or a `reason`."""
-    found = [error]
-    for outer in found:
-        inner = [outer.__cause__, vars(outer).get("reason"), *outer.args]
-        inner += [item for group in outer.args if isinstance(group, list | tuple) for item in group]
-        if isinstance(outer.__context__, OutcomeUnknown):
-            inner.append(outer.__context__)
-        found += [e for e in inner if isinstance(e, BaseException) and len(found) < 1000]
-    return found
-
-
-def _returned(value: Any) -> Reply:
-    result, size = stored_form(value)
-    if type(result) is dict and _is_mcp_error(value, result):
-        content = result.get("content")
-        blocks = content if isinstance(content, list) else []
-        texts = [str(block.get("text", "")) for block in blocks if isinstance(block, dict)]
-        error = " ".join(["the tool reported an error:", *texts]).removesuffix(":")
-        return Reply("permanent", error, value, result, size)
-    return Reply("returned", None, value, result, size)
-
-
-def _is_mcp_error(value: Any, result: dict[str, Any]) -> bool:
-    # The object itself is asked, because one that is too large has no JSON form.
-    try:
-        fields = value if isinstance(value, dict) else vars(value)
-        return fields.get("isError") is True or (
-            fields.get("is_error") is True and "content" in fields
-        )
-    except Exception:
-        return result.get("isError") is True
+def _never_driven(job: Job, value: Any) -> Reply | None:
+    """Look for a coroutine, or for a generator that is known to be all of the executor."""
+    if type(value) not in (CoroutineType, GeneratorType, AsyncGeneratorType):
+        return None
+    executor = job.executor
+    function = executor.functions[job.action] if isinstance(executor, ToolCaller) else executor
+    if type(value) is CoroutineType:
+        never_began = value.cr_code is getattr(function, "__code__", None)
+        value.close()
+        error = "the executor's coroutine was never awaited; use execute_plan_async"
+        return Reply("not_started" if never_began else "permanent", error)
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        return Reply("not_started", "the executor has a yield, so its body never ran")
+    return None

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from ..errors import Refusal
 from . import pools
-from .attempt import Reply, StopEvent, describe, perform
+from .attempt import StopEvent, perform
 from .core import Attempt, Core
+from .replies import Reply, describe
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -21,6 +22,9 @@ logger = logging.getLogger(__name__)
 
 # A `stop` event cannot wake a queue, and on Windows neither can Ctrl-C.
 _POLL = 0.05
+# How long a run that is over waits for a step that it gave up: to notice that, and then to unwind.
+_NOTICE = 0.2
+UNWIND = 1.0
 
 # The attempts of this process that are still at work, also those of runs that have returned.
 _at_work: dict[Attempt, tuple[str, str]] = {}
@@ -50,6 +54,7 @@ class Driver:
         self._replies: SimpleQueue[tuple[Attempt, Reply]] = SimpleQueue()
         self._deadlines: list[tuple[float, int, Attempt]] = []  # a heap
         self._queued: dict[Attempt, Callable[[], bool]] = {}  # with "has it started?"
+        self._given_up: dict[Attempt, float] = {}  # with when, until their replies are in
         self._error: BaseException | None = None  # a failed write, raised once all have ended
         self._returned = False
         if pool is not None:
@@ -91,7 +96,13 @@ class Driver:
             else:
                 attempt.launched = True
                 self._launch(attempt)
-        return not (self._replies.empty() and core.idle)
+        return not (self._replies.empty() and core.idle) or self._expects_last_words()
+
+    def _expects_last_words(self) -> bool:
+        return any(
+            monotonic() < since + (UNWIND if attempt.job.current._told else _NOTICE)
+            for attempt, since in self._given_up.items()
+        )
 
     def _must_stop(self) -> bool:
         if self._stop is None or not self._stop.is_set():
@@ -126,20 +137,20 @@ class Driver:
                 threading.Thread(
                     target=contextvars.copy_context().run,
                     args=(work,),
-                    name=f"step {attempt.step.step_id}",
+                    name=f"step {attempt.job.current.step_id}",
                     daemon=True,  # a step that hangs must not keep the program from ending
                 ).start()
                 self._start_clock(attempt)
             else:
                 self._track(attempt)
-                has_started = pools.submit(self._pool, attempt.job, can_await, deliver)
+                has_started = pools.submit(self._pool, attempt, can_await, deliver)
                 if attempt.timeout is not None:
                     self._queued[attempt] = has_started
         except Exception as error:
             deliver(Reply("not_started", f"could not be started: {describe(error)}"))
 
     def _track(self, attempt: Attempt) -> None:
-        _at_work[attempt] = (self._run_id, attempt.step.step_id)
+        _at_work[attempt] = (self._run_id, attempt.job.current.step_id)
 
     def _start_clock(self, attempt: Attempt) -> None:
         if attempt.timeout is not None:
@@ -152,14 +163,16 @@ class Driver:
         if self._returned:
             logger.warning(
                 "Step %s ended (%s) after its run had returned; it stays unknown until resolved",
-                attempt.step.step_id,
+                attempt.job.current.step_id,
                 reply.kind,
             )
 
     def _receive(self, attempt: Attempt, reply: Reply) -> None:
         self._queued.pop(attempt, None)
+        if self._given_up.pop(attempt, None) is not None and self.core.idle:
+            reply.kind = "unknown"  # the run waited only for its result, not to prolong a timeout
         self.core.settle(attempt, reply, monotonic())
-        if reply.interrupt:
+        if reply.interrupt is not None:
             raise reply.interrupt
 
     def _expire(self) -> None:
@@ -169,6 +182,7 @@ class Driver:
         while self._deadlines and self._deadlines[0][0] <= monotonic():
             attempt = heapq.heappop(self._deadlines)[2]
             if attempt in self.core.running:
+                self._given_up[attempt] = monotonic()
                 self._abandon(attempt, f"timeout: no outcome after {attempt.timeout} seconds")
 
     def _abandon(self, attempt: Attempt, why: str) -> None:

@@ -5,9 +5,12 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from .attempt import Job, Reply, describe, perform
+from .attempt import Job, perform
+from .core import Attempt
+from .replies import Reply, describe
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -20,7 +23,7 @@ def size(pool: "Executor") -> int | None:
 
 
 def submit(
-    pool: "Executor", job: Job, can_await: bool, deliver: Callable[[Reply], None]
+    pool: "Executor", attempt: Attempt, can_await: bool, deliver: Callable[[Reply], None]
 ) -> Callable[[], bool]:
     """Submit a job, whose reply goes to `deliver`. Return a function that says if it has started.
 
@@ -29,7 +32,7 @@ def submit(
     """
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-    send = _sender(pool, job, can_await)
+    send = _sender(pool, attempt.job, attempt.timeout, can_await)
     try:
         future = send()
         future.add_done_callback(lambda done: deliver(_reply(done)))
@@ -37,7 +40,7 @@ def submit(
         if _is_closed(error):
             raise
         # The standard pools queue a job first, and only then try to start a worker for it.
-        job.current.cancelled = True
+        attempt.job.current.cancelled = True
         deliver(Reply("unknown", f"the pool failed, and may have the job: {describe(error)}"))
         return lambda: False
     if isinstance(pool, ThreadPoolExecutor | ProcessPoolExecutor):
@@ -45,7 +48,9 @@ def submit(
     return lambda: True  # other pools need not mark a future as running
 
 
-def _sender(pool: "Executor", job: Job, can_await: bool) -> Callable[[], "Future[Reply]"]:
+def _sender(
+    pool: "Executor", job: Job, timeout: float | None, can_await: bool
+) -> Callable[[], "Future[Reply]"]:
     """Return the call that submits the job. Raise if the job cannot travel."""
     import pickle
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -56,10 +61,11 @@ def _sender(pool: "Executor", job: Job, can_await: bool) -> Callable[[], "Future
     if any(kind.__module__.startswith("distributed.") for kind in type(pool).__mro__):
         # Dask merges calls that look alike, unless each has a key of its own.
         key = f"step-{os.urandom(16).hex()}"
-        return partial(submit, _perform_once, key, sys.modules["cloudpickle"].dumps(job), key=key)
+        pickled = sys.modules["cloudpickle"].dumps(job)
+        return partial(submit, _perform_once, key, pickled, timeout, key=key)
     if isinstance(pool, ProcessPoolExecutor):
         pickle.dumps(job.executor)  # later, this failure would look like a lost worker
-    return partial(submit, perform, job)
+    return partial(submit, _perform_apart, job, timeout, os.getpid())
 
 
 def _is_closed(error: Exception) -> bool:
@@ -77,7 +83,25 @@ def _reply(future: "Future[Reply]") -> Reply:
         return Reply("unknown", f"the worker was lost: {describe(error)}")
 
 
-def _perform_once(task: str, pickled: bytes) -> Reply:
+def _perform_apart(job: Job, timeout: float | None, runner: int | None) -> Reply:
+    """Perform a job where the run cannot cancel it, so the worker must tell when it is over."""
+    from multiprocessing import parent_process
+
+    began, parent, parent_id = monotonic(), parent_process(), os.getppid()
+
+    def is_over() -> bool:
+        if timeout is not None and monotonic() - began >= timeout:
+            return True
+        if parent is None or parent.pid != runner:
+            return False
+        # The first test misses the runner's death under `fork`, and the second under `forkserver`.
+        return not parent.is_alive() or os.getppid() != parent_id
+
+    job.current._is_over = is_over
+    return perform(job)
+
+
+def _perform_once(task: str, pickled: bytes, timeout: float | None) -> Reply:
     """Perform a job on a Dask worker, unless a worker has begun it before.
 
     Dask runs a task again when its worker dies, retires or loses the result, and no setting
@@ -91,7 +115,7 @@ def _perform_once(task: str, pickled: bytes) -> Reply:
         job = pickle.loads(pickled)
     except Exception as error:
         return Reply("not_started", f"the worker could not load the executor: {describe(error)}")
-    return perform(job)
+    return _perform_apart(job, timeout, None)
 
 
 def _claim(task: str, dask_scheduler: Any) -> bool:

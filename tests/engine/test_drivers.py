@@ -42,7 +42,7 @@ class Threads(PlanTest):
     def test_a_late_outcome_settles_the_step_and_the_run_goes_on(self):
         def execute(action, parameters):
             if action == "slow":
-                wait_for(lambda: current_step().cancelled)
+                wait_for(lambda: plan.steps[0].status == "unknown")
             elif action == "other":
                 wait_for(lambda: plan.steps[0].status == "completed")
             return action

@@ -15,6 +15,26 @@ server.tool(name="bump")(lambda: os._exit(1))
 server.run()
 """
 
+BREAKS_ITS_SCHEMA = """
+import json, sys
+
+tool = {"name": "bump", "inputSchema": {"type": "object"}}
+tool["outputSchema"] = {"type": "object", "required": ["count"]}
+for request in map(json.loads, sys.stdin):
+    method, reply = request["method"], {"error": {"code": -32601, "message": "no such method"}}
+    if method == "initialize":
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "odd", "version": "1"}}
+        reply = {"result": {"protocolVersion": "2025-06-18", **about}}
+    elif method == "tools/list":
+        reply = {"result": {"tools": [tool]}}
+    elif method == "tools/call":
+        with open(sys.argv[1], "a") as log:
+            log.write("x")
+        reply = {"result": {"content": [], "structuredContent": {}}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+
 
 def setUpModule():
     require("mcp", "mcp_server_git")
@@ -93,6 +113,24 @@ class Git(PlanTest):
         self.server = python_server("-c", DIES_MID_CALL)
         [row] = self.run_steps(step("bump", max_retries=3)).results
         self.assertEqual((row["status"], row["attempts"]), ("unknown", 1))
+
+    def test_a_write_whose_result_breaks_its_schema_is_not_repeated(self):
+        self.server = python_server("-c", BREAKS_ITS_SCHEMA, str(self.folder / "bumps"))
+        [row] = self.run_steps(step("bump", max_retries=3)).results
+        self.assertEqual((row["status"], (self.folder / "bumps").read_text()), ("unknown", "x"))
+        self.assertIn("'count' is a required property", row["error"])
+
+    def test_the_sdks_unfinished_results_are_not_completed(self):
+        from mcp import types
+
+        now = "2026-01-01T00:00:00Z"
+        task = types.Task(task_id="t", status="working", created_at=now, last_updated_at=now, ttl=1)
+        asks = types.InputRequiredResult(request_state="s")
+        for result, status in ((asks, "failed"), (types.CreateTaskResult(task=task), "unknown")):
+            for form in (result, result.model_dump(), result.model_dump(by_alias=True)):
+                plan = self.approved(step("bump"))
+                self.planner.execute_plan(plan, lambda *_, form=form: form)
+                self.assertEqual(statuses(plan), [status])
 
     def test_hints_count_in_every_form_of_the_listing(self):
         from mcp import Client

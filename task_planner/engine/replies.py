@@ -1,0 +1,188 @@
+"""What came of a call: the meaning of each value that it can return, and each error it raises."""
+
+import sys
+from collections.abc import AsyncGenerator, Generator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..base.values import stored_form
+from ..errors import OutcomeUnknown, PermanentError
+
+# "timed_out" is any request without an answer, also one whose connection was dropped.
+Kind = Literal[
+    "returned", "raised", "timed_out", "permanent", "unknown", "not_started", "awaitable"
+]
+
+_PLAIN = {dict, str, int, float, bool, type(None)}
+_MOST_CAUSES = 1000
+
+# Errors by the name of their class, since no client is imported. The nearest base class decides.
+_NEVER_SENT = {"NewConnectionError", "ClientConnectorError"}  # their bases say otherwise
+_DROPPED = {
+    *("ConnectionResetError", "ConnectionAbortedError", "BrokenPipeError"),
+    *("SSLEOFError", "SSLZeroReturnError", "IncompleteReadError"),
+    *("BadStatusLine", "IncompleteRead", "ContentTooShortError"),  # http.client and urllib
+    *("ChunkedEncodingError", "RemoteProtocolError", "ConnectionClosedError"),
+    *("ServerDisconnectedError", "ClientPayloadError", "ClientConnectionError"),  # aiohttp
+}
+# These names mean something else in other packages, such as `tarfile`.
+_DROPPED_IN = {
+    "ReadError": ("httpx", "httpcore"),
+    "WriteError": ("httpx", "httpcore"),
+    "ProtocolError": ("urllib3",),
+}
+
+# Classes that stand for work to come, and have no method that tells.
+_DEFERRED = {
+    "map": "a generator",
+    "_GeneratorContextManagerBase": "a generator",
+    "ApplyResult": "a future",
+    "AsyncResult": "a future",
+}
+_UNFINISHED_MCP: dict[str, tuple[Kind, str]] = {
+    "input_required": ("permanent", "the tool did not finish: its result is input_required"),
+    "task": ("unknown", "the tool only began a task; wait for it, and return its result"),
+}
+
+
+@dataclass(slots=True)
+class Reply:
+    kind: Kind
+    error: str | None = None
+    original: Any = None  # what the executor returned
+    result: Any = None  # its JSON form
+    size: int = 0
+    interrupt: BaseException | None = None  # to raise again once it is recorded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A result that cannot travel between processes must not take the outcome down with it.
+        import pickle
+
+        try:
+            original = pickle.dumps(self.original)
+        except Exception:
+            original = b""
+        ctrl_c = isinstance(self.interrupt, KeyboardInterrupt)
+        return _unpickle_reply, (self.kind, self.error, original, self.result, self.size, ctrl_c)
+
+
+def _unpickle_reply(
+    kind: Kind, error: str | None, pickled: bytes, result: Any, size: int, ctrl_c: bool
+) -> Reply:
+    import pickle
+
+    try:
+        original = pickle.loads(pickled)
+    except Exception:
+        original = stored_form(result)[0]
+    return Reply(kind, error, original, result, size, KeyboardInterrupt() if ctrl_c else None)
+
+
+def describe(error: BaseException) -> str:
+    name = type(error).__name__
+    try:
+        return f"{name}: {error!s}" if str(error) else name
+    except Exception:
+        return name
+
+
+def raised(error: BaseException) -> Reply:
+    """Call this outside the `except` block, where the error at hand is that of the run's caller."""
+    text = describe(error)
+    if not issubclass(type(error), Exception):
+        return Reply("unknown", f"interrupted by {text}", interrupt=error)
+    if issubclass(type(error), PermanentError):
+        return Reply("permanent", text)
+    kinds = _causes(error, implicit=True)
+    if any(issubclass(kind, OutcomeUnknown) for kind in kinds):
+        return Reply("unknown", text)
+    if any(map(_is_unanswered, kinds)):
+        return Reply("timed_out", text)
+    is_permanent = any(issubclass(kind, PermanentError) for kind in _causes(error, implicit=False))
+    return Reply("permanent" if is_permanent else "raised", text)
+
+
+def _causes(error: BaseException, *, implicit: bool) -> set[type]:
+    """Return the classes of an error and of its causes, arguments, members and `reason`.
+
+    With `implicit`, also of the errors that were being handled when it was raised.
+    """
+    found, seen = [error], {id(error), id(sys.exc_info()[1])}
+    for outer in found:
+        # A subclass may have put anything in the place of its own `args`.
+        arguments = vars(BaseException)["args"].__get__(outer)
+        inner: list[Any] = [outer.__cause__, outer.__context__ if implicit else None, *arguments]
+        inner += [item for group in arguments if type(group) in (list, tuple) for item in group]
+        inner.append(vars(outer).get("reason"))
+        for other in inner:
+            is_new = issubclass(type(other), BaseException) and id(other) not in seen
+            if is_new and len(found) < _MOST_CAUSES:
+                seen.add(id(other))
+                found.append(other)
+    return set(map(type, found))
+
+
+def _is_unanswered(kind: type) -> bool:
+    """Say whether an error of this class leaves open that the request arrived."""
+    for base in kind.__mro__:
+        name = base.__name__
+        if name in _NEVER_SENT:
+            return False
+        if "Timeout" in name or name in _DROPPED:  # every client has a timeout class of its own
+            return True
+        if any(package in base.__module__ for package in _DROPPED_IN.get(name, ())):
+            return True
+    return False
+
+
+def returned(value: Any) -> Reply:
+    if type(value) not in _PLAIN and (what := _deferred(value)):
+        error = f"the executor returned {what}; see its work to the end, and return the result"
+        return Reply("unknown", error)
+    result, size = stored_form(value)
+    kind, problem = _as_mcp(value, result) if type(result) is dict else ("returned", None)
+    return Reply(kind, problem, value, result, size)
+
+
+def _deferred(value: Any) -> str | None:
+    """Name a value that stands for work which may not have happened yet, or a list of such."""
+    if type(value) in (list, tuple):
+        is_deferred = value and all(_deferred_kind(type(item)) for item in value)
+        return f"a list that holds {_deferred_kind(type(value[0]))}" if is_deferred else None
+    return _deferred_kind(type(value))
+
+
+def _deferred_kind(kind: type) -> str | None:
+    if kind in _PLAIN:
+        return None
+    if hasattr(kind, "__await__") or hasattr(kind, "add_done_callback"):
+        return "a future"
+    if issubclass(kind, Generator | AsyncGenerator):
+        return "a generator"
+    return next((_DEFERRED[b.__name__] for b in kind.__mro__ if b.__name__ in _DEFERRED), None)
+
+
+def _as_mcp(value: Any, result: dict[str, Any]) -> tuple[Kind, str | None]:
+    """Tell an MCP result that is an error or unfinished, as JSON or as an object of the SDK."""
+    # The object itself is asked, because one that is too large has no JSON form.
+    try:
+        fields = value if type(value) is dict else {**result, **vars(value)}
+    except Exception:
+        fields = result
+    if fields.get("isError") is True or (fields.get("is_error") is True and "content" in fields):
+        content = result.get("content")
+        blocks = content if isinstance(content, list) else []
+        texts = [str(block.get("text", "")) for block in blocks if isinstance(block, dict)]
+        return "permanent", " ".join(["the tool reported an error:", *texts]).removesuffix(":")
+    stated = fields.get("resultType", fields.get("result_type"))
+    if "task" in result and _is_bare_task(result):
+        stated = "task"
+    return _UNFINISHED_MCP.get(stated if type(stated) is str else "", ("returned", None))
+
+
+def _is_bare_task(result: dict[str, Any]) -> bool:
+    """Before results had a type, a task came as the only field."""
+    task = result["task"]
+    if type(task) is not dict or result.keys() - {"task", "meta", "_meta"}:
+        return False
+    return "ttl" in task and ("taskId" in task or "task_id" in task)

@@ -1,0 +1,111 @@
+"""What a command starts ends with it, at a timeout and at its runner's death, and only then."""
+
+import os
+import signal
+import sys
+import unittest
+from unittest import mock
+
+from task_planner import OutcomeUnknown, PlanError
+from task_planner.engine import family, shell
+from tests.support import PlanTest, statuses, step, wait_for
+
+# Each child notes its id, and then waits. It ends by itself if a test fails.
+CHILD = "sh -c 'echo $$ >> pids; exec sleep 60'"
+ESCAPES = [
+    CHILD,
+    f"timeout 60 {CHILD}",
+    f"setsid {CHILD}",
+    f"(setsid {CHILD} >/dev/null 2>&1 &)",  # only its environment tells
+    f"(env -i setsid {CHILD} &)",  # only its output
+    f"(env -i timeout 60 {CHILD} >/dev/null 2>&1 &)",  # only its session
+    f"env -i setsid {CHILD} >/dev/null 2>&1",  # only its parent
+]
+ALL = " & ".join(ESCAPES) + " & wait"
+RUN = """
+import multiprocessing, sys
+from concurrent.futures import ProcessPoolExecutor
+from task_planner import TaskPlanner
+from task_planner.cli import shell_executor
+pool = ProcessPoolExecutor(1, multiprocessing.get_context(sys.argv[1])) if sys.argv[1:] else None
+TaskPlanner().execute_plan("plan.json", shell_executor, pool=pool)
+"""
+
+
+def is_alive(pid):
+    try:
+        with open(f"/proc/{pid}/stat", encoding="utf-8") as file:
+            return file.read().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+@unittest.skipUnless(sys.platform == "linux", "needs setsid, timeout and /proc")
+class Processes(PlanTest):
+    def command(self, text, **fields):
+        parameters = {"command": text, "cwd": str(self.folder)}
+        return self.saved(step("a", parameters, action="shell", **fields))
+
+    def pids(self, count=0):
+        file = self.folder / "pids"
+        wait_for(lambda: file.exists() and file.read_text().count("\n") >= count)
+        return list(map(int, file.read_text().split()))
+
+    def assertAllEnd(self, count):
+        pids = self.pids(count)
+        wait_for(lambda: not any(map(is_alive, pids)), 10)
+
+    def test_giving_a_step_up_ends_every_child(self):
+        self.command(ALL, timeout=1)
+        self.planner.execute_plan(self.path, shell.shell_executor)
+        self.assertAllEnd(len(ESCAPES))
+        self.assertEqual(statuses(self.planner.load_plan(self.path)), ["unknown"])
+
+    def test_so_does_the_runners_death(self):
+        self.command(ALL)
+        runner = self.python(RUN, start_new_session=True)
+        self.pids(len(ESCAPES))
+        os.killpg(runner.pid, signal.SIGKILL)
+        self.assertAllEnd(len(ESCAPES))
+
+    def test_also_in_a_pools_worker_that_lives_on(self):
+        for method in ("fork", "forkserver"):
+            self.command(f"setsid {CHILD}; true")
+            runner = self.python(RUN, method, start_new_session=True)
+            self.addCleanup(os.killpg, runner.pid, signal.SIGKILL)
+            self.pids(1)
+            runner.kill()
+            self.assertAllEnd(1)
+            (self.folder / "pids").unlink()
+
+    def test_a_command_that_is_killed_takes_its_children_along(self):
+        command = f"setsid {CHILD} & until [ -s pids ]; do sleep 0.01; done; kill -9 $$"
+        with self.assertRaisesRegex(OutcomeUnknown, "ended by signal 9"):
+            shell.shell_executor("shell", {"command": command, "cwd": str(self.folder)})
+        self.assertFalse(is_alive(*self.pids()))
+
+    def test_other_exit_codes_are_plain_failures(self):
+        for code in (1, 127, 128, 255):
+            with self.assertRaises(PlanError) as caught:
+                shell.shell_executor("shell", {"command": f"exit {code}"})
+            self.assertNotIsInstance(caught.exception, OutcomeUnknown)
+
+    def test_a_background_job_outlives_the_run_and_can_go_on_writing(self):
+        waits = "for n in $(seq 600); do [ -e go ] || sleep 0.05; done"
+        self.command(f"({waits}; seq 50000 && seq 50000 >&2 && touch lived) & echo started")
+        self.run_python(RUN)
+        (self.folder / "go").touch()
+        wait_for((self.folder / "lived").exists, 10)
+        self.assertEqual(self.planner.load_plan(self.path).steps[0].result["stdout"], "started")
+
+    def test_ps_lists_what_proc_does(self):
+        process = self.python("import time; time.sleep(60)", start_new_session=True)
+        listed = dict(family._from_ps())[process.pid]
+        self.assertEqual((listed.parent, listed.session), (os.getpid(), process.pid))
+        self.assertIn("PYTHONPATH=", listed.words)
+
+    def test_the_guard_takes_over_what_the_runner_could_not_end(self):
+        self.command(f"exec env -i {CHILD}", timeout=0.3)
+        with mock.patch.object(family.Family, "_send"), mock.patch.object(family, "GRACE", 0.05):
+            self.planner.execute_plan(self.path, shell.shell_executor)
+        self.assertAllEnd(1)
