@@ -17,7 +17,9 @@ from .findings import Finding
 # While a call is checked, this stands for a reference: a plain word to every reader.
 PLACEHOLDER = re.compile(r"zqref([0-9]{1,9})zq")
 
-_NEAR_MISS = re.compile(r"(\$\{\{?|\{\{?|\$) ?([\w-]+)([.\[][^\s{}$]{0,100})?(?: ?\}+)?")
+_NEAR_MISS = re.compile(
+    r"(\$\{\{?|\{\{?|\$) ?(?:steps\.)?([\w-]+)([.\[][^\s{}$]{0,100})?(?: ?\}+)?"
+)
 
 
 def unresolved_in(step: Step) -> frozenset[str]:
@@ -75,6 +77,8 @@ def reference_findings(
 
 def _is_near_miss(match: re.Match[str], ids: Collection[str]) -> bool:
     opening, target, path = match[1], match[2], match[3] or ""
+    if opening == "{{" and target in ids and re.fullmatch(r"step\d+", target):
+        return True
     if opening != "${":
         return target in ids and re.match(r"\.(result|output)s?\b", path) is not None
     if target in ids:  # a bare ${name} may be a shell variable, unless only a step is named so

@@ -45,6 +45,7 @@ class Tool:
     idempotent: bool = False
     # What its author says it does. "unknown": it changes something, which may be to destroy it.
     effect: Literal["read", "write", "destroy", "unknown"] | None = None
+    output: dict[str, Any] | None = None  # the schema of its result, if it declares one
 
 
 def load_tools(tools: Any) -> dict[str, Tool]:
@@ -104,7 +105,9 @@ def _load(entry: Any, name: Any) -> Tool:
     if not isinstance(schema, Mapping):
         raise ValueError(f"the schema of {brief(name)} must be an object, not {brief(schema)}")
     description = str(_field(definition, "description") or "")
-    return Tool(name, description, strict_json(schema), None, *_hints(definition))
+    output = _field(definition, "outputSchema", "output_schema")
+    output = strict_json(output) if isinstance(output, Mapping) else None
+    return Tool(name, description, strict_json(schema), None, *_hints(definition), output=output)
 
 
 def _checked_name(name: Any, entry: Any) -> str:
@@ -142,7 +145,8 @@ def _from_function(function: Callable[..., Any], name: Any) -> Tool:
     schema: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
     schema["additionalProperties"] = False
     scope = getattr(inspect.unwrap(inner), "__globals__", {})
-    for parameter in inspect.signature(function).parameters.values():
+    signature = inspect.signature(function)
+    for parameter in signature.parameters.values():
         required = parameter.default is parameter.empty
         if parameter.kind is parameter.VAR_KEYWORD:
             schema["additionalProperties"] = _annotated(parameter.annotation, scope) or True
@@ -154,7 +158,10 @@ def _from_function(function: Callable[..., Any], name: Any) -> Tool:
                 part = _either([part, {"type": "null"}])
             schema["properties"][parameter.name] = part
             schema["required"] += [parameter.name] if required else []
-    return Tool(name, inspect.getdoc(inner) or "", schema, function, *_hints(function))
+    output = _annotated(signature.return_annotation, scope) or None
+    return Tool(
+        name, inspect.getdoc(inner) or "", schema, function, *_hints(function), output=output
+    )
 
 
 def _annotated(annotation: Any, scope: dict[str, Any]) -> dict[str, Any]:
