@@ -4,6 +4,7 @@ import threading
 from time import monotonic
 from typing import Any
 
+from ..engine.attempt import StopEvent
 from ..plan.calls import call_of
 from ..plan.events import Event, type_of
 from ..plan.plan import TaskPlan
@@ -27,7 +28,7 @@ _OUTCOMES = {
 class Progress:
     """An `on_event` function. Inside `with`, it also keeps the bar's clock going."""
 
-    def __init__(self, stream: Stream, plan: TaskPlan, stop: threading.Event) -> None:
+    def __init__(self, stream: Stream, plan: TaskPlan, stop: StopEvent) -> None:
         self.errors: dict[str, str] = {}  # the last one that was shown of each step
         self._stream = stream
         self._stop = stop

@@ -14,6 +14,7 @@ from ..engine.attempt import ExecutorFunc, current_step
 from ..errors import PlanFormatError, Refusal, Verdict
 from ..lifecycle.outcome import Outcome, conclude, verdict_of
 from ..lifecycle.preview import NOTHING_CALLED
+from ..lifecycle.survivors import survivors
 from ..plan.calls import Call, call_of, owed_undos
 from ..plan.plan import TaskPlan
 from ..plan.step import is_done
@@ -24,6 +25,15 @@ from .inputs import import_function
 from .invocation import Invocation
 from .progress import Progress
 from .watching import result_rows, status_lines
+
+
+class _Stop:
+    """Unlike an `Event`, it has no lock, for which one signal's handler could wait in another's."""
+
+    requested = False
+
+    def is_set(self) -> bool:
+        return self.requested
 
 
 def run(call: Invocation) -> int:
@@ -53,7 +63,8 @@ def resolve(call: Invocation) -> int:
     given = call.arguments
     if given.done == given.not_done:
         raise Refusal("usage", "pass --done if the step took effect, or else --not-done")
-    steps = call.load_to_change().steps
+    plan = call.load_to_change()
+    steps = plan.steps
     names = {str(step.order): step for step in steps} | {step.step_id: step for step in steps}
     step = names.get(given.step)
     step_id, result = step.step_id if step else given.step, None
@@ -70,12 +81,14 @@ def resolve(call: Invocation) -> int:
             result = parse_json(given.result, "--result")
         except PlanFormatError:
             raise Refusal("usage", """--result takes JSON, such as 7 or '"text"'""") from None
+    running = survivors(plan, [step] if step else [])
+    more = {"still_running": running} if running else {}
     plan = call.planner.resolve_step(given.plan, step_id, done=given.done, result=result)
     status = next(str(step.status) for step in plan.steps if step.step_id == step_id)
     text = f"Step {step_id} is {status} now."
     if status == "completed" and not given.done:
         text = f"Step {step_id} stays completed, and may be called again."
-    return call.report_change(plan, [Line(text)], step_id=step_id, status=status)
+    return call.report_change(plan, [Line(text)], step_id=step_id, status=status, **more)
 
 
 def _due(plan: TaskPlan, with_undos: bool) -> list[Call]:
@@ -107,7 +120,7 @@ def _drive(
 ) -> int:
     from inspect import iscoroutinefunction
 
-    given, stop = call.arguments, threading.Event()
+    given, stop = call.arguments, _Stop()
     progress = call.planner.on_event = Progress(call.console.err, plan, stop)
     try:
         with _output_diverted(), _stopping_on_signals(stop), progress:
@@ -153,7 +166,7 @@ def _with_shell(plan: TaskPlan, other: ExecutorFunc | None) -> ExecutorFunc:
         except shell.CommandFailed as failure:
             is_secret = (step := current_step()) is None or step.step_id in secret
             quoting = () if is_secret else ("stdout", "stderr")
-            raise shell.CommandFailed(failure.result, quoting) from None
+            raise type(failure)(failure.result, quoting) from None
 
     return execute
 
@@ -172,12 +185,12 @@ def _output_diverted() -> Iterator[None]:
 
 
 @contextmanager
-def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+def _stopping_on_signals(stop: _Stop) -> Iterator[None]:
     """Let a signal set `stop`. Only Ctrl-C after that interrupts the steps that are running."""
 
     def handle(number: int, _: object) -> None:
-        if not stop.is_set():
-            stop.set()
+        if not stop.requested:
+            stop.requested = True
         elif number == signal.SIGINT:
             raise KeyboardInterrupt
 

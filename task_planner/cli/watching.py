@@ -6,6 +6,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ..lifecycle.outcome import result_row
+from ..lifecycle.survivors import survivors, warn_of
 from ..plan.events import Event
 from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
@@ -29,7 +30,10 @@ def status(call: Invocation) -> int:
     lines = [title_line(plan, veil), status_line(plan, trusted), Line()]
     lines += status_lines(plan, veil, full=call.arguments.all, errors=True)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
+    if running := survivors(plan, plan.steps):
+        data["still_running"] = running
     call.console.report(data | {"steps": list(result_rows(plan, veil))}, lines)
+    warn_of(running)
     call.advise(plan)
     return exits.SUCCESS
 

@@ -145,7 +145,8 @@ class Command:
             if word:
                 self._guard.wait()
             else:
-                threading.Thread(target=self._guard.wait, daemon=True).start()
+                for process in (self._guard, self._process):  # each is reaped whenever it ends
+                    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def end_commands() -> None:

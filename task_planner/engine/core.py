@@ -38,10 +38,6 @@ class Attempt:
     status_before: StepStatus
     launched: bool = False
 
-    @property
-    def step(self) -> Call:
-        return self.call
-
 
 class Core:
     """Works through `calls`, in that order.
@@ -144,7 +140,10 @@ class Core:
             kind = "raised" if (call.idempotent or attempt.only_reads) and not late else "unknown"
         if kind == "unknown":
             if not late:
-                self.abandon(attempt, reply.error or "")
+                self.abandon(attempt, reply.error or "", reply)
+            elif reply.result is not None:
+                error = f"{call.state.error}; {reply.error or 'it returned later'}"
+                self._record("unknown", call, {"error": error}, reply)
             return
         self.running.pop(attempt, None)
         details: dict[str, Any] = {"error": unmet or reply.error}
@@ -160,13 +159,13 @@ class Core:
             self._record("failed", call, details | {"held": not repeatable}, reply)
             self._give_up(position)
 
-    def abandon(self, attempt: Attempt, why: str) -> None:
+    def abandon(self, attempt: Attempt, why: str, reply: Reply | None = None) -> None:
         """Stop waiting for an attempt. Unless it was never launched, its outcome is unknown."""
         attempt.job.current.cancelled = True
         del self.running[attempt]
         if attempt.launched:
             self._troubled.add(attempt.position)
-            self._record("unknown", attempt.call, {"error": why})
+            self._record("unknown", attempt.call, {"error": why}, reply)
         else:
             self._record("withdrawn", attempt.call, {"status": str(attempt.status_before)})
 

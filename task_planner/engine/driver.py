@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from ..errors import Refusal
+from ..errors import Refusal, Remedy
 from . import pools
 from .attempt import StopEvent, perform
 from .core import Attempt, Core
@@ -107,7 +107,7 @@ class Driver:
     def _must_stop(self) -> bool:
         if self._stop is None or not self._stop.is_set():
             return False
-        self.core.halt(Refusal("stopped", "it was stopped; call again to resume"))
+        self.core.halt(Refusal("stopped", "it was stopped", Remedy.RESUME))
         return True
 
     def _patience(self) -> float:
@@ -165,6 +165,7 @@ class Driver:
                 "Step %s ended (%s) after its run had returned; it stays unknown until resolved",
                 attempt.job.current.step_id,
                 reply.kind,
+                extra={"in_outcome": True},
             )
 
     def _receive(self, attempt: Attempt, reply: Reply) -> None:

@@ -9,7 +9,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -38,9 +38,8 @@ class Family:
         self.known: set[int] = set()
         self._pipes = {f"pipe:[{os.fstat(pipe).st_ino}]" for pipe in pipes}
 
-    def look(self) -> set[int]:
+    def look(self, table: dict[int, _Process]) -> set[int]:
         """Return the ids of the members that are alive."""
-        table = _processes()
         for pid, process in table.items():
             if self._marked.search(process.words) or self._pipes & process.outputs:
                 self.known.add(pid)
@@ -60,14 +59,14 @@ class Family:
         """Ask the members to end, then kill them. Return those that are still alive."""
         if sys.platform == "win32":
             return self._end_trees()
-        left = self.look()
+        left = self.look(_processes())
         self._send(left, signal.SIGTERM)
         for number in (0, signal.SIGKILL):
             deadline = time.monotonic() + GRACE
             while left and time.monotonic() < deadline:
                 self._send(left, number)
                 time.sleep(POLL)
-                left = self.look()
+                left = self.look(_processes())
         return left
 
     def _end_trees(self) -> set[int]:
@@ -88,6 +87,13 @@ class Family:
         for target in sorted(targets, key=abs):
             with suppress(OSError):
                 os.kill(target, number)
+
+
+def families(marks: Collection[str]) -> dict[str, set[int]]:
+    """Return the living members for each mark that has any."""
+    table = _processes()
+    words = " ".join(process.words for process in table.values())
+    return {mark: pids for mark in marks if mark in words and (pids := Family(mark).look(table))}
 
 
 def _processes() -> dict[int, _Process]:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 from ..base.text import brief
@@ -12,7 +13,7 @@ from ..plan.references import as_text
 from .attempt import step_called_with
 from .command import Command
 from .command import end_commands as end_commands
-from .family import Family
+from .family import families
 
 KEY_VARIABLE = "TASK_PLANNER_KEY"  # holds the signing key, which no command may see
 
@@ -110,6 +111,7 @@ def _step_mark(run_id: str, step_id: str) -> str:
     return digest([run_id, step_id])[:24]
 
 
-def still_running(run_id: str, step_id: str) -> list[int]:
-    """Return the ids of the processes on this machine that a step's commands have left."""
-    return sorted(Family(_step_mark(run_id, step_id)).look())
+def still_running(run_id: str, step_ids: Iterable[str]) -> dict[str, list[int]]:
+    """Return, by step, the ids of the processes on this machine that its commands have left."""
+    steps = {_step_mark(run_id, step_id): step_id for step_id in step_ids}
+    return {steps[mark]: sorted(pids) for mark, pids in families(steps).items()}

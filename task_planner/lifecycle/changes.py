@@ -17,6 +17,7 @@ from .context import Context, Steps
 from .progress import left_over
 from .results import masker_for
 from .statuses import require_allowed
+from .survivors import survivors, warn_of
 from .transaction import Transaction
 
 
@@ -53,6 +54,7 @@ def resolve(
         raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
     elif not undo:
         secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
+    warn_of(survivors(plan, [step]))
     transaction.record(kind_of("completed" if done else "reset", undo), details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):

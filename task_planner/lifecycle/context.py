@@ -4,6 +4,7 @@ It is the one internal door: every function here in `lifecycle/` takes one, and 
 from `planner.context_of`.
 """
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -37,6 +38,12 @@ class Context:
     def kinds(self) -> Mapping[str, dict[str, str]]:
         """The kinds of parameter that the policy declares, by action."""
         return self.validator._policy.kinds
+
+    @property
+    def folder(self) -> str | None:
+        """Where the relative paths of a command start, if not in the process's own folder."""
+        workspace = self.validator._policy.workspace
+        return workspace and os.path.expanduser(workspace)
 
     def view(self, target: PlanOrPath, *, checked: bool = True) -> TaskPlan:
         """Return the plan as it stands, `checked` against the key, and change nothing."""

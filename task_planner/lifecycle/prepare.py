@@ -39,7 +39,7 @@ class Preparer:
             parameters, effect = self._resolve(call)
         # The template, not its values: a token that was fetched again must not change the key.
         identity = (self.run_id, call.step_id, call.undo, call.action, call.parameters)
-        current = CurrentStep(call.step_id, attempt, identity)
+        current = CurrentStep(call.step_id, attempt, identity, self.assessment.context.folder)
         return Job(self.executor, call.action, clone(parameters), current), effect == "read"
 
     def _resolve(self, call: Call) -> tuple[dict[str, Any], Effect]:

@@ -8,6 +8,7 @@ from unittest import mock
 
 from task_planner import OutcomeUnknown, PlanError
 from task_planner.engine import family, shell
+from tests.cli.support import CliTest
 from tests.support import PlanTest, statuses, step, wait_for
 
 # Each child notes its id, and then waits. It ends by itself if a test fails.
@@ -29,6 +30,18 @@ from task_planner import TaskPlanner
 from task_planner.cli import shell_executor
 pool = ProcessPoolExecutor(1, multiprocessing.get_context(sys.argv[1])) if sys.argv[1:] else None
 TaskPlanner().execute_plan("plan.json", shell_executor, pool=pool)
+"""
+TWO_SIGNALS = """
+import signal, sys
+
+def interrupt(frame, event, _):
+    if event == "return" and frame.f_code.co_name in ("__enter__", "handle"):
+        signal.raise_signal(signal.SIGTERM)
+
+def run(action, parameters):
+    sys.setprofile(interrupt)
+    signal.raise_signal(signal.SIGTERM)
+    sys.setprofile(None)
 """
 
 
@@ -109,3 +122,29 @@ class Processes(PlanTest):
         with mock.patch.object(family.Family, "_send"), mock.patch.object(family, "GRACE", 0.05):
             self.planner.execute_plan(self.path, shell.shell_executor)
         self.assertAllEnd(1)
+
+
+@unittest.skipUnless(sys.platform == "linux", "needs /proc")
+class OnTheCommandLine(CliTest):
+    def test_status_and_resolve_name_a_survivor(self):
+        self.saved(step("a", {"command": f"exec {CHILD}"}, action="shell"))
+        runner = self.start("run", "plan.json", "--shell")
+        wait_for(lambda: os.path.exists("pids") and os.path.getsize("pids"))
+        pid = int((self.folder / "pids").read_text())
+        (guard,) = {p for p, each in family._from_proc() if each.parent == runner.pid} - {pid}
+        os.kill(guard, signal.SIGKILL)
+        runner.kill()
+        runner.wait()
+        for words in (["status", "plan.json"], ["resolve", "plan.json", "a", "--not-done"]):
+            done = self.cli(*words, "--json")
+            self.assertEqual(done.json["still_running"], {"a": [pid]})
+            self.assertIn(f"step a still runs (process {pid})", done.err)
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: not is_alive(pid))
+        self.assertNotIn("still runs", self.cli("status", "plan.json").err)
+
+    def test_a_signal_inside_the_handler_of_another(self):
+        self.write("signals.py", TWO_SIGNALS)
+        self.saved(step("a"), step("b"))
+        self.finish(self.start("run", "plan.json", "--executor", "signals:run"), 1)
+        self.assertEqual(statuses(self.stored()), ["completed", "pending"])

@@ -51,6 +51,18 @@ class Threads(PlanTest):
         self.assertTrue(self.planner.execute_plan(plan, execute, max_workers=2))
         self.assertIn("step_unknown", [event["type"] for event in plan.history])
 
+    def test_a_run_that_is_over_waits_for_the_result_of_a_step_that_gives_up(self):
+        def execute(*_):
+            wait_for(lambda: current_step().cancelled)
+            time.sleep(0.25)
+            return "half"
+
+        plan = self.approved(step("backup", timeout=0.05), step("last"))
+        self.assertEqual(self.planner.execute_plan(plan, execute).results[0]["result"], "half")
+        self.assertEqual(statuses(plan), ["unknown", "pending"])
+        self.planner.resolve_step(plan, "backup", done=True)
+        self.assertEqual(plan.steps[0].result, "half")
+
     def test_stop_ends_a_long_backoff(self):
         stop = threading.Event()
         timer = threading.Timer(0.05, stop.set)
@@ -89,7 +101,7 @@ class Threads(PlanTest):
                     raise KeyboardInterrupt
             return trace
 
-        for limit in range(400):
+        for limit in range(2000):
             lines, effects = limit, []
             plan = self.approved(step("a"), step("b"), step("c"))
             tracer = sys.gettrace()
@@ -101,6 +113,8 @@ class Threads(PlanTest):
                 self.planner.resolve_step(plan, name, done=name in effects)
             self.planner.execute_plan(plan, lambda action, _, log=effects: log.append(action))
             self.assertEqual((plan.status, effects), ("completed", ["a", "b", "c"]))
+            if lines > 0:  # the run was over first, so every line has had its turn
+                break
         self.assertGreater(lines, 0)
 
     @unittest.skipUnless(os.name == "posix", "needs signals")
