@@ -18,8 +18,8 @@ REGRESSION_TEST = "V_regression_test"
 GENERAL = "general"
 VALIDATING = (NEW_TEST, REGRESSION_TEST)
 
-_WRITE_TEST = "writing a test"  # a deed that shares its phase with running one, but checks nothing
-_PRECEDENCE = (PATCH, NEW_TEST, REGRESSION_TEST, REPRODUCE, _WRITE_TEST, NAVIGATE)
+WRITE_TEST = "writing a test"  # a deed that shares its phase with running one, but checks nothing
+_PRECEDENCE = (PATCH, NEW_TEST, REGRESSION_TEST, REPRODUCE, WRITE_TEST, NAVIGATE)
 
 
 # The agents' own tools.
@@ -37,7 +37,12 @@ _SUBMIT_MARKS = word_set("COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT MINI_SWE_AGENT_F
 _EDIT_OPEN_FILE = re.compile(r"\s*(?:edit|insert|append)\s")  # what follows is code, not shell
 
 _INTERPRETERS = word_set("python pypy ipython node deno bun ruby php rscript julia bash sh zsh")
-_TEST_RUNNERS = word_set("pytest unittest tox nox nosetests jest vitest mocha rspec phpunit ctest")
+_TEST_RUNNERS = word_set(
+    "pytest py.test unittest doctest tox nox nosetests nose2 trial stestr behave "
+    "jest vitest mocha ava tap tape jasmine karma cypress gotestsum ginkgo nextest "
+    "rspec phpunit ctest"
+)
+_TEST_COMMANDS = (["npm", "t"], ["pnpm", "t"], ["cargo", "t"], ["make", "check"])
 _BUILD_TOOLS = word_set(
     "make go cargo npm npx yarn pnpm mvn gradle dotnet java gcc g++ clang rustc"
 )
@@ -72,6 +77,10 @@ class Activity(NamedTuple):
     deeds: list[str]  # in order; a step may patch and then test
     submits: bool
     waits: bool
+    commands: list[list[str]]  # the words of each
+    runs: list[list[str]]  # those that run code
+    patched: list[str]  # the project's files, as far as the action names them
+    explores: bool  # it reads a file for the first time
 
 
 class _Files:
@@ -108,10 +117,14 @@ class PhaseReader:
         self._open_file = ""
         self._folder = ""
         self._has_looked = self._has_patched = False
+        self._runs: list[list[str]] = []  # this and the next two: of the present action
+        self._patched: list[str] = []
+        self._explores = False
 
     def read(self, action: str) -> Activity:
         """Return what an action does. Never raises, and runs nothing."""
         self._folder = ""  # most agents get a new shell for each action
+        self._runs, self._patched, self._explores = [], [], False
         if _EDIT_OPEN_FILE.match(action):
             commands, found = [], iter([self._write(self._open_file, action, whole=False)])
         else:
@@ -124,10 +137,15 @@ class PhaseReader:
             self._has_patched |= deed == PATCH
         submits = any(map(_submits, commands))
         phase = next((deed for deed in _PRECEDENCE if deed in deeds), GENERAL)
-        if phase == _WRITE_TEST:
+        if phase == WRITE_TEST:
             phase = NEW_TEST if self._has_patched else REPRODUCE
         waits = any(not _WAITS.isdisjoint(command.words[:1]) for command in commands)
-        return Activity(GENERAL if submits and phase == NAVIGATE else phase, deeds, submits, waits)
+        if submits and phase == NAVIGATE:
+            phase = GENERAL
+        words = [command.words for command in commands]
+        return Activity(
+            phase, deeds, submits, waits, words, self._runs, self._patched, self._explores
+        )
 
     def _deeds(self, command: Command) -> Iterator[str]:
         text = "\n".join([*command.words[1:], command.stdin or ""])
@@ -187,6 +205,7 @@ class PhaseReader:
 
     def _view(self, path: str) -> str:
         if path not in self._own:
+            self._explores |= path != "." and path not in self._seen
             self._seen.add(path)
         return NAVIGATE
 
@@ -206,8 +225,9 @@ class PhaseReader:
             self._own.add(path)
             if split_words(name)[:1] == ["test"]:
                 self._own_modules.add(name.partition(".")[0])
-            return _WRITE_TEST
+            return WRITE_TEST
         self._seen.add(path)
+        self._patched.append(path)
         return PATCH
 
     def _is_scratch(self, path: str) -> bool:
@@ -230,12 +250,13 @@ class PhaseReader:
         )
 
     def _run(self, words: list[str], text: str) -> str:
-        if not _SETUP_VERBS.isdisjoint(words[1:3]):
+        if not _SETUP_VERBS.isdisjoint(words[1:3]) and words[1] not in ("run", "test", "-k"):
             return GENERAL
         names = [word.partition("::")[0] for word in words if len(word.split()) == 1]
         paths = [self._path(name) for name in names]
         if any(path in self._patchers for path in paths) or self._edits_project(text):
             return PATCH
+        self._runs.append(words)
         if not self._has_patched:
             return REPRODUCE
         if any(path in self._own for path in paths) or any(
@@ -243,7 +264,7 @@ class PhaseReader:
         ):
             return NEW_TEST
         runs_suite = any(_is_test(name) or program_name(name) in _TEST_RUNNERS for name in names)
-        return REGRESSION_TEST if runs_suite else NEW_TEST
+        return REGRESSION_TEST if runs_suite or words[:2] in _TEST_COMMANDS else NEW_TEST
 
 
 def _commands(action: str) -> Iterator[Command]:

@@ -89,6 +89,16 @@ class PhaseTest(unittest.TestCase):
         old = ["pytest", "python3.12 -m pytest tests/test_cart.py", "npm test", "go test ./..."]
         self.check(before, REGRESSION, [*old, "uv run tox", "./runtests.sh"])
 
+    def test_the_runners_of_python_javascript_go_and_rust(self):
+        runners = (
+            "py.test|python -m nose2|coverage run -m pytest|poetry run pytest|pytest -k install|"
+            "hatch test|python manage.py test|node --test|deno test|bun test|npm t|npx jest|"
+            "npx ava|pnpm exec vitest|./node_modules/.bin/mocha|yarn test:unit|jasmine|"
+            "npx playwright test|go test -run Cart ./...|gotestsum|ginkgo -r|cargo t|"
+            "cargo +nightly test --all|cargo nextest run|make check"
+        )
+        self.check([LOOK, EDIT], REGRESSION, runners.split("|"))
+
     def test_the_rest(self):
         actions = [
             "",
