@@ -9,6 +9,7 @@ import argparse
 import json
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def main():
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     runs = steps = advised = stuck = reading = watching = floor = 0
+    by_rule = Counter()
     print(f"{'steps':>5} {'advice':>6} {'ms/step':>7}  {'first stuck':24} file")
     for path in sorted(p for p in folder.rglob("*") if p.suffix in (".json", ".jsonl", ".traj")):
         try:
@@ -50,6 +52,7 @@ def main():
             print(f"not read: {error}")
             continue
         signals = [(r.step.step_index, s) for r in watch(trajectory) for s in r.signals]
+        by_rule.update({signal.rule for _, signal in signals})
         advice = sum(signal.level == "advice" for _, signal in signals)
         first = next((f"{at}: {s.rule}" for at, s in signals if s.level == "stuck"), "")
         read, watched = best_ms(read_trajectory, path), best_ms(watch, trajectory)
@@ -63,6 +66,7 @@ def main():
     if not steps:
         sys.exit(f"no recorded steps in {folder}")
     print(f"\n{runs} runs, {steps} steps; {advised} runs with advice, {stuck} stuck")
+    print("runs by rule:", ", ".join(f"{rule} {count}" for rule, count in by_rule.most_common()))
     print(f"a step: {reading / steps:.3f} ms to read, {watching / steps:.3f} ms to monitor")
     print(f"together {(reading + watching) / floor:.1f} times json.loads")
 

@@ -1,14 +1,15 @@
 """Watching an agent step by step, and saying when it needs advice or is stuck."""
 
-import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...base.arguments import require, require_count
 from ...base.text import brief
 from ...errors import PlanFormatError, did_you_mean
+from .outcomes import steady
+from .patching import Hits, Patching
 from .phases import GENERAL, NAVIGATE, PATCH, VALIDATING, Activity, PhaseReader
 from .trajectory import TrajectoryStep, as_step, commands_in
 
@@ -17,16 +18,15 @@ LEVELS = {
     "repeated_view": "advice",
     "patch_before_looking": "advice",
     "submit_before_validating": "advice",
+    "submit_on_failing_tests": "advice",
+    "same_failure": "advice",
+    "rejected_edits": "advice",
+    "edit_taken_back": "advice",
     "repeated_action": "stuck",
     "action_cycle": "stuck",
     "repeated_thought": "stuck",
     "no_action": "stuck",
 }
-
-# What differs between two runs with the same outcome: a test runner's time, an object's address.
-_INCIDENTAL = re.compile(r" (?:in \d+\.\d+ ?s|at 0x[0-9a-fA-F]+)")
-
-_Hits = Iterator[tuple[str, str]]  # a rule's name and its message
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class Monitor:
         longest_cycle: int = 10,
         thought_repeats: int = 2,
         idle_replies: int = 3,
+        edit_repeats: int = 3,
         levels: Mapping[str, str] | None = None,
         rules: Iterable[Callable[[TrajectoryStep, str], Signal | None]] = (),
     ) -> None:
@@ -77,6 +78,7 @@ class Monitor:
         require_count("longest_cycle", longest_cycle, 1)
         require_count("thought_repeats", thought_repeats, 2)
         require_count("idle_replies", idle_replies, 1)
+        require_count("edit_repeats", edit_repeats, 1)
         self._levels = _checked_levels(levels or {})
         self._rules = list(rules)
         require(all(map(callable, self._rules)), "rules", "a list of functions", rules)
@@ -84,6 +86,7 @@ class Monitor:
         self._workflow = _Workflow(phase_steps)
         self._repeats = _Repeats(action_repeats, poll_repeats, longest_cycle)
         self._idling = _Idling(idle_replies, thought_repeats)
+        self._patching = Patching(edit_repeats)
         self._phases: list[str] = []
         self._actions: list[int] = []
         self._triggers: Counter[str] = Counter()
@@ -100,13 +103,14 @@ class Monitor:
         activity = self._reader.read(step.action)
         self._phases.append(activity.phase)
         action = step.action.strip() or _turned_down(step.thought)
-        # Hashes, so that a long run's outputs are not kept.
-        outcome = hash((action, _INCIDENTAL.sub("", step.observation.strip())))
+        output = steady(step.observation)
+        outcome = hash((action, output))  # hashes, so that a long run's outputs are not kept
         hits = [*self._idling.check(action, step.thought)]
         if action:
             self._actions.append(hash(action))
             hits += self._repeats.check(action, outcome, activity.waits)
-        hits += self._workflow.check(activity, action, outcome)
+        hits += self._workflow.check(activity, action, output)
+        hits += self._patching.check(activity, action, output)
         signals = [Signal(rule, self._levels[rule], message) for rule, message in hits]
         signals += filter(None, (rule(step, activity.phase) for rule in self._rules))
         self._signals = [signal for signal in signals if signal.level != "off"]
@@ -152,7 +156,7 @@ class _Idling:
         self.replies = 0
         self.thoughts: Counter[int] = Counter()
 
-    def check(self, action: str, thought: str) -> _Hits:
+    def check(self, action: str, thought: str) -> Hits:
         if action:
             self.replies = 0
             self.thoughts.clear()
@@ -176,7 +180,7 @@ class _Repeats:
         self.latest: deque[int] = deque(maxlen=longest)  # newest first
         self.echoes: Counter[int] = Counter()  # n: steps in a row that equal the one n before
 
-    def check(self, action: str, outcome: int, waits: bool) -> _Hits:
+    def check(self, action: str, outcome: int, waits: bool) -> Hits:
         self.since_wait = 0 if waits else self.since_wait + 1
         for length, earlier in enumerate(self.latest, 1):
             self.echoes[length] = self.echoes[length] + 1 if earlier == outcome else 0
@@ -200,18 +204,22 @@ class _Workflow:
         self.most_steps = most_steps
         self.phase, self.steps = "", 0
         self.views: set[int] = set()  # since the last patch
+        self.shown = {hash("")}  # all that it has read
         self.begun = False  # it has looked or patched
         self.unchecked = False  # nothing has run since the last patch
 
-    def check(self, activity: Activity, action: str, outcome: int) -> _Hits:
+    def check(self, activity: Activity, action: str, output: str) -> Hits:
         self.steps = self.steps + 1 if activity.phase == self.phase else 1
         self.phase = activity.phase
+        if self.phase == NAVIGATE:
+            if activity.explores or hash(output) not in self.shown:
+                self.steps = 1  # reading something new is progress
+            if (view := hash((action, output))) in self.views:
+                yield "repeated_view", f"viewed {brief(action)} again, and saw nothing new"
+            self.views.add(view)
+            self.shown.add(hash(output))
         if self.steps % self.most_steps == 0:
             yield "long_phase", f"{self.steps} steps in a row in phase {self.phase}"
-        if self.phase == NAVIGATE:
-            if outcome in self.views:
-                yield "repeated_view", f"viewed {brief(action)} again, and saw nothing new"
-            self.views.add(outcome)
         for deed in activity.deeds:
             if deed == PATCH:
                 if not self.begun:

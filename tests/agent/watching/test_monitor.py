@@ -31,9 +31,16 @@ class AdviceTest(unittest.TestCase):
         self.assertEqual(fired([LOOK, "pytest", EDIT, LOOK, "pytest", "submit"]), [])
 
     def test_each_seventh_step_in_one_phase(self):
-        views = [f"cat {n}.py" for n in range(15)]
+        views = [(f"grep word{n} cart.py", "no match") for n in range(15)]
         self.assertEqual(fired(views, level="advice"), [(7, "long_phase"), (14, "long_phase")])
         self.assertEqual(fired([*views[:6], "pytest", *views[6:12]]), [])
+        self.assertEqual(fired([f"python try{n}.py" for n in range(7)]), [(7, "long_phase")])
+
+    def test_reading_something_new_is_progress(self):
+        self.assertEqual(fired([f"cat {n}.py" for n in range(30)]), [])
+        self.assertEqual(fired([(f"sed -n {n}p cart.py", f"x{n} = 1") for n in range(30)]), [])
+        in_vain = [f"grep word{n} cart.py" for n in range(12)]
+        self.assertEqual(fired([*in_vain[:6], "cat tax.py", *in_vain[6:]]), [(13, "long_phase")])
 
     def test_a_view_is_repeated_only_if_it_shows_the_same(self):
         self.assertEqual(fired([LOOK, "ls", LOOK]), [(3, "repeated_view")])
@@ -140,6 +147,7 @@ class SettingsTest(unittest.TestCase):
             ({"levels": {"no_actions": "off"}}, "did you mean 'no_action'"),
             ({"levels": {"no_action": False}}, "'off'"),
             ({"phase_steps": 0}, "phase_steps"),
+            ({"edit_repeats": 0}, "edit_repeats"),
             ({"action_repeats": "3"}, "action_repeats"),
         ]:
             self.assertRaisesRegex(PlanFormatError, message, Monitor, **settings)
