@@ -31,6 +31,7 @@ from task_planner.decompose import (  # noqa: E402
     topological_sort,
 )
 from task_planner.decompose.scan import Scan  # noqa: E402
+from task_planner.decompose.tokens import estimate_tokens  # noqa: E402
 
 MOST_TOKENS = DecompositionConfig().max_tokens_per_subplan
 MOST_FILES = DecompositionConfig().max_files_per_subplan
@@ -45,6 +46,10 @@ def race(*functions, rounds=3, clock=time.process_time):
             value = function()
             best[index] = min(best[index][0], clock() - start), value
     return best
+
+
+def tokens_of(path):
+    return estimate_tokens(path.read_bytes().decode("utf-8-sig", "replace"))
 
 
 def describe(leaves, tokens, edges):
@@ -107,7 +112,7 @@ def measure_cut(name, source, edges, django_sources):
         lambda: decompose(source, edges=edges),
         lambda: sum(bool(ast.parse(text)) for text in django_sources),
     )
-    tokens = source if edges else {str(file): file.stat().st_size // 4 for file in source}
+    tokens = source if edges else {str(file): tokens_of(file) for file in source}
     leaves, edges = [leaf.files for leaf in result.leaves], edges or result.edges
     print(f"{name}: {seconds:.2f} s, {seconds / parse_seconds:.2f} x ast.parse over Django")
     print(f"  path order  {describe(in_path_order(tokens), tokens, edges)}")
@@ -122,7 +127,7 @@ def measure_scan(package):
     def scan():
         found = Scan()
         found.add_folder(str(package))
-        return found.edges()
+        return found.imports().edges
 
     def module(file):
         return f"{package.name}/{file}"[:-3].removesuffix("/__init__").replace("/", ".")
@@ -145,7 +150,7 @@ def measure_plan(folder):
 
     def review(action, parameters):
         files = parameters["files"]
-        tokens = sum((folder / file).stat().st_size // 4 for file in files)
+        tokens = sum(tokens_of(folder / file) for file in files)
         assert len(files) <= MOST_FILES and (tokens <= MOST_TOKENS or len(files) == 1)
         seen.update(files)
 

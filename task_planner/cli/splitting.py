@@ -36,16 +36,19 @@ def decompose(call: Invocation) -> int:
     config = DecompositionConfig(**{k: v for k, v in settings.items() if v is not None})
     if given.output:
         call.require_replaceable(given.output)  # before a long scan
-    result = split(given.dir, config, progress=_reporter(call.console.err))
+    result = split(given.dir, config, exclude=given.exclude, progress=_reporter(call.console.err))
     call.console.err.flash("")
     for entry in result.skipped:
         if entry.reason == "unreadable":
             call.console.err.say(f"Could not read {entry.path}: {entry.detail}", "warning")
+    for warning in result.warnings:
+        call.console.err.say(f"Imports may be missing: {warning}", "warning")
     if not call.console.wants_json:
         call.console.out.show(_lines(result, given.all))
     saved = {}
     if given.output:
-        saved = call.save_new(result.to_plan(call.planner, given.action or "review_files"))
+        action = given.action or "review_files"
+        saved = call.save_new(result.to_plan(call.planner, action, with_imports=given.with_imports))
     call.console.report(_as_json(result) | saved)
     return exits.SUCCESS
 
@@ -66,7 +69,8 @@ def _reporter(stream: Stream) -> Callable[[int, str], None]:
 def _as_json(result: "Decomposition") -> dict[str, Any]:
     def node(subplan: "Subplan") -> dict[str, Any]:
         below: dict[str, Any] = {"children": [node(child) for child in subplan.children]}
-        below = below if subplan.children else {"files": subplan.files}
+        if not subplan.children:
+            below = {"kind": subplan.kind, "files": subplan.files, "imports": subplan.imports}
         size = {"file_count": len(subplan.files), "tokens": subplan.tokens}
         return {"name": subplan.name, **size, **below}
 
@@ -77,6 +81,8 @@ def _as_json(result: "Decomposition") -> dict[str, Any]:
         "tree": node(result.root),
         "order": [leaf.name for leaf in result.leaves],
         "imports": {"all": len(result.edges), "cut": len(result.cut), "broken": result.broken},
+        "unresolved": result.unresolved,
+        "warnings": result.warnings,
         "oversized": result.oversized,
         "skipped": [entry._asdict() for entry in result.skipped],
         "decisions": result.decisions,
@@ -94,6 +100,11 @@ def _lines(result: "Decomposition", full: bool) -> Iterator[Line]:
         cut, broken = len(result.cut), len(result.broken)
         share = f"{cut:,} of {counted(len(result.edges), 'import')} ({cut / len(result.edges):.0%})"
         yield Line(f"Cut: {share}; {broken:,} of those lead to a later subplan.")
+    if result.unresolved:
+        count = counted(len(result.unresolved), "local import")
+        names = listing(sorted({name for _, name in result.unresolved}), 3)
+        yield Line(f"Not resolved, so in no cut: {count}, of {names}", tone="warning")
+        yield from (Line(f"{a}: {b}", 2, tone="note") for a, b in result.unresolved if full)
     if oversized := result.oversized:
         names = listing(oversized, len(oversized) if full else 10)
         yield Line(f"Over the token bound, so each alone: {names}", tone="warning")
@@ -107,6 +118,8 @@ def _branch(subplan: "Subplan", lead: str, margin: str, full: bool) -> Iterator[
     yield Line(subplan.name, label=lead, right=size)
     if full and not subplan.children:
         yield from (Line(file, label=f"{margin}  ", tone="note") for file in subplan.files)
+        for file in subplan.imports:
+            yield Line(f"imports {file}", label=f"{margin}  ", tone="note")
     for child in subplan.children:
         fork, stem = ("`-- ", "    ") if child is subplan.children[-1] else ("|-- ", "|   ")
         yield from _branch(child, margin + fork, margin + stem, full)

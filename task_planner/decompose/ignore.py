@@ -1,9 +1,13 @@
 """Git's ignore rules, translated into regular expressions."""
 
+import os
+import posixpath
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from itertools import count, groupby
 from typing import NamedTuple
+
+from .paths import upwards
 
 _TOKEN = r"(?s)\\.|\[[!^]?\]?(?:\[:[a-z]+:\]|\\.|[^]\\])*\]?|."
 _CLASS_MEMBER = r"(?s)(\[:[a-z]+:\])|\\?(.)(?:-\\?(.))?"
@@ -59,6 +63,21 @@ class Ignores(NamedTuple):
             if pattern.match(subject, path.rfind("/") + 1 if folder is None else len(folder) + 1):
                 return ignores
         return False
+
+
+class Globs:
+    """Patterns for relative names, such as the user's `exclude`. Git has no say in them."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        lines = (re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+        self._ignores = Ignores().plus("\n".join(lines), "")
+
+    def cover(self, name: str, is_folder: bool = False) -> bool:
+        """Say whether a pattern names this, or a folder above it."""
+        if not self._ignores.rules:
+            return False
+        path = "/" + posixpath.normpath(name.replace(os.sep, "/")).lstrip("/")
+        return any(self._ignores.hides(at, is_folder or at != path) for at in upwards(path) if at)
 
 
 def _parse(text: str, folder: str, any_case: bool) -> Iterator[Rule]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ..base.text import listing
 from ..errors import PlanFormatError
 from ..render.lines import counted
 from .config import DecompositionConfig
@@ -31,6 +32,9 @@ class Decomposition:
     broken: list[tuple[str, str]] = field(repr=False)  # the cut edges that lead to a later leaf
     oversized: list[str] = field(repr=False)  # the files over the token bound
     skipped: list[Skipped] = field(repr=False)
+    # (file, name) for each import that points into the project, but leads to no file
+    unresolved: list[tuple[str, str]] = field(default_factory=list, repr=False)
+    warnings: list[str] = field(default_factory=list, repr=False)  # of unreadable settings
 
     def to_plan(
         self,
@@ -39,27 +43,31 @@ class Decomposition:
         *,
         title: str | None = None,
         parameters: Mapping[str, Any] | None = None,
+        with_imports: bool = False,
         **fields: Any,
     ) -> "TaskPlan":
         """Return an unapproved plan with a step for each leaf, in the order of `leaves`.
 
         A step calls `action` with the leaf's `files` and any other `parameters`, which are all
-        literal. It depends on the earlier leaves that it imports. `fields` are further step
-        fields, such as `idempotent=True`. Raises `PlanFormatError` if there are no files, or if
-        the steps are malformed.
+        literal. It depends on the earlier leaves that it imports. `with_imports` adds the parameter
+        `imports`: the files of other leaves that it imports. `fields` are further step fields,
+        such as `idempotent=True`. Raises `PlanFormatError` if there are no files, or if the steps
+        are malformed.
         """
         if not self.leaves:
             raise PlanFormatError(f"there are no files to plan for ({len(self.skipped)} skipped)")
         parameters = parameters or {}
-        taken = (parameters.keys() & {"files"}) | (fields.keys() & _OWN_FIELDS)
+        own = ("files", "imports") if with_imports else ("files",)
+        taken = (parameters.keys() & own) | (fields.keys() & _OWN_FIELDS)
         if taken:
             raise PlanFormatError(f"to_plan sets {', '.join(sorted(taken))} itself")
         steps = [
             {
                 "step_id": f"step{index + 1}",
-                "description": f"{leaf.name}: {amount(leaf)}",
+                "description": f"{leaf.name}: {amount(leaf)}"
+                + (f"; imports {listing(leaf.imports, 3)}" if leaf.imports else ""),
                 "action": action,
-                "parameters": {"files": leaf.files, **parameters},
+                "parameters": {**{name: getattr(leaf, name) for name in own}, **parameters},
                 "depends_on": [f"step{earlier + 1}" for earlier in sorted(needed)],
                 "literal": True,
                 **fields,
@@ -72,6 +80,8 @@ class Decomposition:
             "config": asdict(self.config),
             "decisions": [dict(decision) for decision in self.decisions],
             "broken": [list(edge) for edge in self.broken],
+            "imports": {f"step{n}": list(leaf.imports) for n, leaf in enumerate(self.leaves, 1)},
+            "unresolved": [list(entry) for entry in self.unresolved],
             "oversized": list(self.oversized),
             "unreadable": [entry.path for entry in self.skipped if entry.reason == "unreadable"],
         }

@@ -1,6 +1,5 @@
 """Reading a folder or a list of files: their tokens, their imports, and what was left out."""
 
-import codecs
 import os
 import stat
 from collections.abc import Callable, Iterable
@@ -8,25 +7,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .git import Repository
-from .ignore import Ignores
-from .imports import PYTHON, SCRIPT, imports_in, resolve
+from .ignore import Globs, Ignores
+from .imports import SOURCES, Imports, imports_in, resolve
+from .kinds import looks_generated
 from .paths import upwards
+from .reading import read_file
+from .tokens import estimate_tokens
 
-_SNIFFED_BYTES = 8000  # as far as git looks for a NUL to call a file binary
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
-_WIDE_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 class Skipped(NamedTuple):
     """A file or folder that is in no subplan."""
 
     path: str
-    reason: str  # "ignored", "binary", "symlink", "special" or "unreadable"
+    reason: str  # "excluded", "ignored", "binary", "symlink", "special" or "unreadable"
     detail: str = ""  # what the system said, if it is unreadable
 
 
@@ -37,21 +32,32 @@ class Scan:
         self,
         count_tokens: Callable[[str], int] | None = None,
         progress: Callable[[int, str], object] | None = None,
+        exclude: Iterable[str] = (),
     ) -> None:
         self.tokens: dict[str, int] = {}
         self.skipped: list[Skipped] = []
+        self.generated: set[str] = set()  # by their text
+        self._exclude = Globs(exclude)
         self._count_tokens = count_tokens
         self._progress = progress
         self._names: dict[str, str] = {}
         self._imports: dict[str, set[str]] = {}
 
-    def edges(self) -> set[tuple[str, str]]:
-        """Return (importer, imported) among the files read."""
-        return {(self._names[a], self._names[b]) for a, b in resolve(self._imports) if a != b}
+    def imports(self) -> Imports:
+        """Return the imports among the files read."""
+        return resolve(self._imports, self._names)
+
+    def excludes(self, name: str, is_folder: bool = False) -> bool:
+        """Skip a file or folder if the user's patterns name it, and say so."""
+        if covered := self._exclude.cover(name, is_folder):
+            self.skipped.append(Skipped(name + "/" * is_folder, "excluded"))
+        return covered
 
     def add_files(self, names: Iterable[str]) -> None:
         """Read the named files, whatever git thinks of them. Of two spellings, one is kept."""
         for path, name in {_absolute(name): name for name in sorted(names, reverse=True)}.items():
+            if self.excludes(name):
+                continue
             try:
                 is_file = stat.S_ISREG(os.stat(path).st_mode)
             except OSError as error:
@@ -96,6 +102,8 @@ class Scan:
         except OSError as error:
             self._unreadable(name, error)
             return False
+        if self.excludes(name, is_folder):
+            return False
         if ignores.hides(path, is_folder):
             self.skipped.append(Skipped(name + "/" * is_folder, "ignored"))
         elif is_link:
@@ -109,19 +117,23 @@ class Scan:
         return False
 
     def _add_file(self, path: str, name: str) -> None:
-        is_source = path.endswith(PYTHON + SCRIPT)
+        is_source = path.endswith(SOURCES)
         try:
-            content = _read(path, whole=is_source or self._count_tokens is not None)
+            content = read_file(path, whole=is_source or self._count_tokens is not None)
         except OSError as error:
             self._unreadable(name, error)
             return
         if content is None:
             self.skipped.append(Skipped(name, "binary"))
             return
-        text, size = content
-        self.tokens[name] = self._count_tokens(text) if self._count_tokens else size // 4
+        text, share = content
+        count = self._count_tokens
+        self.tokens[name] = count(text) if count else int(estimate_tokens(text) / share)
         self._names[path] = name
-        self._imports[path] = imports_in(path, text) if is_source else set()
+        if looks_generated(name, text):
+            self.generated.add(name)
+        if is_source:
+            self._imports[path] = imports_in(path, text)
         if self._progress:
             self._progress(len(self.tokens), name)
 
@@ -156,7 +168,7 @@ class Scan:
 
     def _text(self, path: str, name: str = "") -> str:
         try:
-            content = _read(path, whole=True) if os.path.isfile(path) else None
+            content = read_file(path, whole=True) if os.path.isfile(path) else None
         except OSError as error:
             self._unreadable(name or path, error)
             return ""
@@ -172,16 +184,3 @@ def _absolute(name: str) -> str:
 
 def _is_link(path: str) -> bool:
     return os.path.normcase(os.path.realpath(path)) != os.path.normcase(path)
-
-
-def _read(path: str, *, whole: bool) -> tuple[str, int] | None:
-    """Return a file's text ("" unless `whole`) and its size in bytes, or None if it is binary."""
-    with open(path, "rb", buffering=0) as file:
-        data = file.read(_SNIFFED_BYTES)
-        wide = next((name for mark, name in _WIDE_ENCODINGS.items() if data.startswith(mark)), None)
-        if not wide and b"\0" in data:
-            return None
-        if not whole:
-            return "", file.seek(0, os.SEEK_END)
-        data += file.readall()
-    return data.decode(wide or "utf-8-sig", "replace"), len(data)

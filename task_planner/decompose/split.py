@@ -2,20 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
+from ..base.arguments import require
 from ..base.text import brief
 from ..errors import PlanFormatError
+from ..render.lines import counted
 from .config import DecompositionConfig
+from .kinds import CODE, kind_of
 from .order import run_order
 from .packing import Sizes, index_of
-from .paths import language_of, upwards
+from .paths import Place, folders_of, language_of, shared_start, upwards
 from .result import Decomposition, amount
 from .scan import Scan, Skipped
 from .strategies import STRATEGIES, Edges
-from .tree import grow_tree, home_of
+from .tree import Subplan, contents_of, grow_tree, home_of
 
 Name = str | os.PathLike[str]
 
@@ -25,13 +28,15 @@ def decompose(
     config: DecompositionConfig | None = None,
     *,
     edges: Iterable[tuple[Name, Name]] | None = None,
+    exclude: Name | Iterable[Name] | None = None,
     count_tokens: Callable[[str], int] | None = None,
     progress: Callable[[int, str], object] | None = None,
 ) -> Decomposition:
     """Split a folder, a list of files, or tokens by path into subplans within the bounds.
 
     Each file is in exactly one leaf, or in `skipped`. `edges` are (importer, imported), in
-    addition to those found by reading. `count_tokens(text)` replaces the estimate of bytes / 4.
+    addition to those found by reading. `exclude` holds patterns, as in a `.gitignore`.
+    `count_tokens(text)` replaces the estimate, which errs on the high side.
     `progress(count, name)` is called after each file that is read.
 
     Raises `OSError` if the folder cannot be listed, and `PlanFormatError` for a bad token count
@@ -40,28 +45,41 @@ def decompose(
     config = DecompositionConfig() if config is None else config
     if not isinstance(config, DecompositionConfig):
         raise PlanFormatError(f"config must be a DecompositionConfig, not {brief(config)}")
-    scan = Scan(count_tokens, progress)
+    scan = Scan(count_tokens, progress, _patterns(exclude))
     name = _read(source, scan)
     sizes = Sizes(_checked_tokens(scan.tokens), config)
-    known = _checked_edges(chain(scan.edges(), () if edges is None else edges), sizes, scan.skipped)
+    found = scan.imports()
+    known = _checked_edges(chain(found.edges, () if edges is None else edges), sizes, scan.skipped)
     strategy = config.strategy
     if strategy == "auto":
         strategy = "dependency" if known else "directory"
 
     oversized = [file for file, n in sizes.tokens.items() if n > config.max_tokens_per_subplan]
-    groups = _in_run_order(_group(strategy, oversized, known, sizes), known)
-    places = [home_of(files, sizes) for files in groups]
-    if strategy == "language" and len(groups) > 1:
-        places = [(language_of(g[0]), *place) for g, place in zip(groups, places, strict=True)]
-    root, leaves = grow_tree(name, groups, places, sizes)
+    kinds = _kinds(sizes.tokens, scan.generated)
+    groups = _in_run_order(_group(strategy, kinds, known, sizes), known)
+    leaves, places = [], []
+    for number, files in enumerate(groups, 1):
+        kind = kinds[files[0]]
+        labels: Place = () if kind == CODE else (kind,)
+        if strategy == "language" and len(groups) > 1 and not labels:
+            labels = (language_of(files[0]),)
+        title = ": ".join([*labels, contents_of(files, sizes, name)]).removesuffix(f": {name}")
+        leaves.append(Subplan(f"{title} #{number}", files, sizes.total(files), kind=kind))
+        places.append((*labels, *home_of(files, sizes)))
+    root = grow_tree(name, leaves, places, sizes)
 
     leaf_of = index_of(groups)
     cut = [edge for edge in known if leaf_of[edge[0]] != leaf_of[edge[1]]]
     broken = [edge for edge in cut if leaf_of[edge[0]] < leaf_of[edge[1]]]
+    for index, imported in sorted({(leaf_of[a], b) for a, b in cut}):
+        leaves[index].imports.append(imported)
     skipped = sorted(set(scan.skipped))
     result = Decomposition(
         root, leaves, config, strategy, [], known, cut, broken, oversized, skipped
     )
+    # A bundle still names the files that it was made from, which says nothing about the project.
+    result.unresolved = sorted(entry for entry in found.unresolved if kinds[entry[0]] == CODE)
+    result.warnings = sorted(found.warnings)
     result.decisions += [_strategy_choice(result), *_subplan_spawns(result, leaf_of)]
     return result
 
@@ -75,7 +93,8 @@ def _read(source: object, scan: Scan) -> str:
         for path, tokens in source.items():
             if (name := _name(path)) in scan.tokens:
                 raise PlanFormatError(f"{brief(name)} is given twice")
-            scan.tokens[name] = tokens
+            if not scan.excludes(name):
+                scan.tokens[name] = tokens
     elif isinstance(source, Iterable):
         scan.add_files(map(_name, source))
     else:
@@ -88,6 +107,17 @@ def _name(path: object) -> str:
     if not isinstance(name, str) or not name or "\0" in name:
         raise PlanFormatError(f"expected a path, not {brief(path)}")
     return name
+
+
+def _patterns(exclude: Name | Iterable[Name] | None) -> list[str]:
+    if exclude is None:
+        return []
+    patterns = (
+        [*exclude] if isinstance(exclude, Iterable) and not isinstance(exclude, str) else [exclude]
+    )
+    for pattern in patterns:
+        require(isinstance(pattern, str | os.PathLike), "exclude", "patterns of text", pattern)
+    return [p if isinstance(p, str) else _name(p).replace(os.sep, "/") for p in patterns]
 
 
 def _checked_tokens(tokens: dict[str, int]) -> dict[str, int]:
@@ -123,16 +153,32 @@ def _checked_edges(edges: Iterable[object], sizes: Sizes, skipped: list[Skipped]
     return [(a, b) for a, targets in imports.items() for b in sorted(set(targets))]
 
 
-def _group(strategy: str, oversized: list[str], edges: Edges, sizes: Sizes) -> list[list[str]]:
-    alone = set(oversized)
-    files = [file for file in sizes.tokens if file not in alone]
-    small = len(files) < sizes.config.min_files_per_subplan
-    # Splitting a set that fits would gain nothing, except to keep its languages apart.
-    if sizes.fits(files) and (small or strategy != "language"):
-        groups = [files] if files else []
-    else:
-        groups = STRATEGIES[strategy].group(files, edges, sizes)
-    return sorted([sorted(group) for group in groups] + [[file] for file in oversized])
+def _kinds(files: Collection[str], generated: set[str]) -> dict[str, str]:
+    """The folders that hold every file say nothing: a project may itself lie in `vendor/`."""
+    places = [folders_of(file) for file in files]
+    above = len(shared_start(places))
+    return {
+        file: kind_of(place[above:], os.path.basename(file), file in generated)
+        for file, place in zip(files, places, strict=True)
+    }
+
+
+def _group(strategy: str, kinds: dict[str, str], edges: Edges, sizes: Sizes) -> list[list[str]]:
+    groups: list[list[str]] = []
+    apart: dict[str, list[str]] = {}
+    for file, kind in kinds.items():
+        if sizes.tokens[file] > sizes.config.max_tokens_per_subplan:
+            groups.append([file])
+        else:
+            apart.setdefault(kind, []).append(file)
+    for files in apart.values():
+        small = len(files) < sizes.config.min_files_per_subplan
+        # Splitting a set that fits would gain nothing, except to keep its languages apart.
+        if sizes.fits(files) and (small or strategy != "language"):
+            groups.append(files)
+        else:
+            groups += STRATEGIES[strategy].group(files, edges, sizes)
+    return sorted(map(sorted, groups))
 
 
 def _in_run_order(groups: list[list[str]], edges: Edges) -> list[list[str]]:
@@ -153,6 +199,8 @@ def _strategy_choice(result: Decomposition) -> dict[str, str]:
             f"; it cuts {len(result.cut):,} of {len(result.edges):,} imports, of which"
             f" {len(result.broken):,} point to a later subplan because of cycles"
         )
+    if result.unresolved:
+        reason += f"; {counted(len(result.unresolved), 'local import')} could not be resolved"
     return {"kind": "strategy_choice", "subject": result.strategy, "reason": reason}
 
 
@@ -166,6 +214,8 @@ def _subplan_spawns(result: Decomposition, leaf_of: dict[str, int]) -> Iterable[
             reason = "one file that is over the token bound by itself"
         elif leaf is result.root:
             reason = "everything fits in one subplan"
+        elif leaf.kind != CODE:
+            reason = f"{leaf.kind}, kept apart from code"
         else:
             reason = STRATEGIES[result.strategy].reason
         if cut[index]:

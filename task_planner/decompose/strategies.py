@@ -16,6 +16,7 @@ Links = dict[str, dict[str, int]]  # the edges between a file and each neighbour
 # Parts for each full leaf's worth of files, and moves to try. The first attempt packs tightly.
 # The second has room for clusters that fill half a leaf; where those exist they are easy to find.
 _ATTEMPTS = ((1.1, 1_000_000), (2.0, 100_000))
+_TIES = 4  # to the next files of a package; to all of them would be quadratic
 
 
 def by_directory(files: list[str], edges: Edges, sizes: Sizes) -> list[list[str]]:
@@ -66,6 +67,7 @@ def by_dependency(files: list[str], edges: Edges, sizes: Sizes) -> list[list[str
     for a, b in edges:
         if a in links and b in links:
             links[a][b] = links[b][a] = links[a].get(b, 0) + 1
+    _tie_go_packages(links)
     islands, mainland = [], []
     for group in components(links):
         if sizes.fits(group):
@@ -77,6 +79,20 @@ def by_dependency(files: list[str], edges: Edges, sizes: Sizes) -> list[list[str
     _place_by_folder([island for island in islands if len(island) > 1], packer)
     _place_by_folder([island for island in islands if len(island) == 1], packer)
     return packer.leaves()
+
+
+def _tie_go_packages(links: Links) -> None:
+    """The files of a Go package use each other with no import, so link them more firmly still."""
+    packages: dict[Place, list[str]] = {}
+    for file in links:
+        if file.endswith(".go"):
+            packages.setdefault(folders_of(file), []).append(file)
+    imports = {file: len(links[file]) for files in packages.values() for file in files}
+    for files in packages.values():
+        for index, a in enumerate(files):
+            for b in files[index + 1 : index + 1 + _TIES]:
+                weight = 1 + (imports[a] + imports[b]) // min(_TIES, len(files) - 1)
+                links[a][b] = links[b][a] = links[a].get(b, 0) + weight
 
 
 def _place_by_folder(islands: list[list[str]], packer: Packer) -> None:

@@ -120,7 +120,7 @@ class Decompose(CliTest):
         for folder in ("src/a", "src/b"):
             os.makedirs(folder)
             for name in "xy":
-                self.write(f"{folder}/{name}.txt", "four" * 100)
+                self.write(f"{folder}/{name}.txt", "1" * 76 + ".")
 
     def test_the_tree_and_its_plan(self):
         done = self.cli("decompose", "src", "--max-tokens", "200", "-o", "plan.json")
@@ -132,9 +132,21 @@ class Decompose(CliTest):
         tree = self.cli("decompose", "src", "--max-files", "2", "--json").json["tree"]
         self.assertEqual([child["files"] for child in tree["children"]], files)
 
+    def test_exclusions_imports_and_what_is_not_resolved(self):
+        self.write("src/a/m.ts", 'import "../b/n"; import "@/gone"')
+        self.write("src/b/n.ts", "")
+        self.write("src/tsconfig.json", "{,")
+        options = ["--exclude", "*.txt", "--exclude", "*.json", "--max-files", "1"]
+        done = self.cli("decompose", "src", *options, "--all", "--with-imports", "-o", "plan.json")
+        self.assertRegex(done.out, r"(?s)imports b/n.ts.*1 local import, of @/gone.*5 excluded")
+        self.assertIn("tsconfig.json: line 1", done.err)
+        self.assertEqual([s.parameters["imports"] for s in self.stored().steps], [[], ["b/n.ts"]])
+        report = self.cli("decompose", "src", *options, "--json").json
+        self.assertEqual(report["unresolved"], [["a/m.ts", "@/gone"]])
+
     def test_a_tiny_count_is_not_taken_for_padding(self):
         (self.folder / "tiny").mkdir()
-        (self.folder / "tiny" / "a.txt").write_text("12345678")
+        (self.folder / "tiny" / "a.txt").write_text("1")
         self.assertRegex(self.cli("decompose", "tiny").out, r"1 file +2 tokens\n")
 
     def test_a_long_scan_shows_progress(self):

@@ -1,3 +1,4 @@
+import itertools
 import random
 import unittest
 
@@ -31,6 +32,40 @@ class GraphTest(unittest.TestCase):
             reach = {node: reachable(graph, node) for node in graph}
             groups = {tuple(sorted(b for b in reach[a] if a in reach[b])) for a in graph} - {()}
             self.assertEqual(detect_cycles(graph), sorted(map(list, groups)))
+
+    def test_paths_are_every_cycle_once(self):
+        chance = random.Random(2)
+        for _ in range(150):
+            graph = {a: chance.choices(range(6), k=chance.randrange(5)) for a in range(6)}
+            expected = [
+                [*path, path[0]]
+                for length in range(1, 7)
+                for path in itertools.permutations(graph, length)
+                if path[0] == min(path) and path[0] in graph[path[-1]]
+                if all(b in graph[a] for a, b in itertools.pairwise(path))
+            ]
+            paths = detect_cycles(graph, max_paths=1000)
+            self.assertCountEqual(paths, expected)
+            backwards = {a: graph[a][::-1] for a in reversed(graph)}
+            self.assertEqual(detect_cycles(backwards, max_paths=3), paths[:3])
+
+    def test_paths_are_bounded_and_a_dense_group_hides_no_other(self):
+        graph = {a: [b for b in range(60) if b != a] for a in range(60)} | {98: [99], 99: [98]}
+        paths = detect_cycles(graph, max_paths=50)
+        self.assertEqual((len(paths), paths[:2]), (50, [[0, 1, 0], [98, 99, 98]]))
+        ring = {a: [(a + 1) % DEEP] for a in range(DEEP)}
+        self.assertEqual(detect_cycles(ring, max_paths=5), [[*range(DEEP), 0]])
+        with self.assertRaisesRegex(PlanFormatError, "max_paths must be"):
+            detect_cycles(graph, max_paths=-1)
+
+    def test_a_closure_of_bounded_size_keeps_the_nearest(self):
+        graph, cache = {"r": ["z", "y"], "y": ["b", "a"], "a": ["r"]}, {}
+        for size in range(7):
+            closure = compute_closure(graph, ["r"], max_size=size, cache=cache)
+            self.assertEqual((closure, closure.truncated), (set("ryzab"[:size]), size < 5))
+        self.assertEqual(compute_closure(graph, ["r"], cutoff=1, max_size=4), set("ryz"))
+        with self.assertRaisesRegex(PlanFormatError, "max_size must be"):
+            compute_closure(graph, ["r"], max_size="3")
 
     def test_sort_puts_dependencies_first_whatever_the_input_order(self):
         for graph in random_graphs():

@@ -42,6 +42,19 @@ class PlanTest(FolderTest):
         self.assertCountEqual(kept + result.broken, edges)
         self.assertEqual(plan.metadata["decomposition"]["broken"], [list(result.broken[0])])
 
+    def test_each_step_lists_what_it_imports_from_other_leaves(self):
+        edges = [("a/1", "a/2"), ("a/1", "b/1"), ("a/2", "b/1"), ("a/2", "b/2"), ("b/1", "a/1")]
+        bounds = DecompositionConfig(max_files_per_subplan=2, strategy="directory")
+        result = decompose(dict.fromkeys(["a/1", "a/2", "b/1", "b/2"], 1), bounds, edges=edges)
+        expected = [["a/1"], ["b/1", "b/2"]]
+        self.assertEqual([leaf.imports for leaf in result.leaves], expected)
+        plan = result.to_plan(TaskPlanner(), with_imports=True)
+        self.assertEqual([call[1]["imports"] for call in self.run_plan(plan)], expected)
+        self.assertEqual(list(plan.metadata["decomposition"]["imports"].values()), expected)
+        self.assertIn("imports b/1, b/2", plan.steps[1].description)
+        with self.assertRaisesRegex(PlanFormatError, "sets imports itself"):
+            result.to_plan(TaskPlanner(), parameters={"imports": 1}, with_imports=True)
+
     def test_names_stay_data(self):
         names = ["${a.result}", "${step1.result}/x", "a\n\x1b[2J/b", "caf\udce9/c"]
         plan = decompose(dict.fromkeys(names, 1), ONE_FILE_EACH).to_plan(TaskPlanner())

@@ -17,9 +17,9 @@ def reasons(result):
 
 
 class ScanTest(FolderTest):
-    def test_tokens_are_a_quarter_of_the_bytes_unless_counted_otherwise(self):
+    def test_tokens_are_estimated_unless_counted_otherwise(self):
         self.write({"a.md": "é " * 8000, "b.py": "x = 1234\n"})
-        self.assertEqual(decompose(self.folder).root.tokens, 6000 + 2)
+        self.assertEqual(decompose(self.folder).root.tokens, 32_960 + 9)
         words = decompose(self.folder, count_tokens=lambda text: len(text.split()))
         self.assertEqual(words.root.tokens, 8000 + 3)
 
