@@ -1,10 +1,10 @@
-"""Kill real runs at random moments, and race processes on one file. Needs POSIX.
+"""Kill real runs at random moments, harm their files, and race processes on one. Needs POSIX.
 
-    python benchmarks/crash.py [--kills 1000] [--races 100] [--seed 0]
+    python benchmarks/crash.py [--kills 1000] [--harms 1000] [--races 100] [--seed 0]
 
 Each step appends its name to a ledger, which is the truth that a person would look up.
-It exits with 1 if an effect is missing or repeated, a file is unreadable, or a step that was
-not in flight needed `resolve_step`.
+It exits with 1 if an effect is missing or repeated, a file is unreadable, a second runner gets
+in, or a step that was not in flight needed `resolve_step` although the journal was whole.
 """
 
 import argparse
@@ -36,6 +36,7 @@ class Trial:
         steps = [{"description": "Pay", "action": "pay", "depends_on": []}] * STEPS
         planner.save_plan(planner.create_plan("Pay", "", steps), self.path)
         planner.approve_plan(self.path)
+        self.journal, self.lock = Path(f"{self.path}.journal"), Path(f"{self.path}.lock")
 
     def pay(self, action, parameters):
         with open(self.ledger, "a") as ledger:
@@ -55,11 +56,14 @@ class Trial:
             traceback.print_exc()
         os._exit(1)
 
-    def resolve(self):
+    def resolve(self, journal_is_whole=True):
         """Settle the unknown steps from the ledger, and return how many there were."""
         plan, paid = planner.load_plan(self.path), self.ledger.read_text().split()
         unknown = [step.step_id for step in plan.steps if step.status == "unknown"]
-        check(len(unknown) <= self.workers, f"{unknown} were not all in flight")
+        check(
+            len(unknown) <= self.workers or not journal_is_whole,
+            f"{unknown} were not all in flight",
+        )
         for step_id in unknown:
             planner.resolve_step(self.path, step_id, done=step_id in paid)
         return len(unknown)
@@ -94,6 +98,57 @@ def kill_until_finished(trial, rng, span, totals):
         span *= 1.03
 
 
+def replace(path, data):
+    path.with_name("new").write_bytes(data)
+    os.replace(path.with_name("new"), path)
+
+
+def older(path, rng):
+    lines = path.read_bytes().splitlines(keepends=True)
+    return b"".join(lines[: rng.randint(0, len(lines))])
+
+
+# Between two writes, an older journal together with a lost lock file is past the stated limit.
+HARMS = {
+    "lock removed": lambda t, rng: t.lock.unlink(),
+    "lock replaced": lambda t, rng: replace(t.lock, t.lock.read_bytes()),
+    "journal removed": lambda t, rng: t.journal.unlink(),
+    "journal replaced": lambda t, rng: replace(t.journal, t.journal.read_bytes()),
+    "journal replaced by an older one": lambda t, rng: replace(t.journal, older(t.journal, rng)),
+    "journal cut short in place": lambda t, rng: t.journal.write_bytes(older(t.journal, rng)),
+    "lock and journal removed": lambda t, rng: (t.lock.unlink(), t.journal.unlink()),
+    "plan file replaced": lambda t, rng: replace(t.path, t.path.read_bytes()),
+}
+
+
+def harm(trial, rng, totals):
+    """Freeze a run at a random moment, harm its files, and send in a second runner.
+
+    The run is then killed at once, killed a moment later, or left to finish.
+    """
+    pid, steps = trial.start(), rng.randrange(1, STEPS)
+    while trial.ledger.read_text().count("\n") < steps:
+        time.sleep(0.0002)
+    time.sleep(rng.uniform(0, 0.001))
+    os.kill(pid, signal.SIGSTOP)
+    if not os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1]):
+        return
+    fate = rng.choice(["killed at once", "killed later", "left to finish"])
+    if trial.lock.exists():
+        kind = rng.choice(list(HARMS))
+        HARMS[kind](trial, rng)
+        check(wait(trial.start()) in (10, 11), f"a second runner got in: {kind}")
+        totals.update(["harms", f"harms: {kind}", f"harmed runs {fate}"])
+    if fate != "killed at once":
+        os.kill(pid, signal.SIGCONT)
+        time.sleep(rng.uniform(0, 0.002))
+    if fate != "left to finish":
+        os.kill(pid, signal.SIGKILL)
+    check(wait(pid) in (0, -signal.SIGKILL), "a harmed run failed")
+    totals["steps resolved after harm"] += trial.resolve(journal_is_whole=fate == "left to finish")
+    check(wait(trial.start()) in (0, 10), "the resume of a harmed run failed")
+
+
 def race(trial, totals):
     gate, opener = os.pipe()
     pids = [trial.start(gate) for _ in range(RACERS)]
@@ -107,21 +162,23 @@ def race(trial, totals):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in (("--kills", 1000), ("--races", 100), ("--seed", 0)):
+    for name, default in (("--kills", 1000), ("--harms", 1000), ("--races", 100), ("--seed", 0)):
         parser.add_argument(name, type=int, default=default)
     options = parser.parse_args()
     logging.getLogger("task_planner").setLevel(logging.ERROR)
     rng, totals, span = random.Random(options.seed), Counter(), 0.04
-    while totals["kills"] < options.kills or totals["races"] < options.races:
+    while any(totals[name] < getattr(options, name) for name in ("kills", "harms", "races")):
         with tempfile.TemporaryDirectory() as folder:
             trial = Trial(folder, workers=rng.choice([1, 1, 3]))
             if totals["kills"] < options.kills:
                 span = kill_until_finished(trial, rng, span, totals)
+            elif totals["harms"] < options.harms:
+                harm(trial, rng, totals)
             else:
                 race(trial, totals)
             trial.check_finished()
             totals["trials, each effect exactly once"] += 1
-    for name, count in totals.items():
+    for name, count in sorted(totals.items()):
         print(f"{count:6} {name}")
 
 

@@ -3,28 +3,58 @@
 import hashlib
 import hmac
 import json
+import re
 from typing import Any
 
 from ..errors import PlanFormatError, Refusal
-from .files import is_torn
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _SEAL = ',"hash":"'
+_PLAN = ',"plan":'
+
+
+def whole_lines(text: str) -> str:
+    """Drop a last record that was cut off, and end a whole one with its newline."""
+    end = text.rfind("\n") + 1
+    try:
+        return text + "\n" if isinstance(json.loads(text[end:]), dict) else text[:end]
+    except (ValueError, RecursionError):
+        return text[:end]
+
+
+def last_seal(text: str) -> str:
+    """Return the end of the last record, which names its plan and holds its hash."""
+    return text[text.rfind(_PLAN) :].strip()
+
+
+def seals(text: str) -> set[str]:
+    """Return the hashes of the records, without checking them."""
+    return set(re.findall(_SEAL + '([0-9a-f]{64})"', text))
+
+
+def is_damaged(text: str) -> bool:
+    try:
+        Journal(text, "", None, "")
+    except PlanFormatError:
+        return True
+    return False
 
 
 class Journal:
-    """The records of one plan in a journal, which may hold those of earlier plans too."""
+    """The records of one plan in a journal, which may hold those of earlier plans too.
 
-    def __init__(self, text: str, task_id: str, key: bytes | None, source: str) -> None:
+    `last` is the seal of a record that is known to have been written.
+    """
+
+    def __init__(
+        self, text: str, task_id: str, key: bytes | None, source: str, last: str = ""
+    ) -> None:
         self._key = key
         self._source = f"the journal of {source}"
-        self._suffix = f',"plan":{_encode(task_id)}'
+        self._suffix = _PLAN + _encode(task_id)
         self._last_hash = ""
         self._lines: list[tuple[int, str]] = []
-        lines = text.split("\n")
-        if is_torn(lines[-1]):
-            lines.pop()
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(whole_lines(text).split("\n"), 1):
             if line := line.strip():
                 body, _, seal = line.rpartition(_SEAL)
                 self._last_hash = self._chain(body)
@@ -33,6 +63,7 @@ class Journal:
                 if body.endswith(self._suffix):
                     self._lines.append((number, line))
         self.length = len(self._lines)  # how many of the plan's events it holds
+        self.cut_short = last.startswith(self._suffix + _SEAL) and last not in text
 
     def events_after(self, history: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Check that `history` and the journal agree, and return the events that it lacks."""

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from ..base.text import brief
 from ..errors import PlanFormatError, PlanLockedError, Refusal
 from ..plan.fold import Fold, recover
-from ..plan.plan import TaskPlan, live
+from ..plan.plan import TaskPlan, TaskStatus, live
 from ..plan.signing import check_signature, sign
 from .files import FileStore
 from .journal import Journal
@@ -52,7 +52,7 @@ class Loaded(NamedTuple):
 
     @property
     def journalled(self) -> bool:
-        return self.journal.length == len(self.plan.history)
+        return self.journal.length == len(self.plan.history) and not self.journal.cut_short
 
 
 def open_store(location: Location) -> PlanStore:
@@ -95,13 +95,14 @@ def writing(store: PlanStore) -> Iterator[None]:
 def load(store: PlanStore, key: bytes | None) -> Loaded:
     """Read the plan, and apply the journal's later events."""
     name = _name(store)
+    last = store.last_seal() if isinstance(store, FileStore) else ""  # read before the journal
     text, lines = store.load()
     if text is None:
         raise FileNotFoundError(errno.ENOENT, "No such plan", name)
     plan = parse_plan(text, name)
     live(plan).source = store
     trusted = check_signature(plan, key)
-    journal = Journal(lines, plan.task_id, key, name)
+    journal = Journal(lines, plan.task_id, key, name, last)
     if later := journal.events_after(plan.history):
         if plan.status != "running" and any("step_id" in event for event in later):
             logger.warning(
@@ -119,6 +120,8 @@ def load(store: PlanStore, key: bytes | None) -> Loaded:
                 ) from None
         trusted = trusted or any(event["type"] == "approved" for event in later)
         plan.signature = sign(plan, key) if key and trusted else plan.signature
+    if journal.cut_short:  # even a plan file from before the run must then be recovered
+        plan.status = TaskStatus.RUNNING
     return Loaded(plan, journal, trusted)
 
 

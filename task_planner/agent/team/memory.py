@@ -14,7 +14,7 @@ from ...base.arguments import require, require_count
 from ...base.jsontext import read_text
 from ...base.text import brief, visible
 from ...errors import PlanError, PlanFormatError, PlanLockedError
-from ...storage.files import write_atomically
+from ...storage.disk import write_atomically
 from ...storage.lock import file_lock
 from .notefile import NoteFile
 
