@@ -257,7 +257,8 @@ class TaskPlanner:
         require(is_wide, "width", "40 columns or more", width)
         context = context_of(self)
         plan = context.view(plan)
-        return render.render_plan(plan, self.assess_plan(plan), format, width, context.kinds)
+        report = self.assess_plan(plan)
+        return render.render_plan(plan, report, format, width, context.kinds, context.tools)
 
     def diff_plans(self, old: PlanOrPath, new: PlanOrPath) -> str:
         """Return what differs between two plans, as text."""

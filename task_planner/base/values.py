@@ -3,14 +3,12 @@
 import dataclasses
 import datetime
 import enum
-import gc
 import hashlib
 import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, Set, ValuesView
-from contextlib import contextmanager
 from typing import Any
 
 from .text import brief
@@ -35,27 +33,6 @@ canonical = json.JSONEncoder(
 def digest(value: Any) -> str:
     """Return the SHA-256 of a value's canonical JSON."""
     return hashlib.sha256(canonical(value).encode()).hexdigest()
-
-
-def batches(items: list[Any]) -> Iterator[list[Any]]:
-    """Cut a list into pieces that are quick to encode, and small to hold."""
-    return (items[start : start + 1000] for start in range(0, len(items), 1000))
-
-
-@contextmanager
-def no_collection() -> Iterator[None]:
-    """Pause the cycle collector while many objects are made, none of which is garbage.
-
-    It would scan them all again and again, which doubles the time for a step of a long plan.
-    """
-    was_on = gc.isenabled()
-    try:
-        if was_on:  # else another thread may be about to turn it on, and must have the last word
-            gc.disable()
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def clone(value: Any) -> Any:

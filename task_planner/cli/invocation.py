@@ -58,8 +58,9 @@ class Invocation:
         return replace(report, findings=findings)
 
     def screen(self, plan: TaskPlan, report: Report) -> Screen:
-        full, kinds = getattr(self.arguments, "all", False), self.context.kinds
-        return Screen(plan, report, full=full, kinds=kinds, trusted=self.context.trusts(plan))
+        full, context = getattr(self.arguments, "all", False), self.context
+        known: dict[str, Any] = {"kinds": context.kinds, "tools": context.tools}
+        return Screen(plan, report, full=full, trusted=context.trusts(plan), **known)
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
         return self.planner.get_execution_summary(plan) | {"title": Veil(plan)(plan.title)}

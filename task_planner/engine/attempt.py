@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any, Protocol
 
+from ..base.coroutines import Deferred
 from ..base.values import digest
 from .replies import Reply as Reply
 from .replies import describe as describe
@@ -101,6 +102,8 @@ def perform(job: Job, can_await: bool = False) -> Reply:
     try:
         _by_parameters[id(job.parameters)] = job.current
         value = context.run(job.executor, job.action, job.parameters)
+        if type(value) is Deferred and not can_await:
+            value = context.run(value.wait)
     except BaseException as error:
         failure = error
     _by_parameters.pop(id(job.parameters), None)

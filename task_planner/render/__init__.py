@@ -6,6 +6,7 @@ from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from ..plan.plan import TaskPlan
 from ..safety.findings import Report
+from ..schema.tools import Tool
 from .diff import compare, diff_lines
 from .lines import Page
 from .markdown import as_markdown
@@ -22,6 +23,7 @@ def render_plan(
     format: str = "text",
     width: int | None = None,
     kinds: Mapping[str, dict[str, str]] | None = None,
+    tools: Mapping[str, Tool] | None = None,
 ) -> str:
     """Return the review screen. Raises `PlanFormatError` for a format that is not known.
 
@@ -31,7 +33,7 @@ def render_plan(
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS)
         raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
-    screen = Screen(plan, report, kinds=kinds)
+    screen = Screen(plan, report, kinds=kinds, tools=tools)
     return Page(width).format(screen.lines()) if format == "text" else as_markdown(screen)
 
 

@@ -9,6 +9,7 @@ from ..plan.events import Standing
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
+from ..schema.tools import Tool
 from .lines import Line, counted
 from .steps import TROUBLED, StepCards, finding_lines
 from .values import Veil, name_text, prose_lines
@@ -33,6 +34,7 @@ class Screen:
         *,
         full: bool = False,
         kinds: Mapping[str, dict[str, str]] | None = None,
+        tools: Mapping[str, Tool] | None = None,
         trusted: bool = True,
     ) -> None:
         self.plan = plan
@@ -42,7 +44,7 @@ class Screen:
         # Steps that were edited into something else than steps have no effects, only findings.
         self.steps = plan.steps if report.effects else []
         self._veil = Veil(plan)
-        self.cards = StepCards(plan, self.steps, report, self._veil, full, kinds or {})
+        self.cards = StepCards(plan, self.steps, report, self._veil, full, kinds or {}, tools or {})
 
     def lines(self) -> list[Line]:
         return [*self.body(), Line(), *self.totals()]

@@ -16,6 +16,7 @@ from ..plan.step import Step, is_done
 from ..readers.words import split_words
 from ..safety.findings import Finding, Report
 from ..safety.parts import Layout
+from ..schema.tools import Tool
 from .lines import Line, counted
 from .values import Veil, call_lines, fits, name_text, prose_lines, value_lines, value_text
 
@@ -33,6 +34,7 @@ class StepCards:
         veil: Veil,
         full: bool,
         kinds: Mapping[str, dict[str, str]],
+        tools: Mapping[str, Tool],
     ) -> None:
         self.numbers = {step.step_id: number for number, step in enumerate(steps, 1)}
         self._steps = {step.step_id: step for step in steps}
@@ -40,6 +42,7 @@ class StepCards:
         self._veil = veil
         self._full = full
         self._kinds = kinds
+        self._tools = tools
         self._pause = Standing(plan.history).pause or {}
         self._with_state = bool(steps) and has_progress(plan)
         self._digits = len(str(len(steps)))
@@ -95,8 +98,11 @@ class StepCards:
 
     def _call(self, call: Call, head: Line) -> list[Line]:
         action, parameters = call.action, strict_json(call.parameters)
-        whole, indent = self._never_cut(call.step, action, parameters), self._indent + 2 * call.undo
+        filled = self._tools[action].filled(parameters) if action in self._tools else parameters
+        whole, indent = self._never_cut(call.step, action, filled), self._indent + 2 * call.undo
         lines = call_lines(head, action, parameters, whole, indent)
+        if defaults := {n: value for n, value in filled.items() if value != parameters.get(n)}:
+            lines += call_lines(Line(indent=indent), "defaults:", defaults, whole, indent + 2)
         for name, value in mask_parameters(self._resolved(call, parameters)).items():
             line = Line(f"{name_text(name)}=", indent, "resolved: ", code=True)
             lines += value_lines(line, value, whole=name in whole)

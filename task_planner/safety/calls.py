@@ -49,6 +49,7 @@ class Action:
         self, name: str, tool: Tool | None, policy: Policy, vocabulary: Vocabulary, places: Places
     ) -> None:
         self.name = name
+        self.tool = tool
         self.vocabulary = vocabulary
         self.places = places
         self.words = split_words(name)
@@ -69,6 +70,10 @@ class Action:
         )
         self._inert: dict[str, bool] = {}
 
+    def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """A tool's default counts as if it were written out."""
+        return self.tool.filled(parameters) if self.tool else parameters
+
     def is_ordinary(self, parameters: dict[str, Any], earlier: Container[str] = ()) -> bool:
         """Say True only if there is nothing to find: most steps are so, and it is quick to tell.
 
@@ -76,7 +81,7 @@ class Action:
         """
         if not self._is_calm:
             return False
-        for name, value in parameters.items():
+        for name, value in self.filled(parameters).items():
             if (inert := self._inert.get(name)) is None:
                 inert = self._is_inert(name)
                 if len(self._inert) < 1000:
@@ -114,7 +119,7 @@ class Call:
 
     def __init__(self, action: Action, parameters: dict[str, Any]) -> None:
         self.action = action
-        self.parameters = parameters
+        self.parameters = parameters = action.filled(parameters)
         self.parts = action.layout.parts(parameters)
         self.findings: list[Finding] = []
         self._code: Effect | None = None  # what its commands, queries and source do

@@ -10,7 +10,7 @@ from ..plan.step import Step
 from ..readers.effects import Severity
 from ..readers.reading import shown
 from ..schema.check import check_parameters
-from ..schema.tools import Tool
+from ..schema.tools import INCOMPLETE, Tool
 from .codes import finding
 from .findings import Finding
 
@@ -28,6 +28,8 @@ def tool_findings(
     """Yield the ways in which a step does not fit its tool."""
     if (tool := tools.get(step.action)) is None:
         hint = did_you_mean(step.action, tools) if hints else ""
+        if getattr(tools, "is_partial", False):
+            hint = f", but {INCOMPLETE}"
         message = f"Unknown action {shown(step.action)}: no tool has that name{hint}"
         yield finding("tool.unknown", message)
         return

@@ -86,7 +86,7 @@ class SafetyValidator:
         if self._tools:
             found += self._unchecked_notes(step, set())
         notes = _credential_notes(parameters)
-        return self._finish(found + notes, step, bool(notes)), call.effect
+        return self._finish(found + notes, step), call.effect
 
     def resolve(
         self, step: Step, lookup: Lookup, *, undo: bool
@@ -127,6 +127,8 @@ class SafetyValidator:
             return True
         self._refresh()
         action = self._action(step.action)
+        if action.tool and action.tool.never_repeat:
+            return False
         if action.is_ordinary(step.parameters):
             return _repeat_risk(step, None) is None
         hidden, _ = hide_references(step.parameters, unresolved_in(step))
@@ -213,9 +215,11 @@ class SafetyValidator:
         if step.expect and (keywords := unchecked_keywords(step.expect)):
             yield finding("schema.unchecked", f"Not checked in expect: {listing(keywords)}")
 
-    def _finish(self, found: list[Finding], step: Step, masking: bool = True) -> list[Finding]:
+    def _finish(self, found: list[Finding], step: Step) -> list[Finding]:
         """Tie findings to their step, rate them by the policy, and make them safe to show."""
-        masker = Masker(shortest=1).learn([step.parameters, step.undo] if found and masking else [])
+        masker = Masker(shortest=1)
+        if found:
+            masker.learn([self._action(step.action).filled(step.parameters), step.undo])
         finished = []
         for item in found:
             message, hint = item.message, item.hint

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from ..base.placeholders import REFERENCE, references_in
 from ..base.text import listing, visible
 from ..errors import did_you_mean
-from .keywords import TYPES, compile_pattern, follow_ref, schema_problems, unchecked_keywords
+from .keywords import TYPES, follow_ref, schema_problems, unchecked_keywords
+from .patterns import compile_pattern
 
 __all__ = ["Violation", "check_parameters", "schema_problems", "unchecked_keywords", "violations"]
 
@@ -57,7 +58,7 @@ def check_parameters(
     found = _Checker(schema, unresolved, hints).run(parameters)
     if parameters.keys() <= schema.get("properties", {}).keys():
         return found
-    parts = list(_same_level(schema, schema, set()))
+    parts = same_level(schema, schema)
     extras = (p.get(k) for p in parts for k in ("additionalProperties", "unevaluatedProperties"))
     if any(extra is True or isinstance(extra, dict) for extra in extras):
         return found
@@ -81,15 +82,24 @@ def _required(schema: Schema) -> list[str]:
     return names if isinstance(names, list) else []
 
 
-def _same_level(schema: Any, root: Schema, seen: set[int]) -> Iterator[Schema]:
-    """Yield the schemas that may describe the same object as `schema`."""
-    if isinstance(schema, dict) and id(schema) not in seen:
-        seen.add(id(schema))
-        yield schema
-        parts = [part for key in ("allOf", "anyOf", "oneOf") for part in schema.get(key, ())]
-        parts += [schema.get("then"), schema.get("else"), follow_ref(schema.get("$ref"), root)]
-        for part in (*parts, *schema.get("dependentSchemas", {}).values()):
-            yield from _same_level(part, root, seen)
+def same_level(schema: Any, root: Schema, value: Any = None) -> list[Schema]:
+    """Return the schemas that may describe the same thing as `schema`.
+
+    Given that thing as `value`, leave out the choices that it does not fit.
+    """
+    found: dict[int, Schema] = {}
+    queue = [schema]
+    for part in queue:
+        if isinstance(part, dict) and id(part) not in found:
+            found[id(part)] = part
+            choices = [*part.get("anyOf", ()), *part.get("oneOf", ())]
+            choices += [*part.get("dependentSchemas", {}).values()]
+            choices += [part[branch] for branch in ("then", "else") if branch in part]
+            if value is not None and choices:
+                checker = _Checker(root, frozenset(), hints=False)
+                choices = [c for c in choices if not checker.check(value, c, ())] or choices
+            queue += [*part.get("allOf", ()), *choices, follow_ref(part.get("$ref"), root)]
+    return list(found.values())
 
 
 def _unknown(place: Place, known: dict[str, Any], hints: bool) -> Violation:
@@ -147,6 +157,7 @@ class _Checker:
         self.root = root
         self.unresolved = unresolved
         self.followed: dict[tuple[int, int, Place], tuple[Any, list[Violation]]] = {}
+        self.exact: dict[int, bool] = {}
 
     def run(self, value: Any) -> list[Violation]:
         try:
@@ -183,6 +194,12 @@ class _Checker:
             return bool(self.unresolved)
         return place[0] in self.unresolved and any(references_in(value))
 
+    def is_exact(self, schema: Schema | bool) -> bool:
+        """Say whether a value that passes does fit: an unchecked keyword might have refused it."""
+        if id(schema) not in self.exact:
+            self.exact[id(schema)] = not unchecked_keywords(schema, self.root)
+        return self.exact[id(schema)]
+
     def check_fields(self, value: dict[str, Any], schema: Schema, at: Place) -> Iterator[Violation]:
         for name in _required(schema):
             if name not in value:
@@ -194,7 +211,11 @@ class _Checker:
         for name, item in value.items():
             place = (*at, name)
             parts = [known[name]] if name in known else []
-            parts += [part for pattern, part in patterns.items() if _search(pattern, name)]
+            parts += [
+                part if compile_pattern(pattern) else True
+                for pattern, part in patterns.items()
+                if _search(pattern, name)
+            ]
             if not parts and extra is False:
                 if (unknown := unknown + 1) <= _MOST_REPORTED:
                     yield _unknown(place, known, self.hints)
@@ -224,7 +245,8 @@ class _Checker:
                 not self.check(item, schema["contains"], (*place, index))
                 for index, item in enumerate(value)
             )
-            if not schema.get("minContains", 1) <= count <= schema.get("maxContains", count):
+            most = schema.get("maxContains", count) if self.is_exact(schema["contains"]) else count
+            if not schema.get("minContains", 1) <= count <= most:
                 yield Violation(place, "contains", f"has {count} items that meet 'contains'")
 
     def check_combined(
@@ -240,14 +262,24 @@ class _Checker:
                 if all(results):
                     yield from _closest(results, place)
                 elif keyword == "oneOf" and results.count([]) > 1 and not unsettled:
-                    yield Violation(place, keyword, "must fit exactly one form, but fits several")
+                    forms = zip(schema[keyword], results, strict=True)
+                    if sum(not found and self.is_exact(part) for part, found in forms) > 1:
+                        text = "must fit exactly one form, but fits several"
+                        yield Violation(place, keyword, text)
         if unsettled:  # a value that may be anything proves nothing by matching
             return
-        if "not" in schema and not self.check(value, schema["not"], place):
+        ruled_out = schema.get("not", False)
+        if ruled_out is not False and self.surely_fits(value, ruled_out, place):
             yield Violation(place, "not", "has a form that is ruled out")
         if "if" in schema:
-            branch = "else" if self.check(value, schema["if"], place) else "then"
-            yield from self.check(value, schema.get(branch, True), place)
+            then, otherwise = schema.get("then", True), schema.get("else", True)
+            if self.check(value, schema["if"], place):
+                yield from self.check(value, otherwise, place)
+            elif self.is_exact(schema["if"]) or self.check(value, otherwise, place):
+                yield from self.check(value, then, place)
+
+    def surely_fits(self, value: Any, schema: Schema | bool, place: Place) -> bool:
+        return self.is_exact(schema) and not self.check(value, schema, place)
 
     def check_ref(self, value: Any, ref: str, place: Place) -> list[Violation]:
         """Each target is checked once for a value, so circles end and shared parts stay cheap."""

@@ -1,12 +1,11 @@
 """A JSON Schema itself: whether it is well formed, and which of its keywords go unchecked."""
 
-import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from ..base.text import brief, visible
 from ..errors import did_you_mean
+from .patterns import compile_pattern
 
 TYPES: dict[str, Any] = {
     "null": type(None),
@@ -68,17 +67,6 @@ _FORMS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-@lru_cache(maxsize=512)
-def compile_pattern(pattern: str) -> re.Pattern[str] | None:
-    """Compile a JavaScript pattern, or return None if Python has no such syntax."""
-    pattern = re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", pattern)
-    pattern = re.sub(r"(?<!\\)\$$", r"\\Z", pattern)  # Python's $ lets a last newline pass
-    try:
-        return re.compile(pattern)
-    except (re.error, OverflowError, RecursionError):
-        return None
-
-
 def follow_ref(ref: Any, root: Any) -> Any:
     """Return the schema that a local `$ref` points to, or None. Nothing is ever fetched."""
     if not isinstance(ref, str) or not (ref == "#" or ref.startswith("#/")):
@@ -100,7 +88,7 @@ def follow_ref(ref: Any, root: Any) -> Any:
 def schema_problems(schema: Any) -> list[str]:
     """Return what is malformed in a schema, each with its place."""
     problems = []
-    for place, part in _walk(schema):
+    for place, part in _walk(schema, schema):
         if not isinstance(part, dict | bool):
             problems.append(f"{place or 'the schema'} must be an object, not {brief(part)}")
         elif isinstance(part, dict):
@@ -108,13 +96,26 @@ def schema_problems(schema: Any) -> list[str]:
     return [visible(problem) for problem in problems]
 
 
-def unchecked_keywords(schema: Any) -> list[str]:
+def subschemas(schema: Any) -> Iterator[dict[str, Any]]:
+    """Yield a schema and every schema in it."""
+    return (part for _, part in _walk(schema, schema) if isinstance(part, dict))
+
+
+def drop_nulls(schema: Any) -> None:
+    """Remove keywords such as `required: null`, which is how some languages write "none"."""
+    for part in subschemas(schema):
+        for keyword in [k for k, v in part.items() if v is None and k in _FORMS and k != "const"]:
+            del part[keyword]
+
+
+def unchecked_keywords(schema: Any, root: Any = None) -> list[str]:
     """Return the keywords of a well-formed schema that the check passes over, sorted."""
     found: set[str] = set()
-    for _, part in _walk(schema):
+    root = root or schema
+    for _, part in _walk(schema, root):
         if isinstance(part, dict):
             found |= part.keys() - _FORMS.keys() - _ANNOTATIONS
-            if "$ref" in part and follow_ref(part["$ref"], schema) is None:
+            if "$ref" in part and follow_ref(part["$ref"], root) is None:
                 found.add("$ref")
             if "pattern" in part and not compile_pattern(part["pattern"]):
                 found.add("pattern")
@@ -138,9 +139,9 @@ def _faults(schema: dict[str, Any], root: Any) -> Iterator[str]:
             yield f"$ref {brief(value)} points to no schema"
 
 
-def _walk(root: Any) -> Iterator[tuple[str, Any]]:
+def _walk(start: Any, root: Any) -> Iterator[tuple[str, Any]]:
     """Yield each part of a schema that should itself be a schema, with its place."""
-    queue, seen = [("", root)], set()
+    queue, seen = [("", start)], set()
     for place, schema in queue:
         if isinstance(schema, dict):
             if id(schema) in seen:

@@ -1,37 +1,25 @@
-"""The tools that a plan may call: Python functions, or OpenAI, Anthropic or MCP definitions."""
+"""The tools that a plan may call: functions, tools of frameworks, and JSON definitions."""
 
-import enum
-import os
-import types
-from collections import abc
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import (
-    Annotated,
-    Any,
-    Literal,
-    Union,
-    get_args,
-    get_origin,
-    get_type_hints,
-    is_typeddict,
-)
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, Literal
 
 from ..base.text import brief
 from ..base.values import strict_json
 from ..errors import PlanFormatError
-from .keywords import schema_problems
+from .defaults import with_defaults
+from .keywords import drop_nulls, schema_problems, subschemas
 
-_SCHEMA_FIELDS = ("inputSchema", "input_schema", "parameters", "params_json_schema")
-_JSON_TYPES: dict[Any, str] = {
-    type(None): "null",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    str: "string",
-    **dict.fromkeys([list, tuple, set, frozenset, abc.Sequence, abc.Collection], "array"),
-    **dict.fromkeys([dict, abc.Mapping, abc.MutableMapping], "object"),
-}
+logger = logging.getLogger(__name__)
+
+INCOMPLETE = "the list of tools is incomplete, since it has a nextCursor; fetch its other pages"
+_SCHEMA_FIELDS = (
+    *("inputSchema", "input_schema", "parameters"),
+    *("params_json_schema", "parameters_json_schema"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,31 +30,47 @@ class Tool:
     description: str
     schema: dict[str, Any]
     function: Callable[..., Any] | None = None
+    is_async: bool = False
+    defaults: dict[str, Any] = field(default_factory=dict)  # beside those in the schema
     idempotent: bool = False
+    never_repeat: bool = False  # its author says that it is not idempotent
     # What its author says it does. "unknown": it changes something, which may be to destroy it.
     effect: Literal["read", "write", "destroy", "unknown"] | None = None
+    undo: Any = None  # as its author declares it, unchecked
     output: dict[str, Any] | None = None  # the schema of its result, if it declares one
 
+    def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Return the parameters that a call comes to, with the tool's defaults."""
+        if self.defaults:
+            parameters = parameters | {
+                k: v for k, v in self.defaults.items() if k not in parameters
+            }
+        if self._has_schema_defaults:
+            parameters = with_defaults(parameters, self.schema, self.schema)
+        return parameters
 
-def load_tools(tools: Any) -> dict[str, Tool]:
+    @cached_property
+    def _has_schema_defaults(self) -> bool:
+        return any(part.get("default") is not None for part in subschemas(self.schema))
+
+
+class Catalog(dict[str, Tool]):
+    """Tools by name."""
+
+    is_partial = False  # it is one page of a longer list
+
+
+def load_tools(tools: Any) -> Catalog:
     """Return the tools by name. Raise `PlanFormatError`, listing every one that is unusable.
 
-    `tools` is a list, an MCP `tools/list` result, or a dict from names to functions.
+    `tools` is a list, an MCP `tools/list` result, a toolset, or a dict from names to functions.
     """
-    if isinstance(listed := _field(tools, "tools"), list):
+    loaded = Catalog()
+    if isinstance(listed := _field(tools, "tools"), list | dict):
+        loaded.is_partial = bool(_field(tools, "nextCursor", "next_cursor"))
         tools = listed
-    entries: list[tuple[Any, Any]]
-    if isinstance(tools, Mapping) and all(callable(t) or type(t) is Tool for t in tools.values()):
-        entries = list(tools.items())
-    elif isinstance(tools, Iterable) and not isinstance(tools, str | bytes | Mapping):
-        entries = [(None, tool) for tool in tools]
-    else:
-        raise PlanFormatError(
-            f"tools must be a list of functions or definitions, not {brief(tools)}"
-        )
-    loaded: dict[str, Tool] = {}
     problems = []
-    for number, (name, entry) in enumerate(entries, 1):
+    for number, (name, entry) in enumerate(_entries(tools), 1):
         try:
             tool = _load(entry, name)
         except ValueError as error:
@@ -78,7 +82,47 @@ def load_tools(tools: Any) -> dict[str, Tool]:
             problems.append(f"{label}: an earlier tool has the same name")
     if problems:
         raise PlanFormatError(*problems)
+    if loaded.is_partial:
+        logger.warning(INCOMPLETE)
     return loaded
+
+
+def _entries(tools: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield each tool, after the name that it gets if that is not its own."""
+    if isinstance(tools, Mapping) and all(map(_is_live, tools.values())):
+        yield from tools.items()
+        return
+    if (
+        not isinstance(tools, Iterable)
+        or isinstance(tools, str | bytes | Mapping)
+        or _is_live(tools)
+    ):
+        raise PlanFormatError(
+            f"tools must be a list of functions or definitions, not {brief(tools)}"
+        )
+    members = []
+    for entry in tools:
+        inner = _field(entry, "tools") if _field(entry, "type") == "namespace" else None
+        if isinstance(inner, list):
+            members += [(_field(entry, "name"), member) for member in inner]
+        else:
+            members.append((_field(entry, "_tool_namespace"), entry))
+    uses = Counter(str(_field(entry, "name")) for _, entry in members)
+    for namespace, entry in members:
+        name = _field(entry, "name")
+        yield f"{namespace}.{name}" if namespace and name and uses[str(name)] > 1 else None, entry
+
+
+def _is_live(entry: Any) -> bool:
+    return callable(entry) or type(entry) is Tool or _adapter(entry) is not None
+
+
+def _adapter(entry: Any) -> Any:
+    if isinstance(entry, dict | list | tuple):
+        return None
+    from .frameworks import adapter_for  # late: a gate for single calls reads only JSON
+
+    return adapter_for(entry)
 
 
 def _field(source: Any, *names: str) -> Any:
@@ -93,21 +137,26 @@ def _field(source: Any, *names: str) -> Any:
 def _load(entry: Any, name: Any) -> Tool:
     if isinstance(entry, Tool):
         return entry
+    if _adapter(entry):
+        return _from_framework(entry, _checked_name(name or _field(entry, "name"), entry))
     if callable(entry) and _field(entry, *_SCHEMA_FIELDS) is None:
         return _from_function(entry, name)
+    kind = _field(entry, "type")
     definition = _field(entry, "function", "custom") if _field(entry, "name") is None else entry
-    name = _checked_name(name or _field(definition, "name"), entry)
+    name = name or _field(definition, "name")
+    if name is None and kind not in ("function", "custom", "object", "namespace"):
+        name, definition = _field(entry, "server_label") or kind, entry
+    name = _checked_name(name, entry)
     schema = _field(definition, *_SCHEMA_FIELDS)
     if schema is None:
         # A provider's built-in tool, such as "bash_20250124", takes parameters that go unlisted.
-        built_in = _field(entry, "type") not in (None, "function")
+        built_in = kind not in (None, "function")
         schema = {"type": "object", "properties": {}, "additionalProperties": built_in}
-    if not isinstance(schema, Mapping):
-        raise ValueError(f"the schema of {brief(name)} must be an object, not {brief(schema)}")
     description = str(_field(definition, "description") or "")
+    hints = _declared(definition, _field(definition, "annotations"))
     output = _field(definition, "outputSchema", "output_schema")
     output = strict_json(output) if isinstance(output, Mapping) else None
-    return Tool(name, description, strict_json(schema), None, *_hints(definition), output=output)
+    return Tool(name, description, _checked_schema(schema, name), output=output, **hints)
 
 
 def _checked_name(name: Any, entry: Any) -> str:
@@ -119,11 +168,19 @@ def _checked_name(name: Any, entry: Any) -> str:
     return name
 
 
-def _hints(source: Any) -> tuple[bool, Any]:
-    """Return `idempotent` and `effect` from MCP annotations."""
-    hints = _field(source, "annotations")
+def _checked_schema(schema: Any, name: str) -> dict[str, Any]:
+    if not isinstance(schema, Mapping):
+        raise ValueError(f"the schema of {brief(name)} must be an object, not {brief(schema)}")
+    copy: dict[str, Any] = strict_json(schema)
+    drop_nulls(copy)
+    return copy
+
+
+def _declared(source: Any, hints: Any) -> dict[str, Any]:
+    """Return the fields of a tool that its `undo` and its MCP annotations give."""
     reads = _field(hints, "readOnlyHint", "read_only_hint")
     destroys = _field(hints, "destructiveHint", "destructive_hint")
+    repeats = _field(hints, "idempotentHint", "idempotent_hint")
     effect = None
     if reads is True:
         effect = "read"
@@ -131,78 +188,55 @@ def _hints(source: Any) -> tuple[bool, Any]:
         effect = "destroy" if destroys else "write"
     elif reads is False:
         effect = "unknown"
-    return _field(hints, "idempotentHint", "idempotent_hint") is True, effect
+    return {
+        "idempotent": repeats is True,
+        "never_repeat": repeats is False,
+        "effect": effect,
+        "undo": _field(source, "undo") or _field(hints, "undo"),
+    }
+
+
+def _from_framework(entry: Any, name: str) -> Tool:
+    try:
+        adapted = _adapter(entry)(entry)
+    except Exception as error:  # the framework makes the schema
+        raise ValueError(f"the schema of {brief(name)} cannot be made: {error}") from None
+    hints = _declared(entry, adapted.hints)
+    if adapted.wants_approval and hints["effect"] in (None, "read"):
+        hints["effect"] = "unknown"  # so that it is not approved as one that only reads
+    description, schema = str(_field(entry, "description") or ""), adapted.schema
+    return Tool(
+        name,
+        description,
+        _checked_schema(schema, name),
+        adapted.function,
+        adapted.is_async,
+        **hints,
+    )
 
 
 def _from_function(function: Callable[..., Any], name: Any) -> Tool:
-    import functools
     import inspect
 
-    inner = function.func if isinstance(function, functools.partial) else function
+    from .signatures import call_converted, read_signature
+
+    inner = function.func if isinstance(function, partial) else function
     name = _checked_name(
         name or _field(function, "__name__") or _field(inner, "__name__"), function
     )
-    schema: dict[str, Any] = {"type": "object", "properties": {}, "required": []}
-    schema["additionalProperties"] = False
-    scope = getattr(inspect.unwrap(inner), "__globals__", {})
-    signature = inspect.signature(function)
-    for parameter in signature.parameters.values():
-        required = parameter.default is parameter.empty
-        if parameter.kind is parameter.VAR_KEYWORD:
-            schema["additionalProperties"] = _annotated(parameter.annotation, scope) or True
-        elif parameter.kind is parameter.POSITIONAL_ONLY and required:
-            raise ValueError(f"{name} takes {parameter.name} by position only; steps pass names")
-        elif parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            part = _annotated(parameter.annotation, scope)
-            if parameter.default is None and part:
-                part = _either([part, {"type": "null"}])
-            schema["properties"][parameter.name] = part
-            schema["required"] += [parameter.name] if required else []
-    output = _annotated(signature.return_annotation, scope) or None
+    signature = read_signature(function, name)
+    hints = _declared(function, _field(function, "annotations"))
+    is_async = any(map(inspect.iscoroutinefunction, (inner, type(inner).__call__)))
+    if _field(function, "convert") is True or _field(inner, "convert") is True:
+        function = partial(call_converted, function, signature.kinds)
+    description = inspect.getdoc(inner) or ""
     return Tool(
-        name, inspect.getdoc(inner) or "", schema, function, *_hints(function), output=output
+        name,
+        description,
+        signature.schema,
+        function,
+        is_async,
+        signature.defaults,
+        output=signature.output,
+        **hints,
     )
-
-
-def _annotated(annotation: Any, scope: dict[str, Any]) -> dict[str, Any]:
-    """Return the schema of an annotation. One that cannot be evaluated allows any value."""
-    holder = types.SimpleNamespace(__annotations__={"value": annotation})
-    try:
-        return _schema_of(get_type_hints(holder, scope, include_extras=True)["value"], ())
-    except Exception:  # a quoted annotation is an expression, and can raise anything
-        return {}
-
-
-def _schema_of(kind: Any, parents: tuple[Any, ...]) -> dict[str, Any]:
-    origin, arguments = get_origin(kind) or kind, get_args(kind)
-    if origin is Annotated:
-        notes = [note for note in arguments[1:] if isinstance(note, str)]
-        return _schema_of(arguments[0], parents) | ({"description": notes[0]} if notes else {})
-    if origin is Union or origin is types.UnionType:
-        return _either([_schema_of(argument, parents) for argument in arguments])
-    if origin is Literal:
-        return {"enum": strict_json(arguments)}
-    if is_typeddict(kind) and kind not in parents:
-        fields = {n: _schema_of(k, (*parents, kind)) for n, k in get_type_hints(kind).items()}
-        return {"type": "object", "properties": fields, "required": sorted(kind.__required_keys__)}
-    if isinstance(origin, type) and issubclass(origin, enum.Enum):
-        return {"enum": strict_json([member.value for member in origin])}
-    if isinstance(origin, type) and issubclass(origin, os.PathLike):
-        return {"type": "string"}
-    if origin not in _JSON_TYPES:
-        return {}
-    schema: dict[str, Any] = {"type": _JSON_TYPES[origin]}
-    parts = [_schema_of(argument, parents) for argument in arguments]
-    if origin is tuple and parts and arguments[-1] is not Ellipsis:
-        schema |= {"prefixItems": parts, "minItems": len(parts), "maxItems": len(parts)}
-    elif parts and schema["type"] == "array":
-        schema["items"] = parts[0]
-    elif parts:
-        schema["additionalProperties"] = parts[-1]
-    return schema
-
-
-def _either(options: list[dict[str, Any]]) -> dict[str, Any]:
-    flat = [part for option in options for part in option.get("anyOf", [option])]
-    distinct = [part for index, part in enumerate(flat) if part not in flat[:index]]
-    return {"anyOf": distinct} if all(distinct) else {}

@@ -23,6 +23,13 @@ CASES = [
     ({"multipleOf": 0.1}, [0.3, 10**400], [0.35]),
     ({"minLength": 1, "maxLength": 2}, ["é", 5], ["", "abc"]),
     ({"pattern": "^(?<n>a+)$"}, ["aa"], ["ab", "a\n"]),
+    ({"pattern": r"^\d\w\b"}, ["1a", "1aé"], ["٣a", "1é"]),
+    ({"pattern": r"^(a$|[$]b$)"}, ["a", "$b"], ["a\n", "$b\n"]),
+    ({"pattern": r"^a\\$"}, ["a\\"], ["a\\\n"]),
+    ({"pattern": r"^.\s[\s][^\S]$"}, ["é\xa0\ufeff\t"], ["\r   ", "a\x1c  "]),
+    ({"pattern": r"^[\w-.]+[[&&][^]$"}, ["a-.[\n"], ["a,[a"]),
+    ({"pattern": r"^(?<a>.)\k<a>\cJ\u{1F600}\ud83d\ude00x{,2}$"}, ["aa\n😀😀x{,2}"], ["ab"]),
+    ({"pattern": "(?si)^a.b$"}, ["A\nb"], ["ab"]),
     ({"minItems": 1, "uniqueItems": True}, [[1, True], [{"a": 1}, {}]], [[], [1, 1.0]]),
     ({"prefixItems": [{"type": "string"}], "items": False}, [[], ["a"]], [[1], ["a", 1]]),
     ({"items": [{"type": "string"}], "additionalItems": False}, [["a"]], [["a", 1]]),
@@ -48,6 +55,21 @@ class Values(unittest.TestCase):
                 self.assertEqual((schema_problems(schema), unchecked_keywords(schema)), ([], []))
                 self.assertEqual([value for value in good if violations(value, schema)], [])
                 self.assertEqual([value for value in bad if not violations(value, schema)], [])
+
+    def test_an_unchecked_keyword_never_rejects_a_value(self):
+        date, mail = ({"type": "string", "format": name} for name in ("date", "email"))
+        for schema in (
+            {"oneOf": [date, mail]},
+            {"oneOf": [{"$ref": "#/$defs/date"}, {"type": "string"}], "$defs": {"date": date}},
+            {"oneOf": [{"pattern": r"\p{N}"}, {"$ref": "other.json"}, True]},
+            {"not": date},
+            {"if": date, "then": False},
+        ):
+            self.assertEqual(violations("a@b.test", schema), [], schema)
+        self.assertEqual(violations(["a", "b"], {"contains": date, "maxContains": 1}), [])
+        self.assertEqual(violations({"a": 1}, {"patternProperties": {r"\p{N}": False}}), [])
+        self.assertTrue(violations(1, {"oneOf": [date, mail]}))
+        self.assertTrue(violations("a", {"oneOf": [date, {"maxLength": 1}, {"type": "string"}]}))
 
     def test_a_message_names_the_place(self):
         row = {"properties": {"id": {"anyOf": [{"type": "null"}, {"minimum": 1}]}}}

@@ -1,6 +1,11 @@
+import asyncio
+import dataclasses
+import datetime
 import enum
 import functools
 import unittest
+import uuid
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Literal, TypedDict
@@ -21,6 +26,23 @@ class Color(enum.Enum):
 
 class Point(TypedDict):
     x: int
+
+
+@dataclasses.dataclass
+class Options:
+    color: Color
+    points: list[Point] = dataclasses.field(default_factory=list)
+    delete_extra: bool = False
+    parent: "Options | None" = None
+
+
+class Tree:
+    """Has the methods of a Pydantic model. tests/integration has real ones."""
+
+    @classmethod
+    def model_json_schema(cls):
+        node = {"type": "object", "properties": {"kids": {"items": {"$ref": "#/$defs/Tree"}}}}
+        return {"$ref": "#/$defs/Tree", "$defs": {"Tree": node}}
 
 
 def read(path: str, limit: int = 10):
@@ -73,6 +95,39 @@ class Definitions(unittest.TestCase):
         self.assertTrue(call(built_in, "bash", {"command": "ls"}).read_only)
         self.assertFalse(call([], "ping", {}).valid)
 
+    def test_built_in_tools_without_a_name(self):
+        kinds = ["web_search", "shell", "apply_patch"]
+        servers = [{"type": "mcp", "server_label": label} for label in "ab"]
+        tools = [{"type": kind} for kind in kinds] + servers
+        self.assertEqual(list(load_tools(tools)), [*kinds, "a", "b"])
+        self.assertEqual(call(tools, "shell", {"command": "rm a"}).effects["step1"], "destroy")
+        self.assertRaises(PlanFormatError, load_tools, [{"type": "function"}])
+
+    def test_a_namespace_gives_its_tools(self):
+        def namespace(name, *members):
+            tools = [{"type": "function", "name": m, "parameters": SCHEMA} for m in members]
+            return {"type": "namespace", "name": name, "tools": tools}
+
+        tools = [namespace("crm", "find", "get"), namespace("files", "get")]
+        self.assertEqual(list(load_tools(tools)), ["find", "crm.get", "files.get"])
+        self.assertFalse(call(tools, "find", {}).valid)
+
+    def test_null_stands_for_a_keyword_that_is_left_out(self):
+        inner = {"type": "object", "properties": None, "required": None}
+        schema = {"properties": {"a": inner, "required": {"const": None}}, "required": None}
+        tools = [{"name": "get", "inputSchema": schema}]
+        self.assertTrue(call(tools, "get", {"a": {}}).valid)
+        self.assertFalse(call(tools, "get", {"required": 1}).valid)
+
+    def test_one_page_of_a_catalog_says_that_it_is_incomplete(self):
+        page = {"tools": [{"name": "get"}], "nextCursor": "2"}
+        with self.assertLogs("task_planner", "WARNING") as logs:
+            (error,) = call(page, "put", {}).findings
+        self.assertIn("incomplete", logs.output[0])
+        self.assertIn("incomplete", error.message)
+        (error,) = call({**page, "nextCursor": None}, "put", {}).findings
+        self.assertNotIn("incomplete", error.message)
+
     def test_an_unchecked_keyword_is_noted_once(self):
         schema = {"properties": {"to": {"format": "email"}}}
         planner = TaskPlanner(tools=[{"name": "get", "inputSchema": schema}])
@@ -105,6 +160,102 @@ class Hints(unittest.TestCase):
         plan = TaskPlanner(tools=[pay]).create_plan("t", "", [{"description": "", "action": "pay"}])
         self.assertEqual((plan.steps[0].idempotent, plan.steps[0].max_retries), (True, 3))
 
+    def test_a_tool_that_is_not_idempotent_is_not_retried_by_default(self):
+        def retries(hints, **more):
+            planner = TaskPlanner(tools=[{"name": "add_row", "annotations": hints}])
+            step = {"description": "", "action": "add_row", **more}
+            return planner.create_plan("t", "", [step]).steps[0].max_retries
+
+        never = {"idempotentHint": False}
+        self.assertEqual([retries({}), retries(never)], [3, 0])
+        self.assertEqual([retries(never, max_retries=2), retries(never, idempotent=True)], [2, 3])
+
+
+class Defaults(unittest.TestCase):
+    def plan(self, planner, **parameters):
+        step = {"description": "", "action": "sync", "parameters": parameters}
+        return planner.create_plan("t", "", [step])
+
+    def test_a_default_is_shown_and_checked_but_not_passed(self):
+        def sync(path: str, delete_extra: bool = True, note=None): ...
+
+        properties = {"path": {}, "delete_extra": {"default": True}, "note": {"default": None}}
+        for tool in (sync, {"name": "sync", "inputSchema": {"properties": properties}}):
+            planner = TaskPlanner(tools=[tool])
+            plan = self.plan(planner, path="a")
+            self.assertEqual(planner.assess_plan(plan).effects, {"step1": "destroy"})
+            self.assertEqual(planner.assess_call("sync", {"path": "a"}).effects["step1"], "destroy")
+            self.assertIn("defaults:  delete_extra=true\n", planner.render_plan(plan))
+            self.assertIn("delete_extra=true", planner.render_plan(plan, format="markdown"))
+            planner.approve_plan(plan)
+            outcome = planner.execute_plan(plan, lambda _, given: given)
+            self.assertEqual(outcome.results[0]["result"], {"path": "a"})
+            plan = self.plan(planner, path="a", delete_extra=False)
+            self.assertEqual(planner.assess_plan(plan).effects, {"step1": "write"})
+            self.assertNotIn("defaults", planner.render_plan(plan))
+
+    def test_one_inside_a_parameter_too(self):
+        options = {"type": "object", "properties": {"delete_extra": {"default": True}}}
+        choice = {"anyOf": [{"$ref": "#/$defs/options"}, {"type": "null"}]}
+        schema = {"properties": {"options": choice}, "$defs": {"options": options}}
+        planner = TaskPlanner(tools=[{"name": "sync", "inputSchema": schema}])
+        plan = self.plan(planner, options={})
+        self.assertEqual(planner.assess_plan(plan).effects, {"step1": "destroy"})
+        self.assertIn('options={"delete_extra": true}', planner.render_plan(plan))
+        self.assertEqual(planner.assess_plan(self.plan(planner)).effects, {"step1": "write"})
+
+    def test_a_credential_is_not_shown_or_put_in_the_schema(self):
+        def sync(token, url="https://ann:hunter2x@a.test", method="DELETE"): ...
+
+        tools = [functools.partial(sync, token="hunter2y")]
+        planner = TaskPlanner(tools=tools)
+        screen = planner.render_plan(self.plan(planner))
+        self.assertIn("http.delete", screen)
+        self.assertNotIn("hunter2", screen + str(load_tools(tools)["sync"].schema))
+
+
+class Conversion(unittest.TestCase):
+    def outcome(self, annotation, value, convert=True):
+        def get(value):
+            return [value]
+
+        get.__annotations__["value"], get.convert = annotation, convert
+        planner = TaskPlanner(True, tools=[get])
+        step = {"description": "", "action": "get", "parameters": {"value": value}}
+        return planner.execute_plan(planner.create_plan("t", "", [step]))
+
+    def test_a_function_gets_its_types_only_if_it_asks(self):
+        red = {"color": "red"}
+        for annotation, value, expected in [
+            (Path, "a", Path("a")),
+            (set[Color], ["red"], {Color.RED}),
+            (tuple[float, Decimal], [1, 0.1], (1.0, Decimal("0.1"))),
+            (dict[int, uuid.UUID], {"1": "0" * 32}, {1: uuid.UUID(int=0)}),
+            (Annotated[datetime.date | None, "a day"], "2030-01-02", datetime.date(2030, 1, 2)),
+            (list[Options | Path | int], ["a", red, 1], [Path("a"), Options(Color.RED), 1]),
+            (Options, {**red, "parent": red}, Options(Color.RED, parent=Options(Color.RED))),
+        ]:
+            with self.subTest(annotation):
+                result = self.outcome(annotation, value).results[0]["result"]
+                self.assertEqual(repr(result), repr([expected]))
+                result = self.outcome(annotation, value, convert=False).results[0]["result"]
+                self.assertEqual(result, [value])
+
+    def test_a_value_that_cannot_be_converted_fails_the_step_once(self):
+        (step,) = self.outcome(datetime.date, "soon").plan.steps
+        self.assertEqual((step.status, step.attempts), ("failed", 1))
+        self.assertIn("parameter 'value' does not fit its type", step.error)
+
+    def test_an_async_function_too(self):
+        async def get(path: Path):
+            return path.name
+
+        get.convert = True
+        planner = TaskPlanner(True, tools=[get])
+        step = {"description": "", "action": "get", "parameters": {"path": "a/b"}}
+        outcome = asyncio.run(planner.execute_plan_async(planner.create_plan("t", "", [step])))
+        self.assertEqual(outcome.results[0]["result"], "b")
+
 
 class Signatures(unittest.TestCase):
     def test_annotations(self):
@@ -120,6 +271,9 @@ class Signatures(unittest.TestCase):
             (Path, "a", 1),
             (Color, "red", "RED"),
             (Point, {"x": 1}, {}),
+            (Options, {"color": "red", "points": [{"x": 1}]}, {"color": "red", "points": [{}]}),
+            (Options | None, {"color": "red"}, {"color": "red", "colour": "red"}),
+            (list[Tree], [{"kids": [{}]}], [{"kids": [{"kids": [1]}]}]),
         ]:
 
             def tool(value): ...
