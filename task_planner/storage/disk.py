@@ -44,7 +44,7 @@ def write_atomically(path: str, text: str) -> os.stat_result:
         with suppress(OSError):
             _remove(scratch)
         raise
-    _sync_folder(folder)
+    sync_folder(folder)
     return written
 
 
@@ -97,7 +97,7 @@ def _replace(source: str, target: str) -> None:
     return os.replace(source, target)
 
 
-def _sync_folder(path: str) -> None:
+def sync_folder(path: str) -> None:
     """Make a new name in a folder durable, where the system can."""
     try:
         folder = os.open(path, os.O_RDONLY)

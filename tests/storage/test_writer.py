@@ -11,7 +11,7 @@ import unittest
 from contextlib import suppress
 from unittest import mock
 
-from task_planner import PlanFormatError, PlanLockedError
+from task_planner import PlanFormatError
 from tests.support import PlanTest, statuses, step, undo
 
 NAMES = list("abcde")
@@ -181,8 +181,9 @@ class Meddling(PlanTest):
             self.planner.execute_plan(self.path, self.execute)
 
         with mock.patch("fcntl.fcntl", side_effect=OSError(errno.ENOLCK, "No locks available")):
-            self.assertRaisesRegex(PlanLockedError, "took", self.run_with, {"b": second_runner})
-        self.assertEqual(self.ran, NAMES)
+            outcome = self.run_with({"b": second_runner})
+        self.assertEqual((outcome.code, self.ran), ("locked", NAMES))
+        self.assertIn("took the plan over", outcome.reason)
         self.assertEqual(self.planner.load_plan(self.path).status, "completed")
 
     def test_plans_in_one_folder_do_not_lock_each_other(self):
