@@ -6,7 +6,6 @@ from `planner.context_of`.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,7 @@ from ..safety.findings import Report
 from ..safety.validator import SafetyValidator
 from ..schema.tools import Tool
 from ..storage import store
-from .transaction import OnEvent, PlanOrPath, Transaction, begin
+from .transaction import OnEvent, Opening, PlanOrPath
 
 Steps = Sequence[Mapping[str, Any]]
 
@@ -51,9 +50,9 @@ class Context:
             return target
         return store.watch(store.open_store(target), self.key if checked else None)
 
-    def begin(self, target: PlanOrPath) -> AbstractContextManager[Transaction]:
+    def begin(self, target: PlanOrPath) -> Opening:
         """Lock and load the plan, for a caller that changes it."""
-        return begin(target, self.key, self.on_event)
+        return Opening(target, self.key, self.on_event)
 
     def trusts(self, plan: TaskPlan) -> bool:
         """Say whether there is no key, or the plan is signed with it."""

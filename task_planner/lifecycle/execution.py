@@ -43,9 +43,9 @@ async def _locked(
 ) -> Outcome:
     """Do `work` on the locked plan. A refusal becomes an outcome."""
     options.check()
-    plan = None
+    plan, opening = None, context.begin(target)
     try:
-        with context.begin(target) as transaction:
+        with opening as transaction:
             plan = transaction.plan
             if transaction.in_memory:
                 check_not_behind(plan)
@@ -53,6 +53,8 @@ async def _locked(
             outcome = await work(run)
     except (Refusal, PlanLockedError) as refusal:
         return conclude(False, [], plan or context.view(target, checked=False), refusal.verdict)
+    finally:
+        opening.close()  # now, and not once a traceback of Ctrl-C lets go of it
     if plan.status in ("completed", "rolled_back") and not owed_undos(plan.steps):
         context.supplied.pop(run.run_id, None)  # no call is left that could need them
     return outcome

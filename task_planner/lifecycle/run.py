@@ -15,6 +15,7 @@ from ..plan.calls import Call
 from ..plan.events import kind_of
 from ..plan.plan import live, random_id
 from ..plan.step import Step, has_begun
+from ..storage.store import warn_of_second_run
 from .approval import Grant
 from .assessment import Assessment
 from .context import Context
@@ -87,6 +88,7 @@ class Run:
         `judge` is told what halted the run, if anything, and returns the status and the verdict.
         """
         transaction, core = self.transaction, self._core(calls, grant, undo)
+        warn_of_second_run(self.plan, in_memory=transaction.in_memory)
         try:
             started = {"status": "running", "run_id": self.run_id}
             transaction.record("rollback_started" if undo else "run_started", started)

@@ -2,8 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from ..base.credentials import mask_parameters
@@ -41,7 +41,7 @@ def notify(on_event: OnEvent, plan: TaskPlan, event: Event) -> None:
 
 
 class Transaction:
-    """A plan that nobody else can change meanwhile. `begin` makes one."""
+    """A plan that nobody else can change meanwhile. An `Opening` makes one."""
 
     def __init__(
         self,
@@ -96,10 +96,20 @@ class Transaction:
         plan = self.plan
         if plan.signature and not self._key:
             logger.warning("A signed plan was changed without a key, so it is no longer signed")
-        plan.signature = sign(plan, self._key) if self._key and self.trusted else None
+        plan.signature = self.signature_for(plan)
         if self._durable and os.getpid() == self._pid:
             self._durable[0].save(format_plan(plan))
         self._saved = len(plan.history)
+
+    def signature_for(self, plan: TaskPlan) -> str | None:
+        return sign(plan, self._key) if self._key and self.trusted else None
+
+    def recover(self, *, journalled: bool) -> None:
+        """Close the run of a process that died, if there was one."""
+        if self.plan.status == "running":
+            recover(self.plan, journalled=journalled)
+            self.save()  # first: a journal that was half rebuilt would pass for a whole one
+            self.commit()
 
     def finish(self) -> None:
         if self._saved == len(self.plan.history):
@@ -112,35 +122,85 @@ class Transaction:
                 self._notify(self._on_event)
 
 
-@contextmanager
-def begin(target: PlanOrPath, key: bytes | None, on_event: OnEvent | None) -> Iterator[Transaction]:
-    """Open a transaction, or raise `PlanLockedError`. What it records is kept, come what may."""
-    with ExitStack() as stack:
-        if isinstance(target, TaskPlan):
-            require_steps(target)
-            if not live(target).lock.acquire(blocking=False):
-                raise PlanLockedError("the plan is locked: it is being run or changed")
-            stack.callback(live(target).lock.release)
-            if target.status == "running":
-                stores.check_not_behind(target)
-            transaction = Transaction(target, key, check_signature(target, key), on_event)
-            journalled = False
-        else:
-            store = stores.open_store(target)
-            stack.enter_context(stores.writing(store))
-            loaded = stores.load(store, key)
-            durable = (store, loaded.journal)
-            transaction = Transaction(loaded.plan, key, loaded.trusted, on_event, durable)
-            journalled = loaded.journalled
-        if transaction.plan.status == "running":
-            recover(transaction.plan, journalled=journalled)
-            # Saved first: a journal that was half rebuilt would pass for a whole one.
-            transaction.save()
-            transaction.commit()
+class Opening:
+    """Opens a transaction, or raises `PlanLockedError`. What it records is kept, come what may.
+
+    Ctrl-C can fall between any two lines. So whatever is taken is noted before it is taken, and
+    each part of closing can be repeated, and is repeated if it was interrupted.
+    """
+
+    def __init__(self, target: PlanOrPath, key: bytes | None, on_event: OnEvent | None) -> None:
+        self._target = target if isinstance(target, TaskPlan) else stores.open_store(target)
+        self._key = key
+        self._on_event = on_event
+        self._token = object()
+        self._stack = ExitStack()
+        self._transaction: Transaction | None = None
+
+    def __enter__(self) -> Transaction:
         try:
-            yield transaction
+            if isinstance(self._target, TaskPlan):
+                return self._open_object(self._target)
+            return self._open_store(self._target)
         except BaseException:
-            with suppress(Exception):  # the first error is the one to tell
-                transaction.finish()
+            self.close()
             raise
-        transaction.finish()
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if self._transaction and not failure:
+                self._transaction.finish()
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        try:
+            self._finish_quietly()
+        except BaseException:
+            self._finish_quietly()
+            raise
+        finally:
+            try:
+                self._unlock()
+            except BaseException:
+                self._unlock()
+                raise
+
+    def __del__(self) -> None:
+        """No `try` covers the first instruction of `__exit__`."""
+        if getattr(self, "_transaction", None):
+            self.close()
+
+    def _open_object(self, plan: TaskPlan) -> Transaction:
+        require_steps(plan)
+        if not live(plan).lock(self._token):
+            raise PlanLockedError("the plan is locked: it is being run or changed")
+        if plan.status == "running":
+            stores.check_not_behind(plan)
+        trusted = check_signature(plan, self._key)
+        self._transaction = transaction = Transaction(plan, self._key, trusted, self._on_event)
+        live(plan).signer = transaction.signature_for
+        transaction.recover(journalled=False)
+        return transaction
+
+    def _open_store(self, store: stores.PlanStore) -> Transaction:
+        self._stack.enter_context(stores.writing(store))
+        loaded = stores.load(store, self._key)
+        durable = (store, loaded.journal)
+        transaction = Transaction(loaded.plan, self._key, loaded.trusted, self._on_event, durable)
+        transaction.recover(journalled=loaded.journalled)
+        self._transaction = transaction  # not before: half a recovery must never be stored
+        return transaction
+
+    def _finish_quietly(self) -> None:
+        if self._transaction:
+            with suppress(Exception):  # the first error is the one to tell
+                self._transaction.finish()
+
+    def _unlock(self) -> None:
+        self._transaction = None
+        if isinstance(self._target, TaskPlan):
+            live(self._target).unlock(self._token)
+        else:
+            self._stack.close()
+            stores.unlock(self._target)

@@ -1,8 +1,7 @@
 """A plan: its steps, its checksum and its form as a dict."""
 
 import os
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
@@ -43,12 +42,23 @@ def random_id() -> str:
 class Live:
     """What belongs to one plan object, and is never saved, copied or pickled."""
 
-    __slots__ = ("lock", "secrets", "source")
+    __slots__ = ("_holder", "saved_in", "secrets", "signer", "source")
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self._holder: dict[str, object] = {}
+        self.signer: Callable[[TaskPlan], str | None] | None = None  # while it is being changed
         self.secrets: dict[str, Any] = {}  # step id to the result that is stored masked
         self.source: Any = None  # the store that it was loaded from
+        self.saved_in: dict[str, Any] = {}  # the stores that it was saved in, by their place
+
+    def lock(self, token: object) -> bool:
+        """Unlike with a `threading.Lock`, a caller that is interrupted can tell if it has it."""
+        return self._holder.setdefault("token", token) is token
+
+    def unlock(self, token: object) -> None:
+        if self._holder.get("token") is token:
+            self.signer = None
+            self._holder.clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Live, ()

@@ -17,9 +17,10 @@ from .writer import Writer, stamp_at
 class FileStore:
     """A `PlanStore` on three files at the real path, so that all links to a plan share them."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], real_path: str | None = None) -> None:
         self.name = os.fspath(path)
-        self.path = os.path.realpath(path)
+        self.path = real_path or os.path.realpath(path)
+        self._locks: list[Lock] = []
         self._writer: Writer | None = None
 
     def __str__(self) -> str:
@@ -27,19 +28,33 @@ class FileStore:
 
     @contextmanager
     def lock(self, *, shared: bool = False) -> Iterator[None]:
-        lock, writer = Lock(self.path + ".lock", shared=shared), None
+        lock = Lock(self.path + ".lock", shared=shared)
         try:
+            if not shared:
+                self._locks.append(lock)
             self._acquire(lock, shared)
             if not shared:
-                self._writer = writer = Writer(self.path, lock)
+                self._writer = Writer(self.path, lock)
             yield
         finally:
             try:
-                if writer:
-                    self._writer = None
-                    writer.close()
-            finally:
-                lock.release()
+                self._release(lock)
+            except BaseException:  # Ctrl-C
+                self._release(lock)
+                raise
+
+    def unlock(self) -> None:
+        """Give up the writer's lock, even if Ctrl-C kept `lock` from ending."""
+        for lock in self._locks[:]:
+            self._release(lock)
+
+    def _release(self, lock: Lock) -> None:
+        if (writer := self._writer) and writer.lock is lock:
+            writer.close()
+            self._writer = None
+        lock.release()
+        if lock in self._locks:
+            self._locks.remove(lock)
 
     def _acquire(self, lock: Lock, shared: bool) -> None:
         try:

@@ -5,11 +5,14 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from ..base.text import brief
 from ..errors import PlanFormatError, PlanLockedError, Refusal
+from ..plan.events import Event, Standing
 from ..plan.fold import Fold, recover
 from ..plan.plan import TaskPlan, TaskStatus, live
 from ..plan.signing import check_signature, sign
@@ -21,6 +24,10 @@ logger = logging.getLogger(__name__)
 
 _WAIT_FOR_WATCHERS = 30.0
 _ALWAYS_READ_BACK = 1000  # steps; a longer plan is read back only if it was edited
+_MOST_REMEMBERED = 1000
+
+# The plans, by id and place, whose object has run in this process and has not been saved since.
+_only_run_in_memory: dict[tuple[str, str], bool] = {}
 
 
 class PlanStore(Protocol):
@@ -58,6 +65,8 @@ class Loaded(NamedTuple):
 def open_store(location: Location) -> PlanStore:
     if isinstance(location, str | os.PathLike):
         return FileStore(location)
+    if isinstance(location, FileStore):
+        return FileStore(location.name, location.path)  # the lock of one caller is not another's
     if all(hasattr(location, method) for method in ("lock", "load", "append", "save")):
         return location
     raise PlanFormatError(f"expected a plan, a path or a PlanStore, not {brief(location)}")
@@ -65,6 +74,10 @@ def open_store(location: Location) -> PlanStore:
 
 def _name(store: PlanStore) -> str:
     return str(store) if isinstance(store, FileStore) else type(store).__name__
+
+
+def _place(store: PlanStore) -> str:
+    return store.path if isinstance(store, FileStore) else _name(store)
 
 
 def is_locked(store: PlanStore) -> bool:
@@ -90,6 +103,12 @@ def writing(store: PlanStore) -> Iterator[None]:
                     raise
                 time.sleep(0.001)
         yield
+
+
+def unlock(store: PlanStore) -> None:
+    """Make sure that `writing` has ended, for a store that `open_store` gave to this caller."""
+    if isinstance(store, FileStore):
+        store.unlock()
 
 
 def load(store: PlanStore, key: bytes | None) -> Loaded:
@@ -146,8 +165,7 @@ def check_not_behind(plan: TaskPlan) -> None:
         return
     if is_locked(store):
         raise PlanLockedError(f"{_name(store)}, where this plan was loaded from, is being run")
-    unseen = _unseen_events(plan, store)
-    if any(kind != "approved" for kind in unseen):
+    if any(e.get("type") != "approved" for e in _unseen(_stored_history(plan, store), plan)):
         raise Refusal(
             "stale", f"{_name(store)} has progressed since this plan was loaded; run its path"
         )
@@ -155,21 +173,58 @@ def check_not_behind(plan: TaskPlan) -> None:
 
 def save(plan: TaskPlan, store: PlanStore) -> None:
     """Save a plan, unless the store knows more about that same plan."""
+    original, plan = plan, _at_rest(plan)
     text = format_plan(plan)
     if len(plan.steps) <= _ALWAYS_READ_BACK or not plan.verify_integrity():
         parse_plan(text, "not saved")  # an edit must not replace a file with one that never loads
     with writing(store):
-        if _unseen_events(plan, store):
+        if _unseen(_stored_history(plan, store), plan):
             raise Refusal(
                 "stale",
                 f"{_name(store)} or its journal holds progress of this plan that saving would "
                 "lose; load it again, or save elsewhere",
             )
         store.save(text)
+    live(original).saved_in[_place(store)] = store
+    _only_run_in_memory.pop((plan.task_id, _place(store)), None)
 
 
-def _unseen_events(plan: TaskPlan, store: PlanStore) -> list[str]:
-    """Return the types of the plan's events in the store, from the first that `plan` lacks."""
+def _at_rest(plan: TaskPlan) -> TaskPlan:
+    """A run signs its plan only when it ends. Meanwhile, return a signed copy of one moment."""
+    while signer := live(plan).signer:
+        history = plan.history[:]
+        moment = replace(plan, history=history, steps=list(map(copy, plan.steps)))
+        if len(history) == len(plan.history):  # or another thread went on meanwhile
+            moment.signature = signer(moment)
+            return moment
+    return plan
+
+
+def warn_of_second_run(plan: TaskPlan, *, in_memory: bool) -> None:
+    """Warn, as a run begins, if the plan exists as an object and as a file and both may run."""
+    source, saved_in = live(plan).source, live(plan).saved_in
+    if not in_memory:
+        if _only_run_in_memory.pop((plan.task_id, _place(source)), None):
+            _warn(source, "does not record that this plan has run as an object")
+        return
+    for place in [*saved_in, *([_place(source)] if source is not None else [])]:
+        _only_run_in_memory[plan.task_id, place] = True
+    for key in list(_only_run_in_memory)[:-_MOST_REMEMBERED]:
+        _only_run_in_memory.pop(key, None)
+    for store in list(saved_in.values()):
+        with suppress(Exception):  # this run does not need the store, which may be gone
+            stored = _stored_history(plan, store)
+            if any("step_id" in event for event in _unseen(stored, plan)):
+                _warn(store, "has been run since this plan object was saved in it")
+            elif Standing(stored).approval:
+                _warn(store, "is approved, and will not record this run of the plan object")
+
+
+def _warn(store: PlanStore, why: str) -> None:
+    logger.warning("%s %s, so steps can run twice. Run a saved plan by its path", _name(store), why)
+
+
+def _stored_history(plan: TaskPlan, store: PlanStore) -> list[Event]:
     name = _name(store)
     try:
         text, lines = store.load()
@@ -182,7 +237,11 @@ def _unseen_events(plan: TaskPlan, store: PlanStore) -> list[str]:
         history = stored.history if stored.task_id == plan.task_id else []
     except PlanFormatError:
         history = []  # not a plan, so only the journal can hold progress
-    history += Journal(lines, plan.task_id, None, name).events_after(history)
+    return history + Journal(lines, plan.task_id, None, name).events_after(history)
+
+
+def _unseen(history: list[Event], plan: TaskPlan) -> list[Event]:
+    """Return the events of `history`, from the first that `plan` lacks."""
     pairs = zip(history, plan.history, strict=False)
     same = next((n for n, (theirs, ours) in enumerate(pairs) if theirs != ours), len(plan.history))
-    return [event.get("type", "") for event in history[same:]]
+    return history[same:]

@@ -37,7 +37,7 @@ class Writer:
     """What the holder of a plan's lock last read or wrote, and its writes."""
 
     def __init__(self, path: str, lock: Lock) -> None:
-        self._lock = lock
+        self.lock = lock
         self._ousted = False
         self._plan_path = path
         self._plan: str | None = None
@@ -61,18 +61,18 @@ class Writer:
         self._keep_lock()
         self._plan_was_changed()
         self._write_plan(text)
-        self._lock.note("")  # the plan file now says how long the journal must be
+        self.lock.note("")  # the plan file now says how long the journal must be
 
     def append(self, text: str) -> None:
         seal = last_seal(text)
-        if not self._lock.is_in_place():
-            self._lock.note(seal)  # if the files were moved away, their journal misses this record
+        if not self.lock.is_in_place():
+            self.lock.note(seal)  # if the files were moved away, their journal misses this record
         self._keep_lock()
         if self._plan_was_changed() and self._plan is not None:
             self._write_plan(self._plan)
         self._write_journal(text)
         self._keep_lock()  # a writer that got in just now may not have seen the record
-        self._lock.note(seal)
+        self.lock.note(seal)
 
     def close(self) -> None:
         file, self._file = self._file, None
@@ -81,11 +81,11 @@ class Writer:
 
     def _keep_lock(self) -> None:
         """Lock again if the lock file is gone, or give way for good if another writer got in."""
-        if not (self._ousted or self._lock.is_in_place()):
+        if not (self._ousted or self.lock.is_in_place()):
             self._ousted = not self._relock() or self._journal_has_other_records()
         if self._ousted:
             raise PlanLockedError(
-                f"{visible(self._lock.path)} was removed, and another process took the plan over; "
+                f"{visible(self.lock.path)} was removed, and another process took the plan over; "
                 "this one has stopped, and the steps that it had in flight are unknown"
             )
 
@@ -94,7 +94,7 @@ class Writer:
         while time.monotonic() < deadline:
             os.makedirs(os.path.dirname(self._plan_path), exist_ok=True)
             with suppress(PlanLockedError):
-                self._lock.acquire()
+                self.lock.acquire()
                 return True
             time.sleep(0.002)
         return False

@@ -134,6 +134,50 @@ class Saving(PlanTest):
         self.assertEqual(os.listdir(self.folder), [])
 
 
+class ObjectAndFile(PlanTest):
+    def setUp(self):
+        super().setUp()
+        self.plan = self.pending(step("a"))
+        self.planner.save_plan(self.plan, self.path)
+        self.planner.auto_approve = True
+
+    def run_it(self, target, warning=None):
+        with self.assertLogs("task_planner") if warning else self.assertNoLogs() as logs:
+            self.assertTrue(self.planner.execute_plan(target, self.executor))
+        if warning:
+            self.assertRegex(logs.output[0], f"plan.json {warning}.* twice")
+
+    def test_the_object_after_its_file(self):
+        self.run_it(self.path)
+        self.run_it(self.plan, "has been run since")
+
+    def test_the_file_after_its_object_even_if_that_is_gone(self):
+        self.run_it(self.plan)
+        del self.plan
+        self.run_it(self.path, "does not record")
+
+    def test_the_file_after_an_object_that_was_loaded_from_it(self):
+        self.run_it(self.planner.load_plan(self.path))
+        self.run_it(self.path, "does not record")
+
+    def test_an_approved_file_could_be_run_by_another_process(self):
+        self.planner.approve_plan(self.path)
+        self.run_it(self.plan, "is approved")
+
+    def test_all_is_quiet_if_the_object_is_saved_again_or_the_file_is_another(self):
+        copy = shutil.copy(self.path, self.folder / "copy.json")
+        self.planner.execute_plan(self.plan, lambda *_: 1 / 0)
+        self.run_it(copy)
+        self.planner.save_plan(self.plan, self.path)
+        self.planner.resolve_step(self.path, "a", done=False)
+        self.run_it(self.path)
+
+    def test_the_object_does_not_need_its_file(self):
+        self.path.unlink()
+        self.path.mkdir()
+        self.run_it(self.plan)
+
+
 class Reading(PlanTest):
     def test_files_as_people_save_them(self):
         plan = self.planner.load_plan(self.saved(step("a", {"city": "Zürich"}, timeout=5.0)))
