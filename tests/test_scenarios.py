@@ -59,6 +59,9 @@ class AsyncioPlainExecutor(InAsyncio, InFile, PlanTest):
 
 
 class AsyncioAsyncExecutor(InAsyncio, Scenarios, PlanTest):
+    # A task that waits always sees its cancellation.
+    test_a_late_return_settles_a_step_that_never_saw_the_signal = None
+
     def async_executor(self):
         async def execute(action, parameters):
             earlier = self.executor.begin(action, parameters)

@@ -14,7 +14,7 @@ from ..engine.attempt import ExecutorFunc, current_step
 from ..errors import PlanFormatError, Refusal, Verdict
 from ..lifecycle.outcome import Outcome, conclude, verdict_of
 from ..lifecycle.preview import NOTHING_CALLED
-from ..lifecycle.survivors import survivors
+from ..lifecycle.survivors import survivors, warn_of
 from ..plan.calls import Call, call_of, owed_undos
 from ..plan.plan import TaskPlan
 from ..plan.step import is_done
@@ -228,6 +228,7 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
     if outcome.code == "invalid" or not plan.verify_integrity():
         return exits.FAILED
     if outcome.code != "locked":
+        warn_of(survivors(plan, plan.steps))
         call.advise(plan)
     return exits.for_code(outcome.code)
 

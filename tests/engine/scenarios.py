@@ -113,6 +113,19 @@ class Replies:
         self.assertEqual(plan.steps[0].result, "half")
         self.assertRefused(self.drive(self.target), "needs_review")
 
+    def test_a_late_return_settles_a_step_that_never_saw_the_signal(self):
+        self.touch_on(
+            late=lambda event: event["type"] == "step_unknown",
+            settled=lambda event: event["type"] == "step_completed",
+        )
+        plan = self.dispatch(
+            step("slow", {"wait_for": "late"}, timeout=0.1),
+            step("other", {"wait_for": "settled"}, depends_on=[]),
+            step("last", depends_on=["slow"]),
+            max_workers=2,
+        )
+        self.assertEqual(statuses(plan), ["completed"] * 3)
+
     def test_work_that_has_not_happened_is_not_completed(self):
         tries = self.tries("generator", "async_generator", "future", "task", "input_required")
         self.assertEqual(tries, [("unknown", 1)] * 4 + [("failed", 1)])

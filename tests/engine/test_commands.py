@@ -135,6 +135,7 @@ class OnTheCommandLine(CliTest):
         os.kill(guard, signal.SIGKILL)
         runner.kill()
         runner.wait()
+        self.assertIn("still runs", self.cli("run", "plan.json", "--shell", code=3).err)
         for words in (["status", "plan.json"], ["resolve", "plan.json", "a", "--not-done"]):
             done = self.cli(*words, "--json")
             self.assertEqual(done.json["still_running"], {"a": [pid]})
