@@ -25,7 +25,9 @@ class InlineFile(InFile, PlanTest):
 
 class SignedFile(InFile, PlanTest):
     def pending(self, *steps):
-        self.planner = TaskPlanner(backoff=0, signing_key="a key", on_event=self.planner.on_event)
+        self.planner = TaskPlanner(
+            backoff=0, signing_key="a key", on_event=self.planner.on_event, policy=self.policy
+        )
         return super().pending(*steps)
 
 

@@ -80,6 +80,8 @@ class Dispatcher(Scripted):
 
 
 class Replies:
+    policy = None
+
     def dispatch(self, *steps, **options):
         self.executor = Dispatcher(self.folder)
         self.target = self.placed(*steps)
@@ -153,14 +155,16 @@ class Replies:
 
     @posix_only
     def test_commands_and_their_undos_run_in_the_policys_workspace(self):
-        root = self.folder / "project"
+        root = self.folder.resolve() / "project"
         (root / "inner").mkdir(parents=True)
-        self.planner = TaskPlanner(policy={"workspace": root})
-        back = undo("a", {"command": "touch undone"}, action="shell")
-        self.dispatch(
-            step("a", {"command": "touch made"}, action="shell", undo=back),
-            self.shell("b", ["touch", "deeper"], "inner", undo="keep"),
+        self.policy = {"workspace": root}
+        self.planner = TaskPlanner(policy=self.policy)
+        back = undo("b", {"command": "ls inner"}, action="shell")
+        plan = self.dispatch(
+            step("a", {"command": "pwd -P"}, action="shell", undo="keep"),
+            self.shell("b", ["pwd", "-P"], "inner", undo=back),
         )
+        folders = [each.result["stdout"] for each in plan.steps]
+        self.assertEqual(folders, [str(root), str(root / "inner")])
         self.assertTrue(self.drive_back(self.target))
-        made = {path.relative_to(root).as_posix() for path in root.rglob("*")}
-        self.assertEqual(made, {"made", "undone", "inner", "inner/deeper"})
+        self.assertEqual(self.executor.actions, ["shell"] * 3)
