@@ -27,7 +27,7 @@ PUBLIC = {
     "PlanStore Report Step StepStatus TaskPlan TaskPlanner TaskStatus current_step",
     ".agent": "AnthropicModel GatedMemory ModelError ModelLeader ModelWorker Monitor OpenAIModel "
     "Orchestrator PlanRefiner RefinerConfig RefinerInput ScriptedModel Signal Solution "
-    "StateSummary TrajectoryStep draft_plan read_trajectory solve",
+    "StateSummary TrajectoryStep draft_plan read_trajectory solve solve_async",
     ".decompose": "Decomposition DecompositionConfig Subplan compute_closure decompose "
     "detect_cycles topological_sort",
     ".cli": "main shell_executor",

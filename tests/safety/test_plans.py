@@ -81,6 +81,7 @@ class References(unittest.TestCase):
         for text in (
             *"${step1.output} ${step1.result.} ${step1} ${step1.result[x]} ${step1.result".split(),
             *("{{ step1.result }}", "$step1.result", "${ step1.result }"),
+            *("${steps.step1.result}", "{{ steps.step1.output }}", "{{step1}}"),
         ):
             steps = step("get"), step("use", {"x": text})
             self.assertEqual(alarms(assess(*steps)), ["reference.malformed"], text)

@@ -2,10 +2,11 @@
 
 import inspect
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...base.text import brief
@@ -14,7 +15,7 @@ from ...errors import PlanError
 Messages = list[dict[str, Any]]
 Schema = dict[str, Any]
 # Called as `model(messages, schema=None)`. Not a Protocol, so that any lambda fits.
-Model = Callable[..., str]
+Model = Callable[..., str | Awaitable[str]]
 
 TEXT: Schema = {"type": "string"}
 
@@ -53,13 +54,20 @@ class OffSchema(ModelError):
 
 
 def ask(model: Model, messages: Messages, schema: Schema | None = None) -> str:
-    """Return a model's text. It gets the schema by name or by position, if it takes one."""
+    """Return a model's text."""
+    return reply_text(question(model, messages, schema)())
+
+
+def question(model: Model, messages: Messages, schema: Schema | None) -> Callable[[], object]:
+    """Return the call of a model. It gets the schema by name or by position, if it takes one."""
     if _accepts(model, messages, schema=schema):
-        reply = model(list(messages), schema=schema)
-    elif _accepts(model, messages, schema):
-        reply = model(list(messages), schema)
-    else:
-        reply = model(list(messages))
+        return partial(model, list(messages), schema=schema)
+    if _accepts(model, messages, schema):
+        return partial(model, list(messages), schema)
+    return partial(model, list(messages))
+
+
+def reply_text(reply: object) -> str:
     if not isinstance(reply, str):
         code = "empty" if reply is None else "bad_reply"  # an SDK gives null content as None
         raise ModelError(code, f"a model must return text, not {brief(reply)}")

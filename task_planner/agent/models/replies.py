@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from ...base.lenient import mend
@@ -14,9 +15,13 @@ _MOST_BROKEN = 200  # each costs a pass over the reply
 ACTION_KEYS = ("action", "tool", "tool_name", "function", "function_name", "name")
 _LIST_KEYS = ("steps", "plan", "tool_calls", "calls", "actions", "tasks")
 
+_ENDINGS = ("answer", "cannot")
+
 _START = re.compile(r"""</?think(?:ing)?>|(?:\[\s*)?\{(?=\s*(?:["']|/[/*]))""")
 _CALL_KEY = re.compile(rf"""["'](?:{"|".join(ACTION_KEYS)})["']\s*:""")
 _LIST_KEY = re.compile(rf"""["'](?:{"|".join(_LIST_KEYS)})["']\s*:(?!\s*\[\s*(?:\.\.\.|…))""")
+_DECISION = re.compile(r"""["'](?:steps|tool_calls|answer|cannot)["']\s*:""")
+_NAMED_CALL = re.compile(rf"""["']({"|".join(ACTION_KEYS)})["']\s*:\s*["']([^"'\n]{{1,200}})""")
 _decoder = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
@@ -24,12 +29,13 @@ def find_plan(reply: str) -> dict[str, Any]:
     """Return the reply's plan as a dict whose "steps" is a list, or raise `PlanFormatError`.
 
     Reasoning comes first, so the last plan counts. If that one is broken or cut off, neither
-    a piece of it nor an earlier sketch stands in for it.
+    a piece of it nor an earlier sketch stands in for it. An object with an "answer" or "cannot"
+    is a plan of no steps, unless there are steps anywhere.
     """
     plan: dict[str, Any] | None = None
     listed: list[Any] = []
     calls: list[Any] = []  # in an object each, as in JSON Lines
-    broken = None
+    ending = broken = None
     for value in _values_in(reply):
         if isinstance(value, PlanFormatError):
             broken = value
@@ -39,11 +45,23 @@ def find_plan(reply: str) -> dict[str, Any]:
             listed, broken = value, broken if plan else None
         elif _is_call(value):
             calls.append(value)
+        elif isinstance(value, dict) and not value.keys().isdisjoint(_ENDINGS):
+            ending = value
     if broken:
         raise broken
     if not (plan or listed or calls):
+        if ending and not ending.get("steps"):
+            return {**ending, "steps": []}
         raise PlanFormatError('the reply holds no plan: JSON such as {"steps": [...]} is missing')
     return plan or {"steps": listed or calls}
+
+
+def is_prose(reply: str, tools: Collection[str]) -> bool:
+    """Say whether a reply is just words. They may quote JSON, but no plan, ending or call."""
+    return not _DECISION.search(reply) and not any(
+        name in tools if tools else key in ("action", "tool")
+        for key, name in _NAMED_CALL.findall(reply)
+    )
 
 
 def find_object(reply: str, key: str) -> dict[str, Any]:

@@ -1,27 +1,31 @@
-"""Asking a model for steps, and sending back what is wrong with them."""
+"""Asking a model for steps, and finding what is wrong with them."""
 
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...base.arguments import require, require_count
+from ...base.coroutines import finish
 from ...base.masking import Masker
 from ...base.text import MASK, brief
 from ...base.values import strings_in
 from ...errors import PlanFormatError
+from ...lifecycle.limits import within_limits
 from ...plan.plan import TaskPlan
-from ...plan.step import Step
+from ...plan.references import as_text
 from ...planner import TaskPlanner, context_of
-from ..models.protocol import Model, ModelError, ask
-from ..models.quoting import clip
-from ..models.replies import find_plan
+from ..models.calling import Caller, directly
+from ..models.protocol import Model, ModelError
+from ..models.repairs import Unusable, ask_and_repair
+from ..models.replies import find_plan, is_prose
 from ..team.lessons import Lessons
 from . import prompts
+from .outputs import reference_problems
+from .prompts import Turn
 from .repeats import Past
 from .spellings import read_step
 
 MAX_REPAIRS = 2
-_MOST_PROBLEMS = 20
 
 
 def draft_plan(
@@ -39,14 +43,19 @@ def draft_plan(
     a file that `solve` wrote, to read from.
     """
     drafter = Drafter(planner, goal, model, max_repairs)
-    return drafter.create(drafter.draft(Lessons(lessons).for_prompt(drafter.redact)))
+    notes = Lessons(lessons).for_prompt(drafter.redact)
+    return drafter.create(finish(drafter.draft(Turn.PLAN, notes)))
 
 
 @dataclass
 class Draft:
-    steps: list[dict[str, Any]]
-    reasoning: str
-    lesson: str
+    """Steps, or an answer, or with neither the model's word that the goal cannot be reached."""
+
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    answer: str = ""
+    reason: str = ""
+    lesson: str = ""
+    left_out: list[str] = field(default_factory=list)  # completed steps that it only restated
 
 
 @dataclass
@@ -57,7 +66,9 @@ class Drafter:
     goal: str
     model: Model
     max_repairs: int = MAX_REPAIRS
+    call: Caller = directly
     redact: Masker = field(default_factory=Masker)
+    has_replied: bool = False  # to the latest question
 
     def __post_init__(self) -> None:
         require(isinstance(self.planner, TaskPlanner), "planner", "a TaskPlanner", self.planner)
@@ -73,45 +84,48 @@ class Drafter:
         title = title if len(title) <= 72 else f"{title[:69]}..."
         return self.planner.create_plan(title, self.goal, draft.steps)
 
-    def draft(self, *notes: str, plan: TaskPlan | None = None, lesson: bool = False) -> Draft:
-        """Return the first steps, or those that go on from `plan`, where none means giving up."""
-        parts = [f"The goal: {self.goal}", *notes]
-        parts += [prompts.REPLAN] * (plan is not None) + [prompts.ASK_LESSON] * lesson
-        messages = [
-            {"role": "system", "content": f"{prompts.PLAN}\n\n{prompts.catalog_of(self._tools)}"},
-            {"role": "user", "content": "\n\n".join(filter(None, parts))},
-        ]
-        schema = prompts.schema_of(self._tools, lesson=lesson)
-        for _ in range(self.max_repairs + 1):
-            try:
-                reply = ask(self.model, messages, schema)
-            except ModelError as error:
-                if error.code != "cut_off":
-                    raise
-                reply, problems = "(cut off)", [str(error)]
-            else:
-                try:
-                    return self._read(reply, plan)
-                except PlanFormatError as error:
-                    problems = [self.redact(p) for p in error.problems[:_MOST_PROBLEMS]]
-            listed = "\n".join(f"- {clip(problem, 500)}" for problem in problems)
-            messages += [
-                {"role": "assistant", "content": clip(self.redact(reply), 16_000) or "-"},
-                {"role": "user", "content": prompts.REPAIR.format(problems=listed)},
-            ]
-        replies = f"{self.max_repairs + 1} replies" if self.max_repairs else "its reply"
-        raise PlanFormatError(*(f"no valid plan in {replies}: {problem}" for problem in problems))
+    async def draft(
+        self, turn: Turn, *notes: str, plan: TaskPlan | None = None, lesson: bool = False
+    ) -> Draft:
+        """Return what the model makes of this turn. Its steps go on from `plan`."""
+        messages = prompts.messages_for(turn, self.goal, self._tools, notes, lesson=lesson)
+        schema = prompts.schema_of(turn, self._tools, lesson=lesson)
+        self.has_replied = False
 
-    def _read(self, reply: str, plan: TaskPlan | None) -> Draft:
+        def read(reply: str) -> Draft:
+            return self._read(reply, turn, plan)
+
+        try:
+            return await ask_and_repair(
+                self.call, self.model, messages, schema, read, self.max_repairs, self.redact
+            )
+        except Unusable as error:
+            replies = f"{error.replies} replies" if error.replies > 1 else "its reply"
+            problems = (f"no valid plan in {replies}: {problem}" for problem in error.problems)
+            raise PlanFormatError(*problems) from None
+
+    def _read(self, reply: str, turn: Turn, plan: TaskPlan | None) -> Draft:
+        if turn is Turn.LOOK and not reply.strip():
+            raise ModelError("empty", "its reply was empty")
+        self.has_replied = True
+        if turn is Turn.LOOK and is_prose(reply, self._tools):
+            return Draft(answer=reply.strip())
         found = find_plan(reply)
-        reasoning, lesson = (found.get(key) for key in ("reasoning", "lesson"))
-        draft = Draft([], *(text if isinstance(text, str) else "" for text in (reasoning, lesson)))
+        reasoning, answer, cannot, lesson = (
+            _words(found.get(key)) for key in ("reasoning", "answer", "cannot", "lesson")
+        )
         if found["steps"]:
-            draft.steps = self._checked(self._spelled(found["steps"]), plan)
-        elif plan is None:
-            said = f" (the model said: {brief(self.redact(reasoning), 300)})" if reasoning else ""
-            raise PlanFormatError(f"the plan has no steps{said}")
-        return draft
+            past = Past(self._context, plan)
+            items, left_out = past.new_steps(self._spelled(found["steps"]))
+            return Draft(self._checked(items, past, plan), lesson=lesson, left_out=left_out)
+        if turn is Turn.PLAN or (turn is Turn.START and not (answer or cannot)):
+            words = cannot or reasoning or answer
+            said = f" (the model said: {brief(self.redact(words), 300)})" if words else ""
+            other = '; give steps, or else "answer" or "cannot"' * (turn is Turn.START)
+            raise PlanFormatError(f"the plan has no steps{said}{other}")
+        if answer and not cannot and turn is not Turn.MEND:
+            return Draft(answer=answer)
+        return Draft(reason=cannot or answer or reasoning)
 
     def _spelled(self, items: list[Any]) -> list[dict[str, Any]]:
         steps, problems = [], []
@@ -125,19 +139,20 @@ class Drafter:
             raise PlanFormatError(*problems)
         return steps
 
-    def _checked(self, given: list[dict[str, Any]], plan: TaskPlan | None) -> list[dict[str, Any]]:
-        """Return the new steps, or raise with all that would make the plan invalid."""
-        past = Past(plan, self._repeatable(plan))
-        items = past.new_steps(given)
-        if not items:
-            raise PlanFormatError("all those steps have completed; give the ones still needed")
-        steps = self._trimmed(items, past)
-        findings, _ = self.planner.safety_validator.assess([*past.completed.values(), *steps])
+    def _checked(
+        self, given: list[dict[str, Any]], past: Past, plan: TaskPlan | None
+    ) -> list[dict[str, Any]]:
+        """Return the steps within a model's limits, or raise with all that is wrong with them."""
+        items = within_limits(self._context, given, plan)
+        steps = self._context.read_steps(items, plan)
+        findings, _ = self._context.validator.assess([*past.completed.values(), *steps])
         problems = [
             f"Step {f.step_id}: {f.message.rstrip('.')}. {f.hint}".strip()
             for f in findings
             if f.severity == "error"
+            or (f.code == "reference.malformed" and f.step_id not in past.completed)
         ]
+        problems += reference_problems(past.completed, steps, self._tools)
         problems += [
             f"Step {step.step_id}: {MASK} only stands for a hidden value; refer to its source"
             for step in steps
@@ -147,28 +162,6 @@ class Drafter:
             raise PlanFormatError(*problems)
         return items
 
-    def _trimmed(self, items: list[dict[str, Any]], past: Past) -> list[Step]:
-        """Take from the items what a model may not grant itself, and return them as steps."""
-        asked = [item.pop("max_retries", None) for item in items]
-        steps = self._context.read_steps(items, past.plan)
-        if idle := [item for item in items if self._has_idle_undo(item)]:
-            for item in idle:
-                del item["undo"]
-            # An undo bears on the default number of retries.
-            steps = self._context.read_steps(items, past.plan)
-        for item, step, retries in zip(items, steps, asked, strict=True):
-            if type(retries) is int and 0 <= retries < step.max_retries:
-                item["max_retries"] = step.max_retries = retries
-        return steps
 
-    def _has_idle_undo(self, item: dict[str, Any]) -> bool:
-        """An undo that only reads takes nothing back, and would silence `rollback.none`."""
-        if not (undo := item.get("undo")):
-            return False
-        _, effect = self.planner.safety_validator.assess_call(undo["action"], undo["parameters"])
-        return effect == "read"
-
-    def _repeatable(self, plan: TaskPlan | None) -> frozenset[str]:
-        steps = plan.steps if plan else []
-        _, effects = self.planner.safety_validator.assess(steps)
-        return frozenset(s.step_id for s in steps if s.idempotent or effects[s.step_id] == "read")
+def _words(value: Any) -> str:
+    return "" if value is None else as_text(value).strip()

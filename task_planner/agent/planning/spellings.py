@@ -1,4 +1,4 @@
-"""One step as a model spells it, turned into a step dict that claims no more than a model may."""
+"""One step as a model spells it, turned into a step dict."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from ...base.text import brief
 from ...base.values import strict_json
 from ...errors import PlanFormatError
-from ...plan.fields import INTENT, STATE
+from ...plan.fields import INTENT
 from ...schema.tools import Tool
 from ..models.replies import ACTION_KEYS
 
@@ -18,7 +18,7 @@ _ID_KEYS = ("step_id", "id", "step", "step_number")
 _DEPENDENCY_KEYS = ("depends_on", "dependencies", "deps", "dependsOn")
 _PROSE_KEYS = "description title task thought reasoning reason rationale note comment".split()
 # These say nothing about what to do. Any other unknown key may (a condition), so it is an error.
-_IGNORED = ("type", "index", "safety_check", *STATE)
+_IGNORED = ("type", "index")
 _STEP_KEYS = {*INTENT, *_ID_KEYS, *_DEPENDENCY_KEYS, *_PROSE_KEYS, "type"}
 
 
@@ -34,12 +34,9 @@ def read_step(item: Any, tools: Mapping[str, Tool]) -> dict[str, Any]:
         step["step_id"] = as_id(ids[0])
     if needs := _take(rest, _DEPENDENCY_KEYS):
         step["depends_on"] = [as_id(x) for n in needs for x in (n if isinstance(n, list) else [n])]
-    # "keep" would let a rollback report success with this step's change still in place.
-    if (undo := rest.pop("undo", "keep")) != "keep":
-        step["undo"] = _read_undo(undo, tools)
+    if isinstance(rest.get("undo"), dict):
+        step["undo"] = _read_undo(rest["undo"], tools)
     _take(rest, _IGNORED)
-    if rest.pop("idempotent", None) is False:
-        step["idempotent"] = False
     return rest | step
 
 
@@ -56,11 +53,9 @@ def _take(item: dict[str, Any], keys: Any) -> list[Any]:
     return [item.pop(key) for key in keys if key in item]
 
 
-def _read_undo(undo: Any, tools: Mapping[str, Tool]) -> dict[str, Any]:
-    if not isinstance(undo, dict):
-        raise PlanFormatError(f"undo must be an object with an action, not {brief(undo)}")
+def _read_undo(undo: dict[str, Any], tools: Mapping[str, Tool]) -> dict[str, Any]:
     rest, call = _read_call(undo, tools)
-    _take(rest, ("idempotent", *_PROSE_KEYS))
+    _take(rest, _PROSE_KEYS)
     return rest | call
 
 

@@ -156,8 +156,7 @@ class Orchestrator:
             plan = self.planner.create_plan(f"Round {briefing.round}", briefing.task, steps)
         except PlanFormatError as error:  # the leader reads this in the log, and can do better
             return Round(episode, briefing.round, "invalid", str(error)), []
-        if self.review and self.planner.assess_plan(plan).valid and self.review(plan) is False:
-            self.planner.cancel_plan(plan, "rejected in review")  # or auto_approve would run it
+        put_to_review(self.planner, plan, self.review)
         turns: dict[str, Briefing] = {}
 
         def call_worker(name: str, parameters: dict[str, Any]) -> Any:
@@ -203,6 +202,13 @@ class Orchestrator:
             "max_retries": 0,  # only the leader repeats work, in a plan that is approved anew
             "depends_on": [],
         }
+
+
+def put_to_review(
+    planner: TaskPlanner, plan: TaskPlan, review: Callable[[TaskPlan], object] | None
+) -> None:
+    if review and planner.assess_plan(plan).valid and review(plan) is False:
+        planner.cancel_plan(plan, "rejected in review")  # or auto_approve would run it
 
 
 def _gate(memory: GatedMemory | None, turns: list[Briefing]) -> list[Reflection]:

@@ -1,11 +1,14 @@
 import json
 import random
 import unittest
+from typing import TypedDict
 
 from task_planner import PlanError, PlanFormatError, TaskPlanner
-from task_planner.agent import ModelError, ScriptedModel, draft_plan
+from task_planner.agent import AnthropicModel, ModelError, OpenAIModel, ScriptedModel, draft_plan
 from task_planner.agent.models.replies import MAX_REPLY_LENGTH
 from task_planner.schema.check import schema_problems, violations
+
+from ..loopback import anthropic_message, completion, serve
 
 
 def read_file(path: str):
@@ -174,7 +177,9 @@ class Distrust(unittest.TestCase):
 
         by_reference = {"tool": "delete_file", "args": "${step1.result}"}
         self.assertIn("rollback.none", codes())
-        claims = [{"undo": undo} for undo in (READ, "keep")] + [{"safety_check": False}]
+        claims = [{"undo": undo} for undo in (READ, "keep", "workspace")] + [
+            {"safety_check": False}
+        ]
         claims += [{key: True} for key in ("secret", "literal", "idempotent", "rollback_possible")]
         for claim in claims:
             self.assertLessEqual(codes(), codes(**claim), claim)
@@ -254,6 +259,91 @@ class Repairs(unittest.TestCase):
         ):
             with self.subTest(name), self.assertRaisesRegex(PlanError, name):
                 draft_plan(*arguments)
+
+
+class StoppedShort(unittest.TestCase):
+    def requests(self, client, *answers, fails=None, **settings):
+        """The client is inside a function, as it is when a user adds logging."""
+        server = serve(self, *answers)
+        self.client = client("m", base_url=server.url, api_key="", **settings)
+        try:
+            plan = draft_plan(PLANNER, "A goal", lambda *given: self.client(*given))
+        except PlanFormatError as error:
+            self.assertRegex(str(error), fails)
+        else:
+            self.assertEqual((calls(plan), fails), (BOTH, None))
+        self.server = server
+        return [request.body for request in server.requests]
+
+    def test_a_cut_off_gets_twice_the_limit_once_and_no_longer_prompt(self):
+        cut = completion("{", "length")
+        first, second = self.requests(OpenAIModel, cut, completion(PLAN), max_tokens=50)
+        self.assertEqual(second, first | {"max_tokens": 100})
+        self.client(first["messages"])
+        self.assertEqual(self.server.requests[-1].body["max_tokens"], 50)
+        cut = anthropic_message("{", "max_tokens")
+        bodies = self.requests(AnthropicModel, cut, fails="2 replies: .*raise max_tokens")
+        self.assertEqual([body["max_tokens"] for body in bodies], [8192, 16384])
+
+    def test_a_full_context_or_the_servers_own_limit_is_not_asked_again(self):
+        full = anthropic_message("{", "model_context_window_exceeded")
+        self.assertEqual(len(self.requests(AnthropicModel, full, fails="context is full")), 1)
+        cut = completion("{", "length")
+        self.assertEqual(len(self.requests(OpenAIModel, cut, fails="cut off")), 1)
+
+    def test_a_reply_that_missed_the_schema_is_repaired(self):
+        missed = anthropic_message(json.dumps({"steps": [DELETE]}), "schema_enforcement_failed")
+        _, second = self.requests(AnthropicModel, missed, anthropic_message(PLAN))
+        self.assertIn("missed the schema", second["messages"][-1]["content"])
+
+
+class Row(TypedDict):
+    id: int
+
+
+def get_rows() -> list[Row]: ...
+
+
+class References(unittest.TestCase):
+    def use(self, tool, reference):
+        self.model = ScriptedModel(
+            [{"steps": [{"action": "get_rows"}, {"tool": "read_file", "args": reference}]}]
+        )
+        planner = TaskPlanner(tools=[tool, read_file])
+        return draft_plan(planner, "A goal", self.model, max_repairs=0)
+
+    def test_a_near_miss_goes_back(self):
+        for text in "${step1.output}", "{{step1.result}}", "${steps.step1.result}", "${step1}":
+            with self.subTest(text), self.assertRaisesRegex(PlanFormatError, "is no reference"):
+                self.use(get_rows, text)
+        self.assertEqual(self.use(get_rows, "${HOME}/a").steps[1].parameters, {"path": "${HOME}/a"})
+
+    def test_they_are_checked_against_a_functions_return_type(self):
+        self.use(get_rows, "${step1.result[0].id}")
+        self.assertRegex(self.model.calls[0].messages[0]["content"], r'get_rows\(\) -> .*"id"')
+        for path, problem in (
+            ("[0].name", "no field 'name', only id"),
+            (".rows", "type array has no part 'rows'"),
+            ("[0].id.value", "type integer has no part 'value'"),
+        ):
+            with self.subTest(path), self.assertRaisesRegex(PlanFormatError, problem):
+                self.use(get_rows, f"${{step1.result{path}}}")
+
+    def test_and_against_a_definitions_output_schema(self):
+        fields = {
+            "row": {"anyOf": [{"$ref": "#/$defs/row"}, {"type": "null"}]},
+            "tags": {"type": "object", "additionalProperties": {"type": "string"}},
+            "loop": {"$ref": "#/properties/loop"},
+            "any": {},
+        }
+        output = {"properties": fields, "$defs": {"row": {"properties": {"id": {}}}}}
+        tool = {"name": "get_rows", "outputSchema": output}
+        sound = "row.id tags.any loop.a any.a[1] structured_content.row content[0].text"
+        for path in sound.split():
+            self.use(tool, f"${{step1.result.{path}}}")
+        for path in "rows", "row.name", "tags.a.b", "structuredContent.rows":
+            with self.subTest(path), self.assertRaisesRegex(PlanFormatError, "does not fit"):
+                self.use(tool, f"${{step1.result.{path}}}")
 
 
 class Schemas(unittest.TestCase):

@@ -1,53 +1,21 @@
+import asyncio
 import json
 import tempfile
 from pathlib import Path
 
 from task_planner import PlanFormatError, TaskPlanner
-from task_planner.agent import GatedMemory, ModelError, ScriptedModel, draft_plan, solve
+from task_planner.agent import (
+    GatedMemory,
+    ModelError,
+    ScriptedModel,
+    draft_plan,
+    solve,
+    solve_async,
+)
 from task_planner.agent.planning.solving import MAX_FEEDBACK
-from tests.support import PlanTest, statuses, step
+from tests.support import statuses, step
 
-SECRET = "k9-Lantern-77"
-BROKEN = step("broken", {"raises": ["permanent"], "message": "disk is full"})
-LOGIN = step("login", secret=True)
-
-
-def steps(*items, **more):
-    return {"steps": list(items), **more}
-
-
-def fixed(results):
-    """The fix has run."""
-    return any(row["step_id"] == "fix" and row["success"] for row in results)
-
-
-class SolveTest(PlanTest):
-    durable = False
-
-    def solve(self, *replies, verdicts=(), **options):
-        """Run with a scripted model, and an approver who gives `verdicts` and then True."""
-        self.model, self.shown, verdicts = ScriptedModel(replies), [], iter(verdicts)
-
-        def approver(plan, report):
-            self.shown.append((plan, report))
-            return next(verdicts, True)
-
-        options = {"approver": approver, "path": self.path if self.durable else None, **options}
-        return solve(self.planner, "Reach the goal", self.model, self.execute, **options)
-
-    def execute(self, action, parameters):
-        result = self.executor(action, parameters)
-        if action == "leak":
-            raise ValueError(f"{SECRET} was refused")
-        return {"login": SECRET, "echo": f"it is {SECRET}"}.get(action, result)
-
-    def prompt(self, number):
-        return self.model.calls[number].messages[-1]["content"]
-
-    def assertEnded(self, solution, code, words, actions):
-        self.assertEqual((bool(solution), solution.success, solution.code), (False, False, code))
-        self.assertRegex(solution.answer, f"^The goal was not reached: .*{words}")
-        self.assertEqual(self.executor.actions, actions)
+from .support import BROKEN, LOGIN, SECRET, SolveTest, fixed, steps
 
 
 class InMemory(SolveTest):
@@ -146,49 +114,6 @@ class InMemory(SolveTest):
         self.assertTrue(self.solve(plan, "Done.", max_replans=0))
         self.assertEqual(self.executor.actions, ["find", "find", "write_file"])
 
-    def test_completed_steps_do_not_run_again(self):
-        send = step("send", {"text": "${first.result}"})
-        spelled_out = {"action": "send", "parameters": {"text": "first done"}}
-        fix = step("fix", {"with": "${again.result}"}, depends_on=["again"])
-        replan = steps(step("first"), spelled_out, send | {"step_id": "again"}, fix, send)
-        self.assertTrue(self.solve(steps(step("first"), send, BROKEN), replan, "Done."))
-        self.assertEqual(self.executor.actions, ["first", "send", "broken", "fix"])
-        self.assertEqual(self.executor.calls[-1]["parameters"], {"with": "send done"})
-
-    def test_a_replan_of_completed_steps_alone_is_sent_back(self):
-        replies = steps(step("first"), BROKEN), steps(step("first")), steps(step("fix")), "Done."
-        self.assertTrue(self.solve(*replies))
-        self.assertIn("have completed", self.prompt(2))
-
-    def test_a_new_step_under_an_old_id_is_new(self):
-        replan = steps(step("first", action="fix"), step("last", {"with": "${first.result}"}))
-        self.assertTrue(self.solve(steps(step("first"), BROKEN), replan, "Done."))
-        self.assertEqual(self.executor.actions, ["first", "broken", "fix", "last"])
-        self.assertEqual(self.executor.calls[-1]["parameters"], {"with": "fix done"})
-
-    def test_only_a_reading_step_may_be_made_again_after_a_change(self):
-        again = [step(f"{name}2", action=name) for name in ("get_status", "send")]
-        first = steps(step("get_status"), step("send"), BROKEN)
-        self.assertTrue(self.solve(first, steps(step("fix"), *again), "Done."))
-        self.assertEqual(self.executor.actions[3:], ["fix", "get_status"])
-
-    def test_a_call_that_was_planned_twice_is_still_owed_once(self):
-        first = steps(step("send"), BROKEN, step("twice", action="send"))
-        self.assertTrue(self.solve(first, steps(*[{"action": "send"}] * 3), "Done."))
-        self.assertEqual(self.executor.actions, ["send", "broken", "send"])
-
-    def test_the_approver_is_told_of_a_repeat_that_is_not_safe(self):
-        pay = step("send_payment", {"raises": ["error"]})
-        replies = steps(pay), steps(step("other")), steps(pay | {"step_id": "retry"})
-        solution = self.solve(*replies, verdicts=[True, "Pay after all", False])
-        self.assertEnded(solution, "rejected", "", ["send_payment"])
-        self.assertIn("may have taken effect", self.prompt(1))
-        warned = [
-            [f.step_id for f in r.findings if f.code == "replan.repeat"] for _, r in self.shown
-        ]
-        self.assertEqual(warned, [[], [], ["retry"]])
-        self.assertIn("REPEATS A FAILED STEP", solution.plan.steps[0].description)
-
     def test_secrets_reach_later_revisions_but_no_prompt_and_no_file(self):
         def check(results):
             assert fixed(results), f"still {results[0]['result']}"
@@ -246,13 +171,6 @@ class InMemory(SolveTest):
         replies = steps(BROKEN | {"step_id": "fix"}), steps(step("other"))
         solution = self.solve(*replies, checks=[lambda r: True, fixed], max_replans=1)
         self.assertEnded(solution, "checks_failed", "checks: fixed", ["broken", "other"])
-
-    def test_an_async_check_has_not_passed(self):
-        async def check(results):
-            return False
-
-        solution = self.solve(steps(step("first")), checks=[check], max_replans=0)
-        self.assertEnded(solution, "checks_failed", "cannot be async", ["first"])
 
     def test_checks_get_the_executors_own_objects_after_a_replan_too(self):
         self.execute = lambda action, parameters: Path(action)
@@ -326,10 +244,113 @@ class OnDisk(InMemory):
         self.assertTrue(self.solve(steps(step("first"), BROKEN), steps(step("fix")), "Done."))
 
 
+class WithoutAnApprover(SolveTest):
+    durable = True
+
+    def call(self, *replies, **options):
+        return self.solve(*replies, approver=None, **options)
+
+    def test_each_revision_waits_for_a_person(self):
+        self.planner = TaskPlanner(auto_approve=True)
+        self.assertEnded(self.call(steps(step("first"))), "awaiting_approval", "revision 1", [])
+        before = self.path.read_bytes()
+        self.assertEnded(self.call(), "awaiting_approval", "revision 1", [])
+        self.assertEqual((self.path.read_bytes(), self.model.calls), (before, []))
+        self.planner.approve_plan(self.path, "ana")
+        solution = self.call(steps(step("second")))
+        self.assertEnded(solution, "awaiting_approval", "revision 2", ["first"])
+        self.planner.approve_plan(self.path, "ana")
+        solution = self.call("Done.")
+        self.assertEqual((solution.answer, solution.plan.approved_by), ("Done.", "ana"))
+        self.assertEqual(self.executor.actions, ["first", "second"])
+
+    def test_an_expired_approval_never_runs(self):
+        self.call(steps(step("first")))
+        self.planner.approve_plan(self.path, expires_in=-1)
+        self.assertEnded(self.call(), "awaiting_approval", "expired", [])
+
+    def test_a_pause_waits_too(self):
+        find = step("find", {"returns": "/etc/passwd"})
+        self.call(steps(find, step("write_file", {"path": "${find.result}"})))
+        self.planner.approve_plan(self.path)
+        for _ in range(2):
+            self.assertEnded(self.call(), "awaiting_approval", "write_file", ["find"])
+        self.planner.approve_plan(self.path)
+        self.assertTrue(self.call("Done."))
+
+    def test_an_unknown_step_needs_more_than_an_approval(self):
+        self.call(steps(step("pay", {"raises": ["unknown"]})))
+        self.planner.approve_plan(self.path)
+        for _ in range(2):
+            self.assertEnded(self.call(), "needs_review", "resolve_step", ["pay"])
+
+
+class UnderAsyncio(InMemory):
+    """The same scenarios, with plain functions in threads."""
+
+    def solver(self, *arguments, **options):
+        return asyncio.run(solve_async(*arguments, **options))
+
+    def test_an_async_check_is_awaited(self):
+        async def check(results):
+            return len(results) > 1
+
+        self.assertTrue(self.solve(steps(step("a")), steps(step("b")), "Done.", checks=[check]))
+        self.assertEqual(self.executor.actions, ["a", "b"])
+
+    def test_async_tools_models_and_approvers(self):
+        script, seen = ScriptedModel([steps({"tool": "fetch"}), "Fetched."]), []
+
+        async def fetch():
+            await asyncio.sleep(0)
+            return "a page"
+
+        async def model(messages):
+            await asyncio.sleep(0)
+            return script(messages)
+
+        async def approver(plan, report):
+            await asyncio.sleep(0)
+            seen.append(plan.revision)
+            return True
+
+        planner = TaskPlanner(tools=[fetch])
+        for name, functions in (
+            ("the tool fetch", (script, print)),
+            ("the model", (model, print)),
+            ("the approver", (script, approver)),
+        ):
+            with self.assertRaisesRegex(PlanFormatError, f"{name} is async; use solve_async"):
+                solve(planner, "Fetch", functions[0], approver=functions[1])
+        self.assertEqual(script.calls, [])
+        solution = self.solver(planner, "Fetch", model, approver=approver)
+        self.assertEqual((solution.answer, seen), ("Fetched.", [1]))
+        self.assertEqual(solution.plan.steps[0].result, "a page")
+
+    def test_a_plain_model_does_not_block_the_loop(self):
+        async def main():
+            loop = asyncio.get_running_loop()
+
+            def model(messages):
+                asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(10)
+                return '{"answer": "Four."}'
+
+            return await solve_async(self.planner, "2 + 2?", model, print, approver=print)
+
+        self.assertEqual(asyncio.run(main()).answer, "Four.")
+
+    def test_plain_solve_works_inside_a_running_loop(self):
+        async def main():
+            return solve(self.planner, "Go", ScriptedModel({"answer": 4}), print, approver=print)
+
+        self.assertEqual(asyncio.run(main()).answer, "4")
+
+
 class Arguments(SolveTest):
     def test_a_bad_one_is_refused_before_the_model_is_called(self):
         for name, value in (
             ("approver", None),
+            ("max_rounds", 0),
             ("max_replans", -1),
             ("checks", fixed),
             ("checks", ["fixed"]),
@@ -342,6 +363,13 @@ class Arguments(SolveTest):
         for name in ("path", "lessons"):
             with self.subTest(name), self.assertRaises(FileNotFoundError):
                 self.solve(**{name: self.folder / "missing" / "file"})
+
+    def test_an_async_check_has_not_passed(self):
+        async def check(results):
+            return False
+
+        solution = self.solve(steps(step("first")), checks=[check], max_replans=0)
+        self.assertEnded(solution, "checks_failed", "cannot be async", ["first"])
 
     def test_functions_need_no_executor_but_other_tools_do(self):
         model = ScriptedModel([steps({"tool": "gettempdir"}), "There."])

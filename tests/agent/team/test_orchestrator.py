@@ -1,4 +1,3 @@
-import json
 import tempfile
 import threading
 import unittest
@@ -7,11 +6,8 @@ from pathlib import Path
 from task_planner import OutcomeUnknown, PlanFormatError, TaskPlanner
 from task_planner.agent import (
     GatedMemory,
-    ModelError,
     ModelLeader,
-    ModelWorker,
     Orchestrator,
-    ScriptedModel,
 )
 
 
@@ -166,68 +162,3 @@ class OrchestratorTest(unittest.TestCase):
             lambda: ModelLeader("a model's name"),
         ):
             self.assertRaises(PlanFormatError, call)
-
-
-ASSIGN = {"assignments": [{"worker": "a", "instruction": "Echo ${step1.result}"}], "notes": []}
-DONE = {"assignments": [], "notes": []}
-
-
-def shown(model, call):
-    return json.loads(model.calls[call].messages[1]["content"])
-
-
-class ModelRolesTest(unittest.TestCase):
-    def run_with(self, leader, worker, rounds=5, **options):
-        self.leader, self.worker = ScriptedModel(leader), ScriptedModel(worker)
-        workers = {"a": ModelWorker(self.worker, "You count.")}
-        team = Orchestrator(TaskPlanner(True), ModelLeader(self.leader), workers, **options)
-        return team.run("the task", rounds)
-
-    def test_a_failed_round_is_logged_without_advice_for_a_person(self):
-        model = ScriptedModel([{"assignments": [{"worker": "a", "instruction": "Divide"}]}])
-        team = Orchestrator(TaskPlanner(True), ModelLeader(model), {"a": lambda briefing: 1 / 0})
-        with self.assertLogs("task_planner", "WARNING") as logs:
-            team.run("A task", rounds=1)
-        [record] = logs.records
-        self.assertRegex(record.getMessage(), r"^Round 0: step step1 failed \(ZeroDiv[^)]*\)$")
-
-    def test_a_credential_in_a_result_reaches_no_prompt(self):
-        model = ScriptedModel(
-            ["{'assignments': [{'worker': 'a', 'instruction': 'Log in'},]}", {"assignments": []}]
-        )
-        workers = {"a": lambda briefing: {"password": "open sesame"}}
-        Orchestrator(TaskPlanner(True), ModelLeader(model), workers).run("A task")
-        self.assertIn('"password": "••••"', model.calls[1].messages[1]["content"])
-
-    def test_only_committed_notes_reach_a_prompt(self):
-        notes = [{"key": "kept", "text": "true"}, {"key": "rumour", "text": "false"}]
-        strategy = GatedMemory(true_notes)
-        log = self.run_with(
-            [ASSIGN, DONE, {**DONE, "notes": notes}],
-            [{"result": "x" * 3000, "notes": notes}],
-            workboard=GatedMemory(true_notes),
-            strategy=strategy,
-        )
-        self.assertEqual(log[0].results[0]["result"], "x" * 3000)
-        self.assertEqual(shown(self.worker, 0)["assignment"]["instruction"], "Echo ${step1.result}")
-        self.assertIn("You count.", self.worker.calls[0].messages[0]["content"])
-        later = shown(self.leader, 1)
-        self.assertEqual([later["workboard"], strategy.notes], [{"kept": "true"}] * 2)
-        self.assertNotIn("rumour", str(later))
-        result = later["recent_rounds"][0]["steps"][0]["result"]
-        self.assertEqual(result, f"{'x' * 1000} [1,000 characters cut] {'x' * 1000}")
-
-    def test_the_answer_is_found_among_other_text(self):
-        sketch, answer = '{"result": "sketch"}', '{"result": "a {b}\nc", "notes": "none"}'
-        for reply in f"<think>{sketch}</think>{answer}", f"{sketch} {{no\n```json\n{answer}\n```":
-            [entry] = self.run_with([ASSIGN], [reply], rounds=1)
-            self.assertEqual(entry.results[0]["result"], "a {b}\nc")
-
-    def test_unusable_replies_spoil_one_round_each(self):
-        leader = ["Sure!", {"assignments": ["a"]}, ModelError("cut_off", "cut"), ASSIGN, "{" * 999]
-        log = self.run_with(leader, [{"result": 3}], rounds=4, strategy=GatedMemory(len))
-        self.assertEqual(codes(log), ["invalid", "invalid", "invalid", "failed"])
-        self.assertIn("no JSON object", shown(self.leader, 1)["recent_rounds"][0]["outcome"])
-
-    def test_a_server_that_is_down_ends_the_run(self):
-        self.assertRaises(ModelError, self.run_with, [ModelError("connection", "no reply")], [])
