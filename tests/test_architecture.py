@@ -9,7 +9,7 @@ from task_planner import TaskPlanner
 from tests.support import ROOT, PlanTest
 
 PACKAGE = ROOT / "task_planner"
-WINGS = {"agent", "decompose", "cli"}
+WINGS = {"agent", "decompose", "workspace", "cli"}
 MAY_IMPORT = {
     "errors": set(),
     "base": {"errors"},
@@ -30,6 +30,7 @@ PUBLIC = {
     "StateSummary TrajectoryStep draft_plan read_trajectory solve solve_async",
     ".decompose": "Decomposition DecompositionConfig Subplan compute_closure decompose "
     "detect_cycles topological_sort",
+    ".workspace": "Workspace",
     ".cli": "main shell_executor",
 }
 METHODS = (

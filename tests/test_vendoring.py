@@ -8,7 +8,7 @@ from pathlib import Path
 import task_planner
 from tests.support import ROOT, PlanTest
 
-WINGS = ("agent", "decompose", "cli")
+WINGS = ("agent", "decompose", "workspace", "cli")
 
 # Takes the package's name. It imports every module, then reviews, runs, fails and resumes a plan.
 MAIN_JOB = """

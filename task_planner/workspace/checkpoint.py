@@ -1,0 +1,173 @@
+"""A checkpoint: bringing the store's picture of the tree up to date, and logging what differed."""
+
+import os
+import stat
+import time
+
+from . import contents, descriptors
+from .databases import SIDE_FILES
+from .entries import COVERED, KINDS, ROOT, pack, unpack
+from .settings import Rules
+from .store import OutOfTime, Store
+from .walk import Row, Walk
+
+# The name under which a restore writes a file before it moves it into place.
+UNFINISHED = ".task-planner-restore.tmp"
+
+_QUIET_FOR = 1.0  # seconds before progress is shown
+
+
+def checkpoint(store: Store, rules: Rules, *, bounded: bool = False) -> int:
+    """Look at the tree, and return the checkpoint's number. `bounded` refuses a huge tree."""
+    look = _Look(store, rules)
+    try:
+        look.run(bounded)
+    except OutOfTime:
+        look.write()
+        store.commit()  # so that the next try has less to do
+        raise
+    finally:
+        descriptors.release()
+    look.write()
+    store.set_fact("mark", look.mark)
+    return look.mark
+
+
+class _Look:
+    def __init__(self, store: Store, rules: Rules) -> None:
+        self.mark: int = store.fact("mark", 0) + 1
+        self._store, self._rules, self._db = store, rules, store.db
+        self._root = os.path.join(store.settings.root, "")
+        self._began = time.time_ns()
+        self._is_first = not self._db.execute("SELECT 1 FROM entries").fetchone()
+        # With no change open, what differs is somebody's own work, and no undo will ask for it.
+        self._logs = bool(self._db.execute("SELECT 1 FROM records WHERE end IS NULL").fetchone())
+        self._entries: list[tuple[bytes, bytes, int | None, bytes]] = []
+        self._seals: list[tuple[bytes, bytes | None]] = []
+        self._garbage = 0
+        if store.fact("rules") != list(rules.stated):
+            store.set_fact("rules", rules.stated)
+            store.set_fact("root", store.settings.root)
+            self._db.execute("DELETE FROM seals")
+
+    def run(self, bounded: bool) -> None:
+        walk = Walk(self._store, self._rules, bounded=bounded)
+        walk.run()
+        self._unreadable = walk.unreadable
+        self._in_use = (walk.changed and descriptors.inodes_in_use()) or set()
+        tell, due = self._store.settings.on_progress, time.monotonic() + _QUIET_FOR
+        done, total, told = 0, sum(len(rows) for _, rows, _ in walk.changed), False
+        for folder, rows, seal in walk.changed:
+            self._compare(folder, rows, seal)
+            done += len(rows)
+            if len(self._entries) > 5000:
+                self.write()
+            if tell and done < total and time.monotonic() > due:
+                tell(done, total)
+                due, told = time.monotonic() + _QUIET_FOR / 4, True
+        if tell and told:
+            tell(total, total)
+
+    def write(self) -> None:
+        self._store.flush()
+        self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._entries)
+        self._db.executemany("REPLACE INTO seals VALUES (?, ?)", self._seals)
+        if self._garbage:
+            self._store.set_fact("garbage", self._store.fact("garbage", 0) + self._garbage)
+        self._entries, self._seals, self._garbage = [], [], 0
+
+    def _compare(self, folder: str, rows: list[Row], seal: bytes) -> None:
+        key = os.fsencode(folder)
+        query = "SELECT name, stamp, entry FROM entries WHERE folder = ?"
+        known = {} if self._is_first else {r[0]: r[1:] for r in self._db.execute(query, (key,))}
+        sides = {row[0]: row for row in rows if row[0].endswith(SIDE_FILES)}
+        kinds: dict[str, str] = {}
+        settled = True
+        for row in sorted(rows) if sides else rows:  # a database comes before its side files
+            name, its_rows = row[0], [row]
+            beside = kinds.get(name.rpartition("-")[0], "file") if name in sides else "file"
+            if name == UNFINISHED or beside == "database":
+                continue
+            if sides:
+                its_rows += filter(None, (sides.get(name + end) for end in SIDE_FILES[:2]))
+            stamp = self._stamp(its_rows)
+            settled = settled and stamp is not None
+            raw_name = os.fsencode(name)
+            old_stamp, old = known.pop(raw_name, (None, None))
+            # The side files of a database that is not covered must not be restored without it.
+            left_out = beside not in COVERED or self._rules.excludes(folder + name, name)
+            same = old if stamp and stamp == old_stamp else None
+            new = self._entry(folder + name, row, left_out, same)
+            if new is None:
+                settled = False
+                if old:
+                    known[raw_name] = (old_stamp, old)
+                continue
+            if sides:
+                kinds[name] = KINDS[new[0]]
+            if new != old or stamp != old_stamp:
+                self._entries.append((key, raw_name, stamp, new))
+            if new != old and (old or self._logs):
+                self._differs(key + raw_name, old, new)
+        for raw_name, (_, old) in known.items():
+            self._db.execute("DELETE FROM entries WHERE folder = ? AND name = ?", (key, raw_name))
+            self._differs(key + raw_name, old, None)
+        self._seals.append((key, seal if settled else None))
+
+    def _stamp(self, rows: list[Row]) -> int | None:
+        """Return a number that any later write changes, or None if there is none yet.
+
+        A write within the same step of the file system's clock would leave the stamp as it is.
+        """
+        for row in rows:
+            if row[4] > self._began - (20_000_000 if row[4] % 10_000_000 else 2_100_000_000):
+                return None
+        return hash(rows[0][1:] if len(rows) == 1 else tuple(row[1:] for row in rows)) or 1
+
+    def _entry(self, path: str, row: Row, left_out: bool, same: bytes | None) -> bytes | None:
+        """Return what a path holds, or None if it has just gone."""
+        _, mode, size, mtime, _, inode, uid, gid = row
+        is_file = stat.S_ISREG(mode)
+        try:
+            if left_out and path != ROOT:
+                kind = "excluded"
+            elif path in self._unreadable:
+                kind = "unreadable"
+            elif stat.S_ISDIR(mode):
+                return pack("folder", mode, uid, gid, mtime, 0, b"")
+            elif stat.S_ISLNK(mode):
+                target = os.fsencode(os.readlink(self._root + path))
+                return pack("link", mode, uid, gid, mtime, 0, target)
+            elif not is_file or size > self._rules.max_file_bytes:
+                kind = "large" if is_file else "special"
+            elif same and KINDS[same[0]] in COVERED:
+                return same
+            else:
+                if self._store.deadline:
+                    self._store.check_deadline()
+                in_use = inode in self._in_use
+                kind, size, hashes = contents.keep(self._store, self._root + path, size, in_use)
+                return pack(kind, mode, uid, gid, mtime, size, hashes)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except PermissionError:
+            kind = "unreadable"
+        return pack(kind, mode, uid, gid, mtime * is_file, size * is_file, b"%d" % inode)
+
+    def _differs(self, path: bytes, old: bytes | None, new: bytes | None) -> None:
+        kinds = [KINDS[entry[0]] if entry else None for entry in (old, new)]
+        self._log(path, old, new, wanted=kinds != ["plan", "plan"])
+        if kinds[0] in ("folder", "unreadable") and kinds[1] not in ("folder", "unreadable"):
+            span = (path + b"/", path + b"0")
+            below = "WHERE folder >= ? AND folder < ?"
+            query = f"SELECT folder, name, entry FROM entries {below}"
+            for folder, name, entry in self._db.execute(query, span):
+                self._log(folder + name, entry, None, wanted=kinds[1] != "excluded")
+            self._db.execute(f"DELETE FROM entries {below}", span)
+            self._db.execute(f"DELETE FROM seals {below}", span)
+
+    def _log(self, path: bytes, old: bytes | None, new: bytes | None, *, wanted: bool) -> None:
+        if self._logs and wanted:
+            self._db.execute("INSERT INTO deltas VALUES (?, ?, ?, ?)", (self.mark, path, old, new))
+        elif (entry := unpack(old)) and entry.kind in COVERED:
+            self._garbage += entry.size

@@ -1,0 +1,99 @@
+"""What a path holds, and how two sightings of it differ."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+# A kind is stored as its place in this list, so new ones go at the end.
+KINDS = ("file", "database", "plan", "folder", "link", "excluded", "large", "special", "unreadable")
+WITH_CONTENT = frozenset(KINDS[:3])
+COVERED = frozenset(KINDS[:5])
+ROOT = "."
+
+_HEAD = struct.Struct("<BIIIqq")
+_NUMBERS = {kind: number for number, kind in enumerate(KINDS)}
+
+
+class Entry(NamedTuple):
+    kind: str
+    mode: int
+    uid: int
+    gid: int
+    mtime: int  # nanoseconds
+    size: int
+    content: bytes  # the hashes of its chunks, a link's target, or the inode of what is not covered
+
+
+class Delta(NamedTuple):
+    """A path that checkpoint number `mark` found changed. None stands for absent."""
+
+    mark: int
+    path: str
+    before: Entry | None
+    after: Entry | None
+
+
+def pack(kind: str, mode: int, uid: int, gid: int, mtime: int, size: int, content: bytes) -> bytes:
+    if mtime.bit_length() > 63:
+        mtime = 0
+    return _HEAD.pack(_NUMBERS[kind], mode, uid, gid, mtime, size) + content
+
+
+def unpack(data: bytes | None) -> Entry | None:
+    if data is None:
+        return None
+    kind, mode, uid, gid, mtime, size = _HEAD.unpack_from(data)
+    return Entry(KINDS[kind], mode, uid, gid, mtime, size, data[_HEAD.size :])
+
+
+def kind_of(entry: Entry | None) -> str:
+    return entry.kind if entry else "absent"
+
+
+def is_covered(entry: Entry | None) -> bool:
+    return entry is None or entry.kind in COVERED
+
+
+def alike(one: Entry | None, other: Entry | None) -> bool:
+    """Say whether two entries differ in nothing but their time, where that is nobody's work."""
+    if one is None or other is None or one.kind not in COVERED:
+        return one == other
+    return one._replace(mtime=0) == other._replace(mtime=0)
+
+
+def parents(path: str) -> Iterator[str]:
+    """Yield the folders above a path, the nearest first and the root last."""
+    while path != ROOT:
+        path = path.rpartition("/")[0] or ROOT
+        yield path
+
+
+def by_path(deltas: Iterable[Delta]) -> dict[str, list[Delta]]:
+    chains: dict[str, list[Delta]] = {}
+    for delta in deltas:
+        chains.setdefault(delta.path, []).append(delta)
+    return chains
+
+
+def net(deltas: Iterable[Delta]) -> list[Delta]:
+    """Return what a person would call the changes: each path once, from first to last.
+
+    A folder is left out if its contents tell the story, and so are plans and new caches.
+    """
+    found = []
+    for path, chain in sorted(by_path(deltas).items()):
+        before, after = chain[0].before, chain[-1].after
+        kinds = (kind_of(before), kind_of(after))
+        timeless = kinds in (("folder", "folder"), ("database", "database"))
+        if before == after or (timeless and alike(before, after)):
+            continue
+        if kinds[1] != "plan" and kinds != ("absent", "excluded"):
+            found.append(Delta(chain[-1].mark, path, before, after))
+    told = {folder for delta in found for folder in parents(delta.path)}
+    return [delta for delta in found if delta.path not in told or (delta.before and delta.after)]
+
+
+def describe(delta: Delta) -> dict[str, object]:
+    change = "added" if delta.before is None else "deleted" if delta.after is None else "modified"
+    covered = is_covered(delta.before) and (delta.before is not None or is_covered(delta.after))
+    return {"path": delta.path, "change": change} | ({} if covered else {"covered": False})

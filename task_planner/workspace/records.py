@@ -1,0 +1,134 @@
+"""Records: who was at work between which checkpoints, and so whose each change is."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..errors import PlanLockedError
+from ..storage.lock import file_lock
+from .entries import Delta, kind_of, parents
+from .settings import Rules, Settings
+from .store import Store
+
+
+class Record:
+    """One call, one attempt of a step, or one undo. It spans the marks after `start` to `until`."""
+
+    def __init__(self, id: int, start: int, end: int | None, details: dict[str, Any]) -> None:
+        self.id, self.start, self.end, self.details = id, start, end, details
+        self.until = start if end is None else end
+        self.label: str = details["label"]
+        self.plan: str | None = details.get("plan")  # the id of its run
+        self.step_id: str | None = details.get("step_id")
+        self.undoes: list[int] | None = details.get("undoes")
+        self._scope: tuple[set[str], set[str], list[str]] | None = None
+
+    def claims(self, delta: Delta) -> bool:
+        """Say whether a change in its span can be its own: all can, unless it has a scope."""
+        if (scope := self.details.get("scope")) is None:
+            return True
+        if self._scope is None:
+            above = {folder for path in scope for folder in parents(path)}
+            self._scope = set(scope), above, self.details.get("globs", [])
+        paths, above, globs = self._scope
+        if delta.path in paths:
+            return True
+        if delta.path in above and "folder" in (kind_of(delta.before), kind_of(delta.after)):
+            return True
+        lineage = [delta.path, *parents(delta.path)] if self.undoes is None else []
+        return any(p in paths or any(fnmatchcase(p, glob) for glob in globs) for p in lineage)
+
+    def rules(self, settings: Settings) -> Rules:
+        return Rules(settings, self.details["rules"])
+
+
+def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Record:
+    details = {"label": label, "at": time.time(), "rules": rules.stated, **details}
+    query = "INSERT INTO records VALUES (NULL, ?, NULL, ?)"
+    row = store.db.execute(query, (mark, json.dumps(details))).lastrowid
+    return Record(row or 0, mark, None, details)
+
+
+def save(store: Store, record: Record) -> None:
+    query = "UPDATE records SET end = ?, details = ? WHERE id = ?"
+    store.db.execute(query, (record.end, json.dumps(record.details), record.id))
+
+
+def close(store: Store, record: Record, mark: int) -> None:
+    record.end = record.until = mark
+    save(store, record)
+
+
+def _select(store: Store, condition: str) -> list[Record]:
+    rows = store.db.execute(f"SELECT * FROM records WHERE {condition} ORDER BY id")
+    return [Record(id, start, end, json.loads(details)) for id, start, end, details in rows]
+
+
+def still_open(store: Store) -> list[Record]:
+    return _select(store, "end IS NULL")
+
+
+def load(store: Store) -> list[Record]:
+    """Return all records, oldest first. One whose end nobody saw lasts until the next begins."""
+    records, now = _select(store, "1"), store.fact("mark", 0)
+    for record, following in zip(records, [*records[1:], None], strict=False):
+        if record.end is None:
+            at_work = following is None or is_at_work(store.settings, record)
+            record.until = following.start if following and not at_work else now
+    return records
+
+
+def at_work(
+    settings: Settings, record: Record, *, ask: bool = False
+) -> AbstractContextManager[None]:
+    """Show other processes, for as long as this one lives, that a record is being worked on."""
+    return file_lock(os.path.join(settings.store, f"{record.id}.lock"), shared=ask)
+
+
+def is_at_work(settings: Settings, record: Record) -> bool:
+    try:
+        with at_work(settings, record, ask=True):
+            return False
+    except PlanLockedError:
+        return True
+
+
+def groups(records: Iterable[Record]) -> Iterator[list[Record]]:
+    """Yield the records that overlap, and so share one change. They come oldest first."""
+    group: list[Record] = []
+    until = 0
+    for record in records:
+        if group and record.start >= until:
+            yield group
+            group = []
+        group.append(record)
+        until = max(until, record.until)
+    if group:
+        yield group
+
+
+def deltas_of(store: Store, records: Iterable[Record]) -> tuple[list[Delta], list[Delta]]:
+    """Return, in order, what the records changed, and what others did meanwhile."""
+    own: list[Delta] = []
+    foreign: list[Delta] = []
+    for group in groups(records):
+        deltas = store.deltas(group[0].start, max(record.until for record in group))
+        active = spanning(group, deltas)
+        for delta in deltas:
+            (own if any(r.claims(delta) for r in active[delta.mark]) else foreign).append(delta)
+    return own, foreign
+
+
+def spanning(records: list[Record], deltas: list[Delta]) -> dict[int, list[Record]]:
+    """Return the records that were open at each of the deltas' marks."""
+    active: dict[int, list[Record]] = {delta.mark: [] for delta in deltas}
+    first, last = min(active, default=0), max(active, default=0)
+    for record in records:
+        for mark in range(max(record.start + 1, first), min(record.until, last) + 1):
+            if mark in active:
+                active[mark].append(record)
+    return active

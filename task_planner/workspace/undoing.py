@@ -1,0 +1,216 @@
+"""Deciding what an undo would do to each path, and what stands in its way. It changes nothing."""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+from ..base.text import listing, visible
+from ..errors import Refusal
+from . import contents, databases, records
+from .entries import ROOT, Delta, Entry, alike, by_path, is_covered, kind_of, net, parents
+from .records import Record
+from .store import Store
+
+_CONFLICTS = {
+    "edited": "changed since",
+    "unseen": "changed by something whose end nobody saw",
+    "shared": "changed while something else was at work too",
+    "occupied": "in the way",
+    "uncovered": "in the way, and not covered",
+    "busy": "in a transaction of another connection",
+}
+_BEYOND_FORCE = {"uncovered", "busy"}
+_NEW_FOLDER = Entry("folder", stat.S_IFDIR | 0o755, -1, -1, 0, 0, b"")
+
+
+class Undo:
+    """The undo of `chosen`, judged by the latest checkpoint.
+
+    What `tolerated` did to the same paths afterwards is no conflict.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        everything: list[Record],
+        chosen: list[Record],
+        tolerated: Sequence[Record] = (),
+    ) -> None:
+        self.chosen = chosen
+        self.targets: dict[str, Entry | None] = {}
+        self.conflicts: dict[str, str] = {}  # a key of `_CONFLICTS` for each path
+        self.lost: list[str] = []  # changed, but not covered
+        self._store = store
+        ids = {record.id for record in chosen}
+        earlier_tries = [r for r in everything if r.end is None and ids & set(r.undoes or ())]
+        self._resuming = {path for record in earlier_tries for path in record.details["scope"]}
+        deltas, foreign = records.deltas_of(store, chosen)
+        self.left = [delta.path for delta in net(foreign)]  # somebody else's
+        later = by_path(records.deltas_of(store, tolerated)[0])
+        chains = self._covered(by_path(deltas))
+        for path, chain in chains.items():
+            more = [delta for delta in later.get(path, ()) if delta.mark > chain[0].mark]
+            self._aim(path, chain, sorted({*chain, *more}, key=lambda d: d.mark) if more else chain)
+        ids.update(record.id for record in (*tolerated, *earlier_tries))
+        self._doubt(deltas, "unseen", [record for record in chosen if record.end is None])
+        self._doubt(deltas, "shared", [record for record in everything if record.id not in ids])
+        self._make_room(chains)
+
+    def _covered(self, chains: dict[str, list[Delta]]) -> dict[str, list[Delta]]:
+        """Drop what was not covered, and all that may be the same thing in another place."""
+        hidden, inodes = set(), set()
+        for path, chain in chains.items():
+            before, after = chain[0].before, chain[-1].after
+            if not is_covered(before) or (before is None and not is_covered(after)):
+                hidden.add(path)
+                if before != after and (before or kind_of(after) != "excluded"):
+                    self.lost.append(path)
+            inodes |= {d.before.content for d in chain if d.before and not is_covered(d.before)}
+        for path, chain in chains.items() if inodes else ():
+            with suppress(OSError):
+                if chain[0].before is None and b"%d" % os.lstat(self._real(path)).st_ino in inodes:
+                    hidden.add(path)
+        return {
+            path: chain
+            for path, chain in chains.items()
+            if not hidden or hidden.isdisjoint([path, *parents(path)])
+        }
+
+    def _aim(self, path: str, chain: list[Delta], whole: list[Delta]) -> None:
+        target, present = chain[0].before, self._store.entry(path)
+        if kind_of(present) == "plan":
+            return
+        if plans := [delta.before for delta in whole if kind_of(delta.before) == "plan"]:
+            target = plans[-1]  # an earlier one would not know all that has run
+        if all(
+            map(_is_only_time, chain)
+        ):  # which is put back unless something else has moved it since.
+            if present == whole[-1].after or (path in self._resuming and alike(present, target)):
+                self.targets[path] = target
+            return
+        left = whole[-1].after
+        unbroken = all(self._same(path, one.after, other.before) for one, other in pairwise(whole))
+        if present == target or (unbroken and left == target):
+            return
+        half_done = path in self._resuming and self._is_half_done(path, present, target, left)
+        if half_done or (unbroken and self._same(path, left, present)):
+            self.targets[path] = target
+        elif not self._same(path, present, target):
+            self.targets[path], self.conflicts[path] = target, "edited"
+
+    def _is_half_done(
+        self, path: str, present: Entry | None, target: Entry | None, left: Entry | None
+    ) -> bool:
+        """Say whether an undo that was cut off can have left a path so."""
+        if present is None:
+            return (kind_of(target) == "folder") != (kind_of(left) == "folder")
+        if present.kind == "folder":
+            return "folder" in (kind_of(target), kind_of(left))
+        if target is None:
+            return False
+        return self._same(path, present._replace(mode=target.mode), target)
+
+    def _same(self, path: str, one: Entry | None, other: Entry | None) -> bool:
+        if alike(one, other):
+            return True
+        if not (one and other and one.kind == other.kind == "database" and one.mode == other.mode):
+            return False
+        return databases.same_rows(
+            contents.extract(self._store, self._store.read(one, path), "one"),
+            contents.extract(self._store, self._store.read(other, path), "other"),
+        )
+
+    def _doubt(self, deltas: list[Delta], why: str, suspects: list[Record]) -> None:
+        active = records.spanning(suspects, deltas)
+        for delta in deltas:
+            matters = delta.path in self.targets and not _is_only_time(delta)
+            if matters and any(record.claims(delta) for record in active[delta.mark]):
+                self.conflicts.setdefault(delta.path, why)
+
+    def _make_room(self, chains: dict[str, list[Delta]]) -> None:
+        """Each target needs real folders above it, and must replace nothing that cannot be kept."""
+        for path in [path for path, target in self.targets.items() if target]:
+            for folder in parents(path):
+                present = self._store.entry(folder)
+                if kind_of(self.targets.get(folder, present)) == "folder":
+                    break
+                last = chains[folder][-1] if folder in chains else None
+                if kind_of(present) == "folder":
+                    self.targets[folder] = present
+                elif last and kind_of(last.before) == "folder" and last.after == present:
+                    self.targets[folder] = last.before  # the folder of a plan that comes back
+                else:
+                    self.targets[folder], self.conflicts[folder] = _NEW_FOLDER, "edited"
+        for path in sorted(self.targets, key=depth, reverse=True):
+            self._clear(path)
+        if kind_of(self._store.entry(ROOT)) != "folder" and os.path.lexists(self._real(ROOT)):
+            self.conflicts[ROOT] = "uncovered"
+
+    def _clear(self, path: str) -> None:
+        target, present = self.targets[path], self._store.entry(path)
+        if kind_of(present) == "folder" and kind_of(target) != "folder":
+            staying = [p for p in self._store.children(path) if self.targets.get(p, True)]
+            if staying and target is None:
+                del self.targets[path]
+                self.conflicts.pop(path, None)
+                self.left.append(path)
+            for child in staying if target else ():
+                self._evict(child)
+        elif kind_of(present) in ("excluded", "special", "unreadable"):
+            if not (present and target and _only_locked_out(present, target)):
+                self.conflicts[path] = "uncovered"
+        elif kind_of(present) == "database" and databases.is_busy(self._real(path)):
+            self.conflicts[path] = "busy"
+
+    def _evict(self, path: str) -> None:
+        kind = kind_of(self._store.entry(path))
+        can_go = kind in ("file", "database", "folder", "link", "large")
+        self.targets[path], self.conflicts[path] = None, "occupied" if can_go else "uncovered"
+        for child in self._store.children(path):
+            self._evict(child)
+
+    def _real(self, path: str) -> str:
+        return real_path(self._store, path)
+
+    def changes(self) -> list[Delta]:
+        return net(Delta(0, p, self._store.entry(p), target) for p, target in self.targets.items())
+
+    def require(self, *, force: bool) -> None:
+        """Raise `Refusal` unless every path can be restored from sound copies."""
+        found = {p: why for p, why in self.conflicts.items() if why in _BEYOND_FORCE or not force}
+        if found:
+            parts = [
+                f"{text}: {listing(paths)}"
+                for key, text in _CONFLICTS.items()
+                if (paths := sorted(path for path, why in found.items() if why == key))
+            ]
+            advice = "Force the undo to go ahead; what it replaces is kept"
+            if _BEYOND_FORCE.intersection(found.values()):
+                advice = "Move away what is not covered, end the transactions, and try again"
+            raise Refusal("conflict", visible(f"nothing was touched; {'; '.join(parts)}. {advice}"))
+        for path, target in self.targets.items():
+            for _ in self._store.read(target, path) if target else ():
+                pass
+
+
+def _is_only_time(delta: Delta) -> bool:
+    """Say whether a folder only has another time, as it gets from any change of its contents."""
+    return kind_of(delta.before) == "folder" and alike(delta.before, delta.after)
+
+
+def _only_locked_out(present: Entry, target: Entry) -> bool:
+    """Say whether a path cannot be read, but seems to need no more than its mode back."""
+    same_type = stat.S_IFMT(present.mode) == stat.S_IFMT(target.mode)
+    same_file = (present.size, present.mtime) == (target.size, target.mtime)
+    return present.kind == "unreadable" and same_type and (same_file or target.kind == "folder")
+
+
+def depth(path: str) -> tuple[int, str]:
+    return -1 if path == ROOT else path.count("/"), path
+
+
+def real_path(store: Store, path: str) -> str:
+    root = store.settings.root
+    return root if path == ROOT else os.path.join(root, path.replace("/", os.sep))
