@@ -52,6 +52,13 @@ class Masker:
     def __call__(self, value: Any) -> Any:
         return mask_parameters({"value": self.mask(value)})["value"]
 
+    def mask_error(self, error: str) -> str:
+        """Also hide what is surely a credential. The cause in `token: expired` stays."""
+        error = self.mask(error)
+        found = credentials_in({"error": error})
+        sure = (text for text in found if len(text) >= _WORD and any(map(str.isdigit, text)))
+        return str(Masker(sure).mask(error))
+
     def record(self, record: dict[str, Any]) -> dict[str, Any]:
         """Mask a plan, a step or an event that is given as a dict.
 

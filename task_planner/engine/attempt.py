@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ..base.coroutines import Deferred
 from ..base.values import digest
+from ..errors import PlanError
 from .replies import Reply as Reply
 from .replies import describe as describe
 from .replies import raised, returned
@@ -18,6 +19,12 @@ ExecutorFunc = Callable[[str, dict[str, Any]], Any]
 
 class StopEvent(Protocol):
     def is_set(self) -> bool: ...
+
+
+class Summarised(PlanError):
+    """An error with a `summary` that quotes nothing, and so holds no secret."""
+
+    summary: str
 
 
 @dataclass
@@ -89,6 +96,7 @@ class Job:
     action: str
     parameters: dict[str, Any]
     current: CurrentStep
+    secret: bool = False  # then its error may hold the secret too
 
 
 def perform(job: Job, can_await: bool = False) -> Reply:
@@ -137,14 +145,24 @@ def _reply(job: Job, value: Any, failure: BaseException | None, can_await: bool)
             return Reply("awaitable", original=value)
         else:
             reply = _never_driven(job, value) or returned(value)
+        if job.secret and reply.error and (failure is not None or reply.result is not None):
+            reply.error = _withheld(failure)
     except BaseException as error:  # the methods of a result or an error can do anything
-        text = f"the executor's reply could not be read: {describe(error)}"
+        cause = _withheld(error) if job.secret else describe(error)
+        text = f"the executor's reply could not be read: {cause}"
         ctrl_c = error if type(error) is KeyboardInterrupt else None
         return Reply("unknown", text, interrupt=ctrl_c)
     if job.current._told:
         reply.kind = "unknown"  # also whatever error a client makes of being cancelled
         reply.error = reply.error or "it returned after it was told to give up"
     return reply
+
+
+def _withheld(failure: BaseException | None) -> str:
+    """Name an error without its message."""
+    name = "the tool reported an error" if failure is None else type(failure).__name__
+    summary = f": {failure.summary}" if isinstance(failure, Summarised) else ""
+    return f"{name}{summary} (the message is withheld, since the step is secret)"
 
 
 def _never_driven(job: Job, value: Any) -> Reply | None:

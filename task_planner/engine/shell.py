@@ -8,9 +8,9 @@ from typing import Any
 
 from ..base.text import brief
 from ..base.values import digest
-from ..errors import OutcomeUnknown, PermanentError, PlanError
+from ..errors import OutcomeUnknown, PermanentError
 from ..plan.references import as_text
-from .attempt import step_called_with
+from .attempt import Summarised, step_called_with
 from .command import Command
 from .command import end_commands as end_commands
 from .family import families
@@ -21,21 +21,18 @@ _QUOTED_CHARACTERS = 2000  # of each output, in an error
 _WINDOWS_CRASH = 0xC0000000  # the lowest exit code with which Windows ends a program
 
 
-class CommandFailed(PlanError):
-    """A command exited with another code than 0. `result` has its output.
-
-    The message has no standard output, since for a secret step that is the secret.
-    """
+class CommandFailed(Summarised):
+    """A command exited with another code than 0. `result` has its output."""
 
     def __init__(self, result: dict[str, Any], quoting: tuple[str, ...] = ("stderr",)) -> None:
         super().__init__(result, quoting)
-        self.result = result
+        self.result, code = result, result["exit_code"]
+        self.summary = f"exit code {code}" if code > 0 else f"ended by signal {-code}"
+        if code > 0 and _was_killed(code):
+            self.summary += ", which says that the command was killed"
 
     def __str__(self) -> str:
-        code = self.result["exit_code"]
-        parts = [f"exit code {code}" if code > 0 else f"ended by signal {-code}"]
-        if code > 0 and _was_killed(code):
-            parts[0] += ", which says that the command was killed"
+        parts = [self.summary]
         for text in filter(None, map(self.result.get, self.args[1])):
             lines = text[-_QUOTED_CHARACTERS:]
             if len(lines) < len(text):

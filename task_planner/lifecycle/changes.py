@@ -5,7 +5,7 @@ from typing import Any
 
 from ..base.masking import Masker
 from ..base.text import MASK, brief, listing
-from ..base.values import clone, stored_form
+from ..base.values import clone, find_unstorable, stored_form
 from ..errors import PlanFormatError, Refusal, did_you_mean
 from ..plan.calls import call_of
 from ..plan.events import kind_of
@@ -30,7 +30,7 @@ def cancel(transaction: Transaction, reason: str) -> None:
 def resolve(
     context: Context, transaction: Transaction, step_id: str, done: bool, result: Any
 ) -> None:
-    """Settle a step, or its undo. A secret result stays in memory."""
+    """Settle a step or its undo, or supply a result that was not stored."""
     plan, standing = transaction.plan, transaction.standing
     require_allowed("resolve", plan, standing)
     secrets = context.secrets(plan, in_memory=transaction.in_memory)
@@ -41,23 +41,28 @@ def resolve(
         raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
     step = transaction.steps[step_id]
     is_settled = is_done(step) and not (step.undoing and step.held)
-    supplies_secret = step.masked and is_settled and result is not None
-    undo = step.undoing is not None and not supplies_secret
-    if not (step.status in ("unknown", "failed") or step.masked or undo) or (
+    is_partial = step.masked or find_unstorable(step.result) is not None
+    supplies = is_partial and is_settled and done and result is not None
+    undo = step.undoing is not None and not supplies
+    if not (step.status in ("unknown", "failed") or step.masked or supplies or undo) or (
         step.status == "rolled_back"
     ):
-        raise Refusal("invalid", f"step {step_id} is {step.status}, so there is nothing to resolve")
+        rest = (
+            "only its result can be supplied"
+            if is_partial and is_settled
+            else "there is nothing to resolve"
+        )
+        raise Refusal("invalid", f"step {step_id} is {step.status}, so {rest}")
     details: dict[str, Any] = {"resolved": True}
     if done and not undo:
         details |= _result_of(step, result, secrets, masker_for(plan.steps, secrets))
-    elif not done and not undo and is_done(step) and standing.rolling_back:
-        raise Refusal("rolled_back", f"a rollback has begun, so step {step_id} cannot run again")
     elif not undo:
         secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
     warn_of(survivors(plan, [step]))
     transaction.record(kind_of("completed" if done else "reset", undo), details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
-    if standing.approval and not (waiting or standing.rolling_back or standing.cancelled):
+    has_ended = plan.status == "completed" or standing.rolling_back or standing.cancelled
+    if standing.approval and not (waiting or has_ended):
         transaction.record("resumable", {"status": "approved"})
 
 

@@ -40,7 +40,8 @@ class Preparer:
         # The template, not its values: a token that was fetched again must not change the key.
         identity = (self.run_id, call.step_id, call.undo, call.action, call.parameters)
         current = CurrentStep(call.step_id, attempt, identity, self.assessment.context.folder)
-        return Job(self.executor, call.action, clone(parameters), current), effect == "read"
+        job = Job(self.executor, call.action, clone(parameters), current, call.step.secret)
+        return job, effect == "read"
 
     def _resolve(self, call: Call) -> tuple[dict[str, Any], Effect]:
         """Fill in the references and check again: fail on an error, and pause on a new warning."""

@@ -47,15 +47,11 @@ def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdic
         require_allowed("rollback" if undo else "execute", plan, standing)
         results = _results(assessment)
         if undo:
-            todo = progress.calls_to_undo(assessment.calls)
+            todo = progress.calls_to_undo(assessment.calls, results.is_lost)
         else:
             todo = progress.calls_to_run(assessment.calls, results.is_lost, stop_on_error=True)
         approval.require_approved(assessment, standing, undo=undo)
-        repeated = {call.step_id for call in todo if not undo}
-        for call in todo:
-            for reference in call.references:
-                if reference.step_id not in repeated:
-                    results.require_kept(reference)
+        results.require_all_kept(todo)
     except Refusal as refusal:
         return refusal.verdict
     return None
@@ -113,5 +109,5 @@ def _obstacle(
     except Refusal as refusal:
         return refusal.verdict
     except PlanError as error:
-        return Verdict("failed", f"{call.name} would fail", error=results.masker.mask(str(error)))
+        return Verdict("failed", f"{call.name} would fail", error=results.mask_error(str(error)))
     return None

@@ -17,15 +17,16 @@ def calls_to_run(
     if unknown := [c for c in todo if c.state.status == "unknown" and not c.idempotent]:
         raise Refusal(*_unknown(unknown))
     if len(todo) < len(calls) and any(call.step.secret for call in calls):
-        todo = _with_repeats(calls, is_lost)
+        todo = _with_repeats(calls, is_lost, set())
     if stop_on_error and (held := [call for call in todo if call.is_held]):
         raise Refusal(*_failed(held)._replace(code="needs_review"))
     return todo
 
 
-def _with_repeats(calls: list[Call], is_lost: Callable[[Reference], bool]) -> list[Call]:
+def _with_repeats(
+    calls: list[Call], is_lost: Callable[[Reference], bool], lost: set[str]
+) -> list[Call]:
     """Add the steps that may run again for a lost secret. They can need such a secret too."""
-    lost: set[str] = set()
     todo = []
     for call in reversed(calls):
         may_repeat = (call.step.secret and call.idempotent) or call.state.repeating
@@ -35,15 +36,21 @@ def _with_repeats(calls: list[Call], is_lost: Callable[[Reference], bool]) -> li
     return todo[::-1]
 
 
-def calls_to_undo(calls: list[Call]) -> list[Call]:
-    """Return the undo actions, last first, or raise `Refusal` if a person must decide first."""
+def calls_to_undo(calls: list[Call], is_lost: Callable[[Reference], bool]) -> list[Call]:
+    """Return the undo actions, last first, or raise `Refusal` if a person must decide first.
+
+    Before them come the steps that fetch again a secret which they need.
+    """
     latest = [call.latest() for call in calls]
     unknown = [c for c in latest if c.state.status == "unknown" and not (c.undo and c.idempotent)]
     if unknown:
         raise Refusal(*_unknown(unknown)._replace(remedy=Remedy.RESOLVE))
     if held := [call for call in latest if call.undo and call.is_held]:
         raise Refusal(*_failed(held)._replace(code="needs_review"))
-    return [undo for call in reversed(calls) if (undo := call.owed_undo())]
+    undos = [undo for call in reversed(calls) if (undo := call.owed_undo())]
+    lost = {ref.step_id for undo in undos for ref in undo.references if is_lost(ref)}
+    standing = [call for call in calls if is_done(call.state) and not call.state.undoing]
+    return _with_repeats(standing, is_lost, lost) + undos
 
 
 def left_over(calls: list[Call], only_reading: set[str]) -> list[str]:
@@ -90,6 +97,8 @@ def after_rollback(
         return "needs_review", followed_by(named, _unknown(unknown))
     if halted:
         return "needs_review", followed_by(named, halted)
+    if repeats := [call for call in calls if call.state.repeating and call.state.error]:
+        return "failed", followed_by(named, _failed(repeats))
     if waiting := [undo for call in calls if (undo := call.owed_undo())]:
         return "failed", followed_by(named, _failed(waiting[-1:]))
     return "failed", Verdict("failed", f"{named.cause} (no undo applies); put that right by hand")

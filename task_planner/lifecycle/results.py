@@ -1,18 +1,19 @@
 """The results of a run: what is stored of them, what stays in memory, and what references get."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
-from ..base.credentials import credentials_in
 from ..base.masking import Masker
 from ..base.placeholders import Reference
 from ..base.text import MASK
-from ..base.values import UNSTORABLE, clone, stored_form
+from ..base.values import UNSTORABLE, clone, find_unstorable, stored_form
 from ..engine.attempt import Reply
 from ..errors import Refusal, Remedy
 from ..plan.calls import Call
 from ..plan.events import kind_of
 from ..plan.fold import Fold
+from ..plan.masking import masker_of
 from ..plan.references import UnresolvedReference, as_text, follow
 from ..plan.step import Step
 
@@ -46,13 +47,18 @@ class Results:
         if reply is not None and (reply.kind == "returned" or reply.result is not None):
             self._keep(call, reply, details)
         if error := details.get("error"):
-            credentials = Masker(
-                credentials_in({"call": call.step.parameters, "undo": call.step.undo})
-            )
-            error = credentials.mask(self.masker.mask(error))
+            error = self.mask_error(error)
             cut = len(error) - _MAX_ERROR_LENGTH
             details["error"] = error if cut <= 0 else f"{error[:-cut]}... ({cut} more characters)"
         self._fold.record(kind_of(what, call.undo), details, call.step_id)
+
+    def mask_error(self, error: str) -> str:
+        return self._credentials.mask_error(self.masker.mask(error))
+
+    @cached_property
+    def _credentials(self) -> Masker:
+        """These are not masked in results, since the plan's file holds them anyway."""
+        return masker_of(self._fold.plan)
 
     def _keep(self, call: Call, reply: Reply, details: dict[str, Any]) -> None:
         stored, secret = reply.result, call.step.secret
@@ -69,7 +75,7 @@ class Results:
     def _hide(self, call: Call, reply: Reply, details: dict[str, Any]) -> Any:
         """Return a result as it may be stored. If that is masked, keep the real one in memory."""
         if secret := call.step.secret:
-            self.masker.add(reply.result)
+            self.masker.add(reply.original if find_unstorable(reply.result) else reply.result)
         stored = MASK if secret else self.masker.mask(reply.result)
         if not secret and stored == reply.result:
             return stored
@@ -96,6 +102,14 @@ class Results:
             step_id = reference.step_id
             cause = f"the result of step {step_id} is needed, but held a secret and was not stored"
             raise Refusal("needs_review", cause, Remedy.SUPPLY, (step_id,))
+
+    def require_all_kept(self, todo: list[Call]) -> None:
+        """Refuse if one of these calls needs a lost secret that none of them fetches again."""
+        repeated = {call.step_id for call in todo if not call.undo}
+        for call in todo:
+            for reference in call.references:
+                if reference.step_id not in repeated:
+                    self.require_kept(reference)
 
     def lookup(self, reference: Reference) -> Any:
         self.require_kept(reference)

@@ -15,11 +15,15 @@ async def backward(run: Run) -> Outcome:
     require_allowed("rollback", run.plan, run.standing)
     grant = approval.require_approved(run.assessment, run.standing, undo=True)
     calls = run.assessment.calls
+    todo = progress.calls_to_undo(calls, run.results.is_lost)
+    run.results.require_all_kept(todo)  # now, since a rollback that has begun is final
+    if not all(call.undo for call in todo):
+        run.assessment.require_valid()
 
     def judge(halted: Verdict | None) -> tuple[str, Verdict]:
         return progress.after_rollback(calls, _left(run), halted)
 
-    verdict = await run.perform(progress.calls_to_undo(calls), grant, judge, undo=True)
+    verdict = await run.perform(todo, grant, judge, undo=True)
     left = set(_left(run))
     return run.outcome(not left, verdict, lambda step: step.step_id not in left)
 

@@ -8,7 +8,7 @@ ALLOWED = {
     "approve": ("pending", "approved", "failed", "needs_review"),
     "execute": ("pending", "approved", "failed", "needs_review"),
     "rollback": ("approved", "completed", "failed", "needs_review", "cancelled"),
-    "resolve": ("pending", "approved", "failed", "needs_review", "cancelled"),
+    "resolve": ("pending", "approved", "completed", "failed", "needs_review", "cancelled"),
     "revise": ("pending", "approved", "completed", "failed", "needs_review"),
     "cancel": ("pending", "approved", "failed", "needs_review"),
 }

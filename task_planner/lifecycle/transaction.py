@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from ..base.credentials import mask_parameters
+from ..base.masking import Masker
 from ..base.values import clone
 from ..errors import PlanLockedError
 from ..plan.events import Event, needs_format_2
 from ..plan.fold import Fold, recover
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, format_of, live, require_steps
 from ..plan.signing import check_signature, sign
 from ..storage import store as stores
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 PlanOrPath = TaskPlan | stores.Location
 OnEvent = Callable[[Event], object]
 
+_ECHOING = ("result", "error", "reason", "comment", "parameters", "findings")
+
 
 class _Notice(dict[str, Any]):
     """An event as `on_event` gets it: equal to the one in the history, and naming its plan."""
@@ -30,8 +33,6 @@ class _Notice(dict[str, Any]):
 
 
 def notify(on_event: OnEvent, plan: TaskPlan, event: Event) -> None:
-    if event["type"] == "revised":  # the one event that holds parameters as they were written
-        event = mask_parameters(event)
     notice = _Notice(clone(event))
     notice.task_id = plan.task_id
     try:
@@ -56,6 +57,7 @@ class Transaction:
         self.trusted = trusted  # false if there is a key, and the approval is not signed with it
         self._key = key
         self._on_event = on_event
+        self._masker: Masker | None = None
         self._durable = durable
         self.fold = fold = Fold(plan, trusted=trusted)
         self.standing = fold.standing  # which each event keeps up to date
@@ -89,7 +91,17 @@ class Transaction:
     def _notify(self, on_event: OnEvent) -> None:
         while self._notified < len(self.plan.history):
             self._notified += 1
-            notify(on_event, self.plan, self.plan.history[self._notified - 1])
+            notify(on_event, self.plan, self._masked(self.plan.history[self._notified - 1]))
+
+    def _masked(self, event: Event) -> Event:
+        """Return an event without the plan's credentials, since `on_event` often feeds a log."""
+        if event["type"] == "revised":  # the one event that holds parameters as they were written
+            self._masker = masker_of(self.plan)
+            return self._masker.record(event)
+        echoes = [name for name in _ECHOING if event.get(name)]
+        if echoes and self._masker is None:
+            self._masker = masker_of(self.plan)
+        return event | {name: self._masker.mask(event[name]) for name in echoes if self._masker}
 
     def save(self) -> None:
         """Sign the plan, and replace the stored one."""
@@ -133,6 +145,7 @@ class Opening:
         self._target = target if isinstance(target, TaskPlan) else stores.open_store(target)
         self._key = key
         self._on_event = on_event
+        self._masker: Masker | None = None
         self._token = object()
         self._stack = ExitStack()
         self._transaction: Transaction | None = None

@@ -20,7 +20,7 @@ class Schedule:
         self._waiting = [0] * len(calls)
         self._dependents: dict[int, list[int]] = {}
         self._first_open = 0
-        positions = {call.step_id: position for position, call in enumerate(calls)}
+        positions = {c.step_id: position for position, c in enumerate(calls) if not c.undo}
         for position, call in enumerate(calls):
             for step_id in call.needs:
                 if step_id in positions:

@@ -73,6 +73,7 @@ def follow(reference: Reference, result: Any) -> Any:
             raise UnresolvedReference(f"{reference.text}: the result has no field {part!r}{hint}")
     if description := find_unstorable(value):
         raise UnresolvedReference(
-            f"{reference.text}: the value could not be stored as JSON ({description})"
+            f"{reference.text}: the value could not be stored as JSON ({description}); "
+            f"resolve step {reference.step_id} as done, with its result"
         )
     return value
