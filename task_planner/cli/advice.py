@@ -45,23 +45,25 @@ def next_commands(
     verdict = waits_for(context, plan, undo=backward)
     path = f"./{path}" if path.startswith("-") else path
     settings = _options(arguments, "policy", "tools", "key_file")
-    executor = _options(arguments, "shell", "executor") or _likely_executor(plan)
+    executor = _options(arguments, "shell", "executor") or _likely_executor(context, plan)
     go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
+    manner = [] if backward else _options(arguments, "keep_going", "workers", "rollback_on_error")
+    again = ["rollback" if backward else "run", path, *executor, *settings, *manner]
     if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
         yield "To review and approve it:", _command("approve", path, *settings)
     elif verdict:
         steps = {step.step_id: step for step in plan.steps}
         for step_id in verdict.steps[:_MOST_STEPS]:
-            yield from _resolutions(steps[step_id], verdict, [path, *settings])
+            yield from _resolutions(steps[step_id], verdict, [path, *settings], again)
     elif not backward:
-        purpose = go_on if standing.run_id else "To run it:"
-        manner = _options(arguments, "keep_going", "workers", "rollback_on_error")
-        yield purpose, _command("run", path, *executor, *settings, *manner)
+        yield go_on if standing.run_id else "To run it:", _command(*again)
     elif owed_undos(plan.steps):
-        yield go_on, _command("rollback", path, *executor, *settings)
+        yield go_on, _command(*again)
 
 
-def _resolutions(step: Step, verdict: Verdict, words: list[str]) -> Iterator[tuple[str, str]]:
+def _resolutions(
+    step: Step, verdict: Verdict, words: list[str], again: list[str]
+) -> Iterator[tuple[str, str]]:
     def resolve(flag: str) -> str:
         if step.step_id.startswith("-"):
             return _command("resolve", flag, *words[1:], "--", words[0], step.step_id)
@@ -70,12 +72,15 @@ def _resolutions(step: Step, verdict: Verdict, words: list[str]) -> Iterator[tup
     what = call_of(step).latest().name
     if verdict.remedy is Remedy.SUPPLY:
         yield f"To repeat {what}, whose secret result was not stored:", resolve("--not-done")
+        yield "Or give that result, from a file:", _command(*again, f"--secret={step.step_id}=FILE")
     else:
         yield f"If {what} took effect:", resolve("--done")
         yield "If it did not, and may run again:", resolve("--not-done")
 
 
-def _likely_executor(plan: TaskPlan) -> list[str]:
+def _likely_executor(context: Context, plan: TaskPlan) -> list[str]:
+    if any(tool.function for tool in context.tools.values()):
+        return []
     if all(step.action == "shell" for step in plan.steps):
         return ["--shell"]
     return ["--executor", "MODULE:FUNCTION"]

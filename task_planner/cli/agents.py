@@ -7,11 +7,12 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..base.masking import Masker
 from ..engine.attempt import describe
 from ..errors import PlanError, PlanFormatError, Refusal
 from ..plan import checks
 from ..render.lines import Line, counted
-from ..render.values import Veil, prose_lines, value_lines
+from ..render.values import prose_lines, value_lines
 from . import exits
 from .inputs import Invalid, import_function, naming, read_json, read_object, require_wing
 from .invocation import Invocation
@@ -62,11 +63,11 @@ def replay(call: Invocation) -> int:
         played.append(item)
         if model:
             call.console.err.flash(f"Step {len(played)} of {len(trajectory.steps)}")
-    veil = Veil()
-    steps = [veil(_as_json(item, given.verbose)) for item in played]
+    masker = Masker()
+    steps = [masker(_as_json(item, given.verbose)) for item in played]
     stuck = [s["step"] for s in steps if any(x["level"] == "stuck" for x in s["signals"])]
-    data = {"task": veil(trajectory.task), "stuck_at": stuck, "steps": steps}
-    data["summary"] = veil(asdict(monitor.summary()))
+    data = {"task": masker(trajectory.task), "stuck_at": stuck, "steps": steps}
+    data["summary"] = masker(asdict(monitor.summary()))
     call.console.report(data, _timeline(data, given.verbose, has_model=model is not None))
     if errors := sum(item.error is not None for item in played):
         call.console.err.say(f"{counted(errors, 'refinement')} failed.", "bad")

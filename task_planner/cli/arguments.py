@@ -64,12 +64,17 @@ _OUTPUT = _value("-o --output PLAN", "the plan file to write", type=_output, req
 _JSON = _flag("--json", "print the result as JSON")
 _SETTINGS = [
     _value("--policy FILE", "a policy, as JSON"),
-    _value("--tools FILE", "OpenAI, Anthropic or MCP tool definitions, as JSON"),
+    _value("--tools FILE", "tool definitions as JSON, or Python tools as MODULE:NAME"),
     _value("--key-file FILE", f"the signing key; without this, it is {KEY_VARIABLE} if set"),
 ]
 _EXECUTORS = [
     _flag("--shell", "run steps whose action is shell"),
     _value("--executor MODULE:FUNCTION", "call function(action, parameters) for each step"),
+    _value(
+        "--secret STEP=FILE",
+        "the result of a secret step that an earlier run had; - reads stdin",
+        action="append",
+    ),
 ]
 _MODEL = [
     _value("--model MODEL", "openai:NAME, anthropic:NAME, or module:function"),

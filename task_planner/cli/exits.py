@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ..base.masking import Masker
 from ..errors import PlanFormatError, PlanLockedError, Refusal
 from ..render.lines import Line
-from ..render.values import Veil
 from .advice import cause_of
 from .console import Stream
 from .inputs import Invalid
@@ -47,6 +47,6 @@ def tell_failure(error: BaseException, stream: Stream) -> dict[str, Any]:
         code, reasons = "interrupted", ["interrupted"]
     elif isinstance(error, OSError) and error.filename is not None:
         code, reasons = "unreadable", [f"{error.filename}: {error.strerror}"]
-    reasons = list(map(Veil(), reasons))
+    reasons = list(map(Masker(), reasons))
     stream.show(Line(reason, label="error: ", tone="bad") for reason in reasons)
     return {"code": code, "reason": "\n".join(reasons)}

@@ -2,20 +2,22 @@
 
 import importlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import reduce
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from ..base.jsontext import MAX_FILE_BYTES, check_size, decode, read_bytes, read_text
+from ..base.jsontext import MAX_FILE_BYTES, check_size, decode, parse_json, read_bytes, read_text
 from ..base.lenient import parse_lenient
 from ..base.text import brief
 from ..engine.attempt import describe
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal, did_you_mean
 from ..plan import checks
+from ..schema.tools import is_tool
 
 STEP_FILE: dict[str, checks.Check] = {
     "$schema": checks.text,
@@ -41,11 +43,25 @@ def name_of(path: str) -> str:
 
 def read_json(path: str) -> Any:
     """Read a JSON file, or for "-" standard input."""
+    return parse_lenient(_read(path), name_of(path))
+
+
+def read_secret(path: str) -> Any:
+    """Read a JSON object, list or string. Anything else is text, less its last line break."""
+    if not (text := _read(path).rstrip("\r\n")):
+        raise Refusal("usage", f"{name_of(path)} is empty, but should hold a secret result")
+    with suppress(PlanFormatError):  # its message would quote the secret
+        if isinstance(value := parse_json(text, path), dict | list | str):
+            return value
+    return text
+
+
+def _read(path: str) -> str:
     if path != "-":
-        return parse_lenient(read_text(path), path)
+        return read_text(path)
     data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     check_size(len(data), name_of(path))
-    return parse_lenient(decode(data, name_of(path)), name_of(path))
+    return decode(data, name_of(path))
 
 
 def is_plan(data: Any) -> bool:
@@ -104,8 +120,29 @@ def require_wing(wing: str) -> None:
         raise Refusal("usage", f"this command needs the folder {wing}, which {package} lacks")
 
 
+def names_python(spelling: str) -> bool:
+    """Tell `module:name` from the path of a file."""
+    return not os.path.exists(spelling) and bool(re.fullmatch(r".+:[\w.]+(?<!\.json)", spelling))
+
+
+def import_tools(spelling: str) -> Any:
+    """Import a list, dict or toolset of tools, or a single one."""
+    with redirect_stdout(sys.stderr):  # what a module prints would spoil the JSON
+        found = _import(spelling, "--tools")
+    if found is None:  # which the planner would take for "no limits"
+        raise Refusal("usage", f"--tools: {spelling} is None")
+    return [found] if is_tool(found) else found
+
+
 def import_function(spelling: str, option: str) -> Callable[..., Any]:
-    """Import `module:function`, looking in the current folder first, as `python -m` does."""
+    function: Callable[..., Any] = _import(spelling, option)
+    if not callable(function):
+        raise Refusal("usage", f"{option}: {spelling} is no function, but {brief(function)}")
+    return function
+
+
+def _import(spelling: str, option: str) -> Any:
+    """Import `module:name`, looking in the current folder first, as `python -m` does."""
     name, _, attribute = spelling.rpartition(":")
     if not name or not attribute:
         raise Refusal("usage", f"{option} takes module:function, not {brief(spelling)}")
@@ -119,11 +156,7 @@ def import_function(spelling: str, option: str) -> Callable[..., Any]:
     except (Exception, SystemExit) as error:
         raise Refusal("usage", f"{option}: cannot import {name}: {describe(error)}") from None
     try:
-        function: Any = reduce(getattr, attribute.split("."), module)
+        return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         hint = did_you_mean(attribute, dir(module))
         raise Refusal("usage", f"{option}: {name} has no {brief(attribute)}{hint}") from None
-    if not callable(function):
-        raise Refusal("usage", f"{option}: {spelling} is no function, but {brief(function)}")
-    found: Callable[..., Any] = function
-    return found

@@ -8,17 +8,17 @@ from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal
 from ..lifecycle.context import Context
 from ..plan.events import Standing
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, has_progress
 from ..planner import TaskPlanner, context_of
 from ..render.lines import Line
 from ..render.screen import Screen
-from ..render.values import Veil
 from ..safety.findings import Report
 from ..storage import store
 from ..storage.planfile import format_plan
 from . import advice, exits
 from .console import Console
-from .inputs import name_of, read_json, read_key
+from .inputs import import_tools, name_of, names_python, read_json, read_key
 
 if TYPE_CHECKING:
     from argparse import Namespace
@@ -29,7 +29,8 @@ class Invocation:
         self.arguments = arguments
         self.console = console
         given = vars(arguments)
-        policy, tools = (_settings(given.get(name)) for name in ("policy", "tools"))
+        policy, tools = _settings(given.get("policy")), given.get("tools")
+        tools = import_tools(tools) if tools and names_python(tools) else _settings(tools)
         key = read_key(arguments.key_file) if "key_file" in given else None
         self.planner = TaskPlanner(policy=policy, tools=tools, signing_key=key)
 
@@ -63,7 +64,7 @@ class Invocation:
         return Screen(plan, report, full=full, trusted=context.trusts(plan), **known)
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
-        return self.planner.get_execution_summary(plan) | {"title": Veil(plan)(plan.title)}
+        return self.planner.get_execution_summary(plan) | {"title": masker_of(plan)(plan.title)}
 
     def advise(self, plan: TaskPlan, path: str | None = None) -> None:
         """Say what to type next."""

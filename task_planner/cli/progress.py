@@ -7,10 +7,11 @@ from typing import Any
 from ..engine.attempt import StopEvent
 from ..plan.calls import call_of
 from ..plan.events import Event, type_of
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import is_done
 from ..render.lines import GUTTER, Line
-from ..render.values import Veil, name_text
+from ..render.values import name_text
 from .console import Stream
 
 _TICK = 0.1
@@ -32,7 +33,7 @@ class Progress:
         self.errors: dict[str, str] = {}  # the last one that was shown of each step
         self._stream = stream
         self._stop = stop
-        self._veil = Veil(plan)
+        self._masker = masker_of(plan)
         self._steps = {step.step_id: step for step in plan.steps}
         self._done = {step.step_id for step in plan.steps if is_done(step)}
         self._total = len(plan.steps)
@@ -81,7 +82,7 @@ class Progress:
         lines = [Line(f"{self._count()} {name}: {words}{took}", tone=tone)]
         if (error := event.get("error")) and error != self.errors.get(step_id):
             self.errors[step_id] = error
-            first, _, rest = self._veil(error).partition("\n")
+            first, _, rest = self._masker(error).partition("\n")
             lines.append(Line(first, 4))
             lines += [Line(row, 4, GUTTER) for row in rest.split("\n") if rest]
         self._stream.show(lines)

@@ -10,12 +10,12 @@ from ..errors import PlanFormatError, Refusal, Remedy
 from ..lifecycle import approval
 from ..lifecycle.assessment import Assessment
 from ..plan.events import Standing
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..render.diff import compare, diff_lines
 from ..render.lines import Line, counted
 from ..render.markdown import as_markdown
 from ..render.screen import Screen, status_line
-from ..render.values import Veil
 from ..safety.findings import Finding, Report
 from . import exits
 from .inputs import Invalid, is_plan, name_of, naming, read_json, step_file
@@ -106,11 +106,11 @@ def show(call: Invocation) -> int:
 
 
 def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
-    veil, standing, stored = Veil(plan), Standing(plan.history), plan.to_dict()
+    masker, standing, stored = masker_of(plan), Standing(plan.history), plan.to_dict()
     del stored["history"], stored["signature"]
     events = {"approval": standing.approval, "pause": standing.pause}
-    events = {name: event and veil.record(event) for name, event in events.items()}
-    return {"plan": veil.record(stored), **events, "report": report.to_dict()}
+    events = {name: event and masker.record(event) for name, event in events.items()}
+    return {"plan": masker.record(stored), **events, "report": report.to_dict()}
 
 
 def _review(screen: Screen) -> list[Line]:

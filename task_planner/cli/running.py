@@ -10,18 +10,19 @@ from typing import Any
 
 from ..base.jsontext import parse_json
 from ..engine import shell
-from ..engine.attempt import ExecutorFunc, current_step
+from ..engine.attempt import ExecutorFunc, ToolCaller
 from ..errors import PlanFormatError, Refusal, Verdict
 from ..lifecycle.outcome import Outcome, conclude, verdict_of
 from ..lifecycle.preview import NOTHING_CALLED
 from ..lifecycle.survivors import survivors, warn_of
 from ..plan.calls import Call, call_of, owed_undos
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
-from ..plan.step import is_done
+from ..plan.step import Step, is_done
 from ..render.lines import Line
-from ..render.values import Veil, call_lines
+from ..render.values import call_lines
 from . import advice, exits
-from .inputs import import_function
+from .inputs import import_function, read_secret
 from .invocation import Invocation
 from .progress import Progress
 from .watching import result_rows, status_lines
@@ -64,9 +65,7 @@ def resolve(call: Invocation) -> int:
     if given.done == given.not_done:
         raise Refusal("usage", "pass --done if the step took effect, or else --not-done")
     plan = call.load_to_change()
-    steps = plan.steps
-    names = {str(step.order): step for step in steps} | {step.step_id: step for step in steps}
-    step = names.get(given.step)
+    step = _step_named(plan, given.step)
     step_id, result = step.step_id if step else given.step, None
     if given.result is not None:
         if not given.done:
@@ -75,7 +74,8 @@ def resolve(call: Invocation) -> int:
             raise Refusal(
                 "usage",
                 f"the result of step {step_id} is secret, so it is not stored and no later "
-                "run would have it; leave --result out, or pass --not-done to repeat the step",
+                "run would have it; leave --result out and give it to run or rollback with "
+                "--secret, or pass --not-done to repeat the step",
             )
         try:
             result = parse_json(given.result, "--result")
@@ -91,6 +91,36 @@ def resolve(call: Invocation) -> int:
     return call.report_change(plan, [Line(text)], step_id=step_id, status=status, **more)
 
 
+def _step_named(plan: TaskPlan, name: str) -> Step | None:
+    steps = plan.steps
+    return ({str(s.order): s for s in steps} | {s.step_id: s for s in steps}).get(name)
+
+
+def _supply_secrets(call: Invocation, plan: TaskPlan) -> None:
+    """They come from files, since other users can see a program's arguments."""
+    results = {}
+    for spelling in call.arguments.secret or ():
+        name, _, path = spelling.partition("=")
+        if not path or not (step := _step_named(plan, name)):
+            raise Refusal("usage", "--secret takes STEP=FILE, with a step's id or number")
+        if not (step.masked or step.secret) or not is_done(step):
+            raise Refusal("usage", f"--secret: step {name} has not completed with a secret result")
+        if step.undoing and step.held:
+            raise Refusal("usage", f"--secret: resolve the undo of step {name} first")
+        try:
+            results[step.step_id] = read_secret(path)
+        except OSError as error:  # it may be the secret itself, typed in place of a file
+            raise Refusal(
+                "usage", f"--secret: cannot read the file of step {name}: {error.strerror}"
+            ) from None
+    for step_id, result in results.items():
+        call.planner.resolve_step(call.arguments.plan, step_id, done=True, result=result)
+
+
+def _functions(call: Invocation) -> dict[str, Callable[..., Any]]:
+    return {name: tool.function for name, tool in call.context.tools.items() if tool.function}
+
+
 def _due(plan: TaskPlan, with_undos: bool) -> list[Call]:
     calls = list(map(call_of, plan.steps))
     due = [call for call in calls if not is_done(call.state) and call.state.status != "rolled_back"]
@@ -101,9 +131,14 @@ def _require_executor(call: Invocation, due: list[Call]) -> None:
     """Refuse at the start what would otherwise fail half way."""
     if call.arguments.executor:
         return
+    functions = _functions(call)
     if not call.arguments.shell:
+        if functions:
+            return
         raise Refusal("usage", "say what runs the steps: --shell, or --executor MODULE:FUNCTION")
     for each in due:
+        if each.action in functions and each.action != "shell":
+            continue
         if problem := shell.problem_with(each.action, each.parameters):
             more = "; add --executor for the other actions" if each.action != "shell" else ""
             raise Refusal(
@@ -121,12 +156,17 @@ def _drive(
     from inspect import iscoroutinefunction
 
     given, stop = call.arguments, _Stop()
+    _supply_secrets(call, plan)
     progress = call.planner.on_event = Progress(call.console.err, plan, stop)
     try:
         with _output_diverted(), _stopping_on_signals(stop), progress:
             own = _import_executor(given.executor) if given.executor else None
-            executor = _with_shell(plan, own) if given.shell else own
-            if own and any(map(iscoroutinefunction, (own, type(own).__call__))):
+            executor = _with_shell(own, _functions(call)) if given.shell else own
+            if own:
+                is_async = any(map(iscoroutinefunction, (own, type(own).__call__)))
+            else:
+                is_async = any(tool.is_async for tool in call.context.tools.values())
+            if is_async:
                 import asyncio
 
                 outcome = asyncio.run(async_method(given.plan, executor, stop=stop, **options))
@@ -155,18 +195,16 @@ def _import_executor(spelling: str) -> ExecutorFunc:
     return function
 
 
-def _with_shell(plan: TaskPlan, other: ExecutorFunc | None) -> ExecutorFunc:
-    secret = {step.step_id for step in plan.steps if step.secret}
-
+def _with_shell(
+    other: ExecutorFunc | None, functions: dict[str, Callable[..., Any]]
+) -> ExecutorFunc:
     def execute(action: str, parameters: dict[str, Any]) -> Any:
-        if other and action != "shell":
-            return other(action, parameters)
+        if action != "shell" and (other or action in functions):
+            return (other or ToolCaller(functions))(action, parameters)
         try:
             return shell.shell_executor(action, parameters)
         except shell.CommandFailed as failure:
-            is_secret = (step := current_step()) is None or step.step_id in secret
-            quoting = () if is_secret else ("stdout", "stderr")
-            raise type(failure)(failure.result, quoting) from None
+            raise type(failure)(failure.result, ("stdout", "stderr")) from None
 
     return execute
 
@@ -208,20 +246,20 @@ def _stopping_on_signals(stop: _Stop) -> Iterator[None]:
 
 def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) -> int:
     """Report from the plan as it is stored, since the outcome's own results hold the secrets."""
-    plan, veil = outcome.plan, Veil(outcome.plan)
-    data = {"success": outcome.success, "code": outcome.code, "reason": veil(outcome.reason)}
+    plan, masker = outcome.plan, masker_of(outcome.plan)
+    data = {"success": outcome.success, "code": outcome.code, "reason": masker(outcome.reason)}
     success = {row["step_id"]: row["success"] for row in outcome.results}
     results = [
         row | {"success": success[row["step_id"]]}
-        for row in result_rows(plan, veil)
+        for row in result_rows(plan, masker)
         if row["step_id"] in success
     ]
-    lines = status_lines(plan, veil, full=False, errors=False) if results else []
+    lines = status_lines(plan, masker, full=False, errors=False) if results else []
     call.console.report(data | {"results": results, "summary": call.summary(plan)}, lines)
     verdict = verdict_of(outcome)
     if errors_shown:  # the verdict would quote one of them again
         verdict = verdict._replace(error="")
-    cause = veil(advice.cause_of(verdict)).removesuffix(".")
+    cause = masker(advice.cause_of(verdict)).removesuffix(".")
     call.console.err.say(f"{cause[:1].upper()}{cause[1:]}.", "good" if outcome else "bad")
     if outcome:
         return exits.SUCCESS
@@ -240,20 +278,20 @@ def _rehearse(call: Invocation) -> int:
         raise Refusal(*verdict_of(outcome)._replace(code="invalid"))
     if call.arguments.shell:
         _require_executor(call, _due(plan, call.arguments.rollback_on_error))
-    veil, lines = Veil(plan), []
+    masker, lines = masker_of(plan), []
     for step, row in zip(plan.steps, outcome.results, strict=True):
         verdict = "would run" if row["result"]["would_run"] else f"[{step.status}]"
         head = Line(label=f"{step.order:>3}  ", right=verdict)
         lines += call_lines(head, step.action, step.parameters, step.parameters, 7)
-    results = [row | {"error": veil(row["error"])} for row in outcome.results]
+    results = [row | {"error": masker(row["error"])} for row in outcome.results]
     data = {
         "success": True,
         "code": outcome.code,
-        "reason": veil(outcome.reason),
+        "reason": masker(outcome.reason),
         "results": results,
     }
     call.console.report(data, lines)
     call.console.err.say("This was a dry run: nothing was called, and nothing changed.")
     if (said := verdict_of(outcome)) != NOTHING_CALLED:
-        call.console.err.say(f"Note that {veil(said.account)}.", "warning")
+        call.console.err.say(f"Note that {masker(said.account)}.", "warning")
     return exits.SUCCESS

@@ -5,15 +5,17 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
+from ..base.masking import Masker
 from ..lifecycle.outcome import result_row
 from ..lifecycle.survivors import survivors, warn_of
 from ..plan.events import Event
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
 from ..render.lines import Line, counted
 from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
 from ..render.steps import TROUBLED
-from ..render.values import Veil, name_text, value_lines, value_text
+from ..render.values import name_text, value_lines, value_text
 from ..storage import store
 from . import exits
 from .invocation import Invocation
@@ -26,24 +28,24 @@ _MOST_INLINE = 40  # characters of a value on an event's own line
 
 def status(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
-    veil, trusted = Veil(plan), call.context.trusts(plan)
-    lines = [title_line(plan, veil), status_line(plan, trusted), Line()]
-    lines += status_lines(plan, veil, full=call.arguments.all, errors=True)
+    masker, trusted = masker_of(plan), call.context.trusts(plan)
+    lines = [title_line(plan, masker), status_line(plan, trusted), Line()]
+    lines += status_lines(plan, masker, full=call.arguments.all, errors=True)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
     if running := survivors(plan, plan.steps):
         data["still_running"] = running
-    call.console.report(data | {"steps": list(result_rows(plan, veil))}, lines)
+    call.console.report(data | {"steps": list(result_rows(plan, masker))}, lines)
     warn_of(running)
     call.advise(plan)
     return exits.SUCCESS
 
 
-def result_rows(plan: TaskPlan, veil: Veil) -> Iterator[dict[str, Any]]:
+def result_rows(plan: TaskPlan, masker: Masker) -> Iterator[dict[str, Any]]:
     for step in plan.steps:
-        yield veil.record(result_row(step, is_done(step), step.result))
+        yield masker.record(result_row(step, is_done(step), step.result))
 
 
-def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> list[Line]:
+def status_lines(plan: TaskPlan, masker: Masker, *, full: bool, errors: bool) -> list[Line]:
     """Return each step's state and result; of a large plan, only the steps in trouble."""
     steps = plan.steps
     if len(steps) > MOST_STEPS and not full:
@@ -56,9 +58,9 @@ def status_lines(plan: TaskPlan, veil: Veil, *, full: bool, errors: bool) -> lis
         # The times of a resolved step span the wait for a person.
         effort = "resolved" if step.completed_at in resolved_at else _effort(step)
         lines.append(Line(text, label=label, right=effort, tone=tone))
-        details = _parts_of(veil(step.result))
+        details = _parts_of(masker(step.result))
         if errors and step.error:
-            details["error"] = veil(step.error)
+            details["error"] = masker(step.error)
         for name, value in details.items():
             lines += value_lines(Line("", digits + 4, f"{name}: "), value, whole=full)
     if hidden := len(plan.steps) - len(steps):
@@ -88,8 +90,8 @@ def _effort(step: Step) -> str:
 def log(call: Invocation) -> int:
     # Loading checks the chain. Unlike `load_plan`, this adds no event for a run that died.
     plan, journal, trusted = store.load(store.open_store(call.arguments.plan), call.context.key)
-    veil, chained = Veil(plan), journal.length
-    events = [veil.record(event) for event in plan.history]
+    masker, chained = masker_of(plan), journal.length
+    events = [masker.record(event) for event in plan.history]
     signed = bool(call.context.key and trusted)
     data = {
         "verified": chained == len(events) > 0,

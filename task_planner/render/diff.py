@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from ..base.credentials import credentials_in, mask_parameters
+from ..base.masking import Masker
 from ..base.values import canonical
 from ..plan.fields import INTENT, intent_of, read_steps
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
 from .lines import Line
 from .screen import version_of
-from .values import Veil, name_text, value_lines
+from .values import name_text, value_lines
 
 # JSON values. It has `change`, `step_id`, `action`, `old_order`, `new_order`, and `fields`:
 # for each that differs, `old` and `new` (masked, and left out if absent) and `masked_change`.
@@ -46,10 +48,10 @@ _IDENTITIES: tuple[Callable[[Step], object], ...] = (
 
 def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
     """Return the changes to the title and description, and then those to the steps."""
-    veil = Veil(old, new)
+    masker = masker_of(old, new)
     before, after = (read_steps([intent_of(step) for step in plan.steps]) for plan in (old, new))
     texts = ({"title": plan.title, "description": plan.description} for plan in (old, new))
-    heads = ({name: _Field(text, veil(text)) for name, text in head.items()} for head in texts)
+    heads = ({name: _Field(text, masker(text)) for name, text in head.items()} for head in texts)
     changes: list[Change] = []
     if fields := _differences(*heads):
         changes.append({"change": "plan", "fields": fields})
@@ -58,13 +60,13 @@ def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
     for step in after:
         was = pairs.get(step.order)
         if was is None:
-            changes.append(_change("added", None, step, veil))
+            changes.append(_change("added", None, step, masker))
         elif canonical(intent_of(was)) != canonical(intent_of(step)):
-            changes.append(_change("changed", was, step, veil))
+            changes.append(_change("changed", was, step, masker))
         elif was.order not in in_order:
-            changes.append(_change("moved", was, step, veil))
+            changes.append(_change("moved", was, step, masker))
     kept = {step.order for step in pairs.values()}
-    return changes + [_change("removed", s, None, veil) for s in before if s.order not in kept]
+    return changes + [_change("removed", s, None, masker) for s in before if s.order not in kept]
 
 
 def _pair(before: list[Step], after: list[Step]) -> dict[int, Step]:
@@ -97,10 +99,10 @@ def _longest_rise(numbers: list[int]) -> set[int]:
     return rise
 
 
-def _change(kind: str, old: Step | None, new: Step | None, veil: Veil) -> Change:
+def _change(kind: str, old: Step | None, new: Step | None, masker: Masker) -> Change:
     step = new or old
     assert step
-    fields = _differences(_fields(old, veil), _fields(new, veil))
+    fields = _differences(_fields(old, masker), _fields(new, masker))
     if not (old and new):  # of a whole step, only what says something
         said = intent_of(step).keys() - {"step_id", "action"}
         fields = {n: field for n, field in fields.items() if n in said or n not in INTENT}
@@ -114,11 +116,11 @@ def _change(kind: str, old: Step | None, new: Step | None, veil: Veil) -> Change
     }
 
 
-def _fields(step: Step | None, veil: Veil) -> Fields:
+def _fields(step: Step | None, masker: Masker) -> Fields:
     if step is None:
         return {}
     real = {name: getattr(step, name) for name in INTENT if name != "parameters"}
-    fields = {name: _Field(real[name], shown) for name, shown in veil.record(real).items()}
+    fields = {name: _Field(real[name], shown) for name, shown in masker.record(real).items()}
     for name, shown in mask_parameters(step.parameters).items():
         fields[f"parameters.{name_text(name)}"] = _Field(step.parameters[name], shown)
     return fields

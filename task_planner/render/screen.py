@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from ..base.masking import Masker
 from ..base.text import listing
 from ..lifecycle.approval import expiry_of, objection
 from ..plan.events import Standing
+from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
 from ..schema.tools import Tool
 from .lines import Line, counted
 from .steps import TROUBLED, StepCards, finding_lines
-from .values import Veil, name_text, prose_lines
+from .values import name_text, prose_lines
 
 MOST_STEPS = 100  # a longer plan leads with its risky steps
 _MOST_CALM_STEPS = 20
@@ -43,8 +45,10 @@ class Screen:
         self._trusted = trusted
         # Steps that were edited into something else than steps have no effects, only findings.
         self.steps = plan.steps if report.effects else []
-        self._veil = Veil(plan)
-        self.cards = StepCards(plan, self.steps, report, self._veil, full, kinds or {}, tools or {})
+        self._masker = masker_of(plan)
+        self.cards = StepCards(
+            plan, self.steps, report, self._masker, full, kinds or {}, tools or {}
+        )
 
     def lines(self) -> list[Line]:
         return [*self.body(), Line(), *self.totals()]
@@ -57,8 +61,8 @@ class Screen:
         return lines
 
     def header(self) -> list[Line]:
-        lines = [title_line(self.plan, self._veil)]
-        if description := self._veil(str(self.plan.description)):
+        lines = [title_line(self.plan, self._masker)]
+        if description := self._masker(str(self.plan.description)):
             lines += prose_lines(Line(label="# ", tone="note"), description, whole=self._full)
         lines.append(status_line(self.plan, self._trusted))
         for finding in self.report.findings:
@@ -123,8 +127,8 @@ def version_of(plan: TaskPlan) -> str:
     return f"revision {plan.revision}, {checksum}"
 
 
-def title_line(plan: TaskPlan, veil: Veil) -> Line:
-    title = veil(str(plan.title))
+def title_line(plan: TaskPlan, masker: Masker) -> Line:
+    title = masker(str(plan.title))
     if len(title) > 200:
         title = f"{title[:200]}... ({counted(len(title) - 200, 'more character')})"
     return Line(title, right=version_of(plan), tone="title")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..base.credentials import mask_parameters
+from ..base.masking import Masker
 from ..base.placeholders import Reference
 from ..base.text import MASK, listing
 from ..base.values import strict_json
@@ -18,7 +19,7 @@ from ..safety.findings import Finding, Report
 from ..safety.parts import Layout
 from ..schema.tools import Tool
 from .lines import Line, counted
-from .values import Veil, call_lines, fits, name_text, prose_lines, value_lines, value_text
+from .values import call_lines, fits, name_text, prose_lines, value_lines, value_text
 
 TROUBLED = ("running", "failed", "unknown")
 
@@ -31,7 +32,7 @@ class StepCards:
         plan: TaskPlan,
         steps: list[Step],
         report: Report,
-        veil: Veil,
+        masker: Masker,
         full: bool,
         kinds: Mapping[str, dict[str, str]],
         tools: Mapping[str, Tool],
@@ -39,7 +40,7 @@ class StepCards:
         self.numbers = {step.step_id: number for number, step in enumerate(steps, 1)}
         self._steps = {step.step_id: step for step in steps}
         self._effects = report.effects
-        self._veil = veil
+        self._masker = masker
         self._full = full
         self._kinds = kinds
         self._tools = tools
@@ -88,7 +89,7 @@ class StepCards:
         if step.result is not None:
             lines += self._value("result: ", self._result(step))
         if step.error:
-            lines += self._value("last error: ", self._veil(step.error), "bad")
+            lines += self._value("last error: ", self._masker(step.error), "bad")
         for finding in self._findings.get(step.step_id, ()):
             lines += finding_lines(finding, self._indent)
         return lines
@@ -143,7 +144,7 @@ class StepCards:
 
     def _result(self, step: Step) -> Any:
         if step.step_id not in self._results:
-            self._results[step.step_id] = MASK if step.secret else self._veil(step.result)
+            self._results[step.step_id] = MASK if step.secret else self._masker(step.result)
         return self._results[step.step_id]
 
     def _notes(self, step: Step) -> list[Line]:
@@ -160,7 +161,7 @@ class StepCards:
 
     def _prose(self, name: str, text: str) -> list[Line]:
         line = Line(f"{name}: " if text else name, self._indent, "# ", tone="note")
-        return prose_lines(line, self._veil(text), whole=self._full)
+        return prose_lines(line, self._masker(text), whole=self._full)
 
     def _options(self, step: Step) -> Iterator[str]:
         if step.depends_on is not None:

@@ -5,48 +5,14 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from ..base.credentials import credentials_in, mask_parameters
-from ..base.masking import Masker
+from ..base.credentials import mask_parameters
 from ..base.text import visible
-from ..plan.plan import TaskPlan
 from .lines import COLUMNS, GUTTER, Line, counted, width_of
 
 _MOST_CHARACTERS = 600
 _MOST_LINES = 12
 _NAME = re.compile(r"[\w.:/-]+")
 _LOOKS_LIKE_JSON = re.compile(r'(?s)true|false|null|-?[0-9][0-9.eE+-]*|".*"|\[.*\]|\{.*\}')
-
-
-class Veil:
-    """Masks what is not a parameter: prose, results and errors, which may echo a credential.
-
-    Parameters are masked by `mask_parameters` alone. Otherwise one step could hide the command
-    of another by calling it a password.
-    """
-
-    def __init__(self, *plans: TaskPlan) -> None:
-        calls = [
-            {"parameters": step.parameters, "undo": step.undo}
-            for plan in plans
-            for step in plan.steps
-        ]
-        revisions = [event for plan in plans for event in plan.history if "replaced" in event]
-        self._masker = Masker(credentials_in({"calls": calls, "revisions": revisions}))
-
-    def __call__(self, value: Any) -> Any:
-        masked = mask_parameters({"text": value})["text"]
-        return self._masker.mask(masked) if self._masker else masked
-
-    def record(self, record: dict[str, Any]) -> dict[str, Any]:
-        """Mask a plan, a step or an event that is given as a dict."""
-        masked = mask_parameters(record)
-        for key in ("title", "description", "expected_output", "result", "error", "reason"):
-            if record.get(key):
-                masked[key] = self(record[key])
-        for key in ("steps", "replaced"):
-            if isinstance(record.get(key), list):
-                masked[key] = [self.record(s) if type(s) is dict else self(s) for s in record[key]]
-        return masked
 
 
 def name_text(name: str) -> str:

@@ -89,13 +89,13 @@ def load_tools(tools: Any) -> Catalog:
 
 def _entries(tools: Any) -> Iterator[tuple[Any, Any]]:
     """Yield each tool, after the name that it gets if that is not its own."""
-    if isinstance(tools, Mapping) and all(map(_is_live, tools.values())):
+    if isinstance(tools, Mapping) and all(map(is_tool, tools.values())):
         yield from tools.items()
         return
     if (
         not isinstance(tools, Iterable)
         or isinstance(tools, str | bytes | Mapping)
-        or _is_live(tools)
+        or is_tool(tools)
     ):
         raise PlanFormatError(
             f"tools must be a list of functions or definitions, not {brief(tools)}"
@@ -113,7 +113,8 @@ def _entries(tools: Any) -> Iterator[tuple[Any, Any]]:
         yield f"{namespace}.{name}" if namespace and name and uses[str(name)] > 1 else None, entry
 
 
-def _is_live(entry: Any) -> bool:
+def is_tool(entry: Any) -> bool:
+    """Say whether this is one tool that Python can call, rather than a definition or a list."""
     return callable(entry) or type(entry) is Tool or _adapter(entry) is not None
 
 
