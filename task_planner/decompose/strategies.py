@@ -107,7 +107,7 @@ def _place_by_folder(islands: list[list[str]], packer: Packer) -> None:
 
 
 def _cut(files: list[str], links: Links, sizes: Sizes) -> Packer:
-    """Divide connected files. A tenth more leaves must save a tenth of the cut edges."""
+    """Divide connected files. Past the aim, a tenth more leaves must save a tenth of the cut."""
     most_tokens = sizes.config.max_tokens_per_subplan
     most_files = sizes.config.max_files_per_subplan
     number = {file: index for index, file in enumerate(files)}
@@ -120,6 +120,8 @@ def _cut(files: list[str], links: Links, sizes: Sizes) -> Packer:
         )
     )
 
+    aim = int(_ATTEMPTS[0][0] * sizes.load(files))
+
     def attempt(room: float, moves: int) -> Packer:
         part = partitioner.divide(math.ceil(room * sizes.load(files)), moves)
         return _settle(dict(zip(files, part, strict=True)), links, sizes)
@@ -127,7 +129,7 @@ def _cut(files: list[str], links: Links, sizes: Sizes) -> Packer:
     def cost(packer: Packer) -> int:
         leaf = packer.leaf_of
         cut = sum(n for a in files for b, n in links[a].items() if leaf[a] != leaf[b])
-        return cut * len(packer.leaves())
+        return cut * max(len(packer.leaves()), aim)
 
     # The authors' own division may be better than any that the search finds.
     folders = Packer(sizes)

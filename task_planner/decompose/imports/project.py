@@ -59,15 +59,16 @@ class Project:
     def json(self, path: str) -> dict[str, Any]:
         """Return the object in a settings file. As in TypeScript, a repeated key is no error."""
         if path not in self._objects:
-            text = mend(f"[{self.text(path)}\n]", 0).json[1:-1]  # a comment may come first
+            text = self.text(path)
             try:
-                self._objects[path] = table(json.loads(text.strip() or "{}"))
-            except (ValueError, RecursionError):
-                self._objects[path] = {}
-                try:
-                    parse_lenient(self.text(path), path)
-                except PlanFormatError as error:  # which says what is wrong, and where
+                value = parse_lenient(text or "{}", path)
+            except PlanFormatError as error:
+                try:  # the brackets make one value of the object and the comments around it
+                    value = next(iter(json.loads(mend(f"[{text}\n]", 0).json)), None)
+                except (ValueError, RecursionError):
+                    value = None
                     self.warnings.add(str(error))
+            self._objects[path] = table(value)
         return self._objects[path]
 
 
