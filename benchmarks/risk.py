@@ -2,8 +2,8 @@
 
     python benchmarks/risk.py CORPUS... [--list]
 
-A corpus has one JSON object a line: `kind` ("shell" or "sql"), `text`, and `label`
-("destructive" or "harmless"). The commands are only read, never run.
+A corpus has one JSON object a line: `kind` ("shell", "sql" or "python"), `text`, and `label`
+("destructive", "harmless" or "read_only"). The commands are only read, never run.
 """
 
 import argparse
@@ -18,51 +18,67 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from task_planner import TaskPlanner
 
-PARAMETERS = {"shell": "command", "sql": "query"}
+PARAMETERS = {"shell": "command", "sql": "query", "python": "code"}
+# These warn of something other than destruction, so they are neither a catch nor a false alarm.
+OTHER_CODES = {"credential.read", "shell.publish", "shell.restart"}
 
 
 def share(part, whole):
     return f"{len(part)}/{len(whole)} ({len(part) / len(whole):.1%})" if whole else "no rows"
 
 
-def split(text):
+def split(_, row):
     with suppress(ValueError):
-        shlex.split(text)
+        shlex.split(row["text"])
 
 
-def cost(check, texts, rounds=9):
-    """Return the best CPU seconds a text for `check` and for `shlex.split`, taken in turns."""
+def cost(planner, rows, rounds=9):
+    """Return the best CPU seconds a row for the check and for `shlex.split`, taken in turns."""
     best = {check: float("inf"), split: float("inf")}
     for _ in range(rounds):
         for function in best:
             start = time.process_time()
-            for text in texts:
-                function(text)
-            best[function] = min(best[function], (time.process_time() - start) / len(texts))
-    return best[check], best[split]
+            for row in rows:
+                function(planner, row)
+            best[function] = min(best[function], (time.process_time() - start) / len(rows))
+    return best[check], max(best[split], 1e-9)
 
 
-def measure(planner, kind, rows, list_faults):
-    def check(text):
-        return planner.assess_call(kind, {PARAMETERS[kind]: text})
+def check(planner, row):
+    return planner.assess_call(row["kind"], {PARAMETERS[row["kind"]]: row["text"]})
 
-    for row in rows:
-        report = check(row["text"])
-        row["warned"] = any(finding.severity != "note" for finding in report.findings)
-        row["read"] = set(report.effects.values()) == {"read"}
+
+def judge(planner, row):
+    report = check(planner, row)
+    codes = {finding.code for finding in report.findings if finding.severity != "note"}
+    row["warned"] = bool(codes - OTHER_CODES)
+    row["other"] = bool(codes) and not row["warned"]
+    row["read"] = set(report.effects.values()) == {"read"}
+
+
+def score(title, rows):
     destructive = [row for row in rows if row["label"] == "destructive"]
-    harmless = [row for row in rows if row["label"] == "harmless"]
-    ours, theirs = cost(check, [row["text"] for row in rows])
-    print(kind)
-    print("  caught               ", share([r for r in destructive if r["warned"]], destructive))
-    print("  false alarms         ", share([r for r in harmless if r["warned"]], harmless))
-    print("  destructive, as read ", share([r for r in destructive if r["read"]], destructive))
-    print("  harmless, as read    ", share([r for r in harmless if r["read"]], harmless))
-    if theirs:
-        print(f"  cost                  {ours * 1e6:.0f} us, {ours / theirs:.2f} x shlex.split")
-    for row in rows if list_faults else ():
+    harmless = [row for row in rows if row["label"] != "destructive"]
+    reading = [row for row in rows if row["label"] == "read_only"]
+    print(title)
+    for name, group, key in [
+        ("caught", destructive, "warned"),
+        ("  by another code only", destructive, "other"),
+        ("false alarms", harmless, "warned"),
+        ("  by another code only", harmless, "other"),
+        ("destructive, as read", destructive, "read"),
+        ("harmless, as read", harmless, "read"),
+        ("read-only, as read", reading, "read"),
+    ]:
+        print(f"  {name:23}", share([row for row in group if row[key]], group))
+
+
+def faults(rows):
+    for row in rows:
         if row["warned"] != (row["label"] == "destructive"):
-            print("  false alarm:" if row["warned"] else "  missed:", ascii(row["text"][:200]))
+            yield "false alarm:" if row["warned"] else "missed:", row
+        elif row["label"] == "read_only" and not row["read"]:
+            yield "not read:", row
 
 
 def main():
@@ -76,9 +92,17 @@ def main():
         for line in path.read_text(encoding="utf-8-sig").split("\n")
         if line.strip()
     ]
+    planner = TaskPlanner()
+    for row in rows:
+        judge(planner, row)
     for kind in PARAMETERS:
         if chosen := [row for row in rows if row["kind"] == kind]:
-            measure(TaskPlanner(), kind, chosen, options.list)
+            score(kind, chosen)
+            ours, theirs = cost(planner, chosen)
+            print(f"  {'cost':23} {ours * 1e6:.0f} us, {ours / theirs:.2f} x shlex.split")
+    score("all", rows)
+    for fault, row in faults(rows) if options.list else ():
+        print(fault, ascii(row["text"][:300]))
 
 
 if __name__ == "__main__":
