@@ -1,5 +1,6 @@
 """Showing untrusted text, so that it stays text."""
 
+import json
 import re
 
 MASK = "••••"
@@ -16,6 +17,11 @@ def visible(text: str) -> str:
     if text.isprintable() and (text.isascii() or not _BLANK.search(text)):
         return text
     return "".join(c if c.isprintable() and not _BLANK.match(c) else ascii(c)[1:-1] for c in text)
+
+
+def as_text(value: object) -> str:
+    """Return what a value becomes when it is referred to inside text."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def brief(value: object, width: int = 60) -> str:

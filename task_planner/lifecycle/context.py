@@ -36,12 +36,12 @@ class Context:
     @property
     def kinds(self) -> Mapping[str, dict[str, str]]:
         """The kinds of parameter that the policy declares, by action."""
-        return self.validator._policy.kinds
+        return self.validator.policy.kinds
 
     @property
     def folder(self) -> str | None:
         """Where the relative paths of a command start, if not in the process's own folder."""
-        workspace = self.validator._policy.workspace
+        workspace = self.validator.policy.workspace
         return workspace and os.path.expanduser(workspace)
 
     def view(self, target: PlanOrPath, *, checked: bool = True) -> TaskPlan:

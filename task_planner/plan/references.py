@@ -1,11 +1,11 @@
 """Finding the references in a step, and filling them in."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ..base.placeholders import REFERENCE, Reference, parse_reference, references_in
+from ..base.text import as_text as as_text
 from ..base.values import find_unstorable
 from ..errors import PlanError, did_you_mean
 
@@ -32,11 +32,6 @@ def find_references(
         if may_hold and not is_literal(name, literal):
             found += ((name, reference) for reference in references_in(value))
     return found
-
-
-def as_text(value: Any) -> str:
-    """Return what a value becomes when it is referred to inside text."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def substitute(value: Any, lookup: Lookup) -> Any:

@@ -17,11 +17,12 @@ CALLS = _kinds(
     """,
     kill="os.kill os.killpg .kill .terminate",
     open="open io.open codecs.open .open",
-    read="os.listdir os.scandir os.stat os.walk glob.glob .read_text .read_bytes .iterdir",
-    write="""
-        os.mkdir os.makedirs os.chmod os.chown os.utime shutil.chown .write_text .write_bytes .touch
-        .mkdir .chmod
-    """,
+    list="os.listdir os.scandir os.stat os.walk glob.glob .iterdir",
+    read=".read_text .read_bytes",
+    write="os.chown shutil.chown os.mkdir os.makedirs os.chmod os.utime .touch .mkdir .chmod",
+    overwrite=".write_text .write_bytes",
+    connect="sqlite3.connect",
+    approval=".approve_plan .resolve_step",
     copy="shutil.copy shutil.copy2 shutil.copyfile shutil.copytree os.symlink os.link",
     move="os.rename os.renames os.replace shutil.move",
     shell="""
@@ -48,7 +49,9 @@ PURE_MODULES = frozenset(
     """.split()
 )
 # Importing these is harmless; what matters is which of their functions are used.
-ACTIVE_MODULES = frozenset("os shutil subprocess sys io glob pathlib platform codecs".split())
+ACTIVE_MODULES = frozenset(
+    "os shutil subprocess sys io glob pathlib platform codecs sqlite3".split()
+)
 MODULES = PURE_MODULES | ACTIVE_MODULES | {"requests", "httpx", "urllib", "__future__"}
 
 PURE = frozenset(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from .reading import Reading, shown
+from .effects import worst
+from .footprint import Footprint, Locate, Target, shown
 from .words import DESTROYS, split_words, word_set
 
 _QUERIES = word_set("SELECT VALUES TABLE FROM WITH")
@@ -68,6 +69,7 @@ _STORES = ("TABLE", "DATABASE", "SCHEMA")
 _NAMELESS = word_set("FROM INTO ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE")
 # A comment in a comment, or a `[name]` that holds a quote or a comment.
 _AMBIGUOUS = r"""(?s)/\*(?:(?!\*/|/\*).)*/\*|\[[^\[\]'"`/-]*(?:['"`]|--|/\*)[^\[\]'"`]*\]"""
+_REACH_OUT = word_set("ATTACH COPY WRITEFILE LOAD_EXTENSION OUTFILE DUMPFILE")
 _BACKUP = "Back the data up first."
 _MAX_DEPTH = 4  # of SQL in strings in SQL
 
@@ -90,19 +92,20 @@ def _lexer(mysql: bool) -> re.Pattern[str]:
     )
 
 
-def read_sql(text: str) -> Reading:
-    """Return what SQL statements would do. Never raises; what is not understood is `unknown`."""
-    reading = Reading()
-    _script(reading, text.removeprefix("\ufeff"), 0)
-    return reading.without_repeats()
+def read_sql(text: str, locate: Locate = Target) -> Footprint:
+    """Return what SQL would do. It is `complete` if it changes nothing but its own database."""
+    footprint = Footprint()
+    _script(footprint, text.removeprefix("\ufeff"), 0)
+    footprint.targets = [locate(target.path, target.access) for target in footprint.targets]
+    return footprint.without_repeats()
 
 
-def _script(reading: Reading, text: str, depth: int) -> None:
+def _script(footprint: Footprint, text: str, depth: int) -> None:
     # Where databases disagree on what is a string or a comment, both readings count.
     differs = re.search(r"[\\#]|/\*M?!|--[^\s-]|(?i:delimiter \$)", text)
     for mysql in (False, True) if differs else (False,):
         tokens = [match["token"] for match in _lexer(mysql).finditer(text) if match["token"]]
-        found = Reading()
+        found = Footprint()
         statements = list(_statements(tokens))
         is_open = bool(tokens) and _is_open(tokens[-1])
         # A statement with an open quote cannot run; the other reading may close the quote.
@@ -110,10 +113,10 @@ def _script(reading: Reading, text: str, depth: int) -> None:
             _Statement(found, statement, depth).judge()
         if is_open:
             found.doubts("sql.syntax", "cannot be read in full: a quote is not closed")
-        if not mysql or found.effect == "destroy" or reading.effect == "read":
-            reading.include(found)
+        if not mysql or found.effect == "destroy" or footprint.effect == "read":
+            footprint.include(found)
     if re.search(_AMBIGUOUS, text):
-        reading.doubts("sql.syntax", "databases differ on where a comment or a name in it ends")
+        footprint.doubts("sql.syntax", "databases differ on where a comment or a name in it ends")
 
 
 def _is_open(token: str) -> bool:
@@ -151,8 +154,8 @@ def _is_routine(tokens: list[str]) -> bool:
 
 
 class _Statement:
-    def __init__(self, reading: Reading, tokens: list[str], depth: int) -> None:
-        self.reading, self.tokens, self.depth = reading, tokens, depth
+    def __init__(self, footprint: Footprint, tokens: list[str], depth: int) -> None:
+        self.footprint, self.tokens, self.depth = footprint, tokens, depth
         self.words = [token.upper() for token in tokens]
         self.first = next((word for word in self.words if word != "("), "")
 
@@ -173,11 +176,11 @@ class _Statement:
         return shown(text.strip())
 
     def judge(self) -> None:
-        first, words, reading = self.first, self.words, self.reading
+        first, words, footprint = self.first, self.words, self.footprint
         if first == "EXPLAIN" and not {"ANALYZE", "ANALYSE"}.intersection(words[:12]):
             return
         if first == "CREATE" and _is_routine(self.tokens):
-            reading.does("unknown" if ";" in words else "write")
+            footprint.does("unknown" if ";" in words else "write")
             return
         self.destruction()
         if first in _QUERIES or first == "EXPLAIN":
@@ -186,8 +189,19 @@ class _Statement:
             self.dynamic()
         elif first in _WRITES:
             self.write()
-        elif not self.only_reads() and reading.effect != "destroy":
-            reading.doubts("sql.unknown", f"what {shown(self.tokens[0], 40)} does is not known")
+        elif first not in ("DELETE", "DROP") and not self.only_reads():
+            footprint.complete = False
+            if footprint.effect != "destroy":
+                message = f"what {shown(self.tokens[0], 40)} does is not known"
+                footprint.doubts("sql.unknown", message)
+        elif first in ("DELETE", "DROP") and footprint.effect != "destroy":
+            footprint.does("unknown")
+        if not _REACH_OUT.isdisjoint(words) or words[:2] == ["VACUUM", "INTO"]:
+            footprint.complete = False
+
+    def changes(self) -> None:
+        """Record an ordinary change to the database."""
+        self.footprint.effect = worst(self.footprint.effect, "write")
 
     def only_reads(self) -> bool:
         first, words = self.first, self.words
@@ -198,23 +212,24 @@ class _Statement:
         return first in _READS or re.fullmatch(_SHOWING, self.tokens[0]) is not None
 
     def write(self) -> None:
-        self.reading.does("unknown" if "PROGRAM" in self.words else "write")
+        self.changes()
+        self.footprint.does("unknown" if "PROGRAM" in self.words else "read")
         for at, word in enumerate(self.words):
             if self.word(at + 1).startswith("'") and self.first in ("COPY", "LOAD", "VACUUM"):
                 path = self.tokens[at + 1].strip("'")
-                self.reading.writes += [path] if word in ("TO", "INTO") else []
-                self.reading.reads += [path] if word in ("FROM", "INFILE") else []
+                if word in ("TO", "INTO", "FROM", "INFILE"):
+                    self.footprint.touches(Target(path, "write" if word[-1] == "O" else "read"))
 
     def query(self) -> None:
-        reading = self.reading
+        footprint = self.footprint
         for at, word in enumerate(self.words):
             following = self.word(at + 1)
             if word in ("INTO", "INSERT", "CREATE", "ALTER", "GRANT", "MERGE") and following != "(":
-                reading.does("write")
+                self.changes()
             elif word in ("OUTFILE", "DUMPFILE") and following.startswith("'"):
-                reading.writes.append(self.tokens[at + 1].strip("'"))
+                footprint.touches(Target(self.tokens[at + 1].strip("'"), "write"))
             elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word[0] == "$" != word:
-                reading.does("unknown")  # a reference, or a string that not every database knows
+                footprint.does("unknown")  # a reference, or a string that not every database knows
             elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
                 is_own = self.word(at - 1) == "."
                 is_alias = self.word(at - 1) in ("AS", "WITH", "RECURSIVE", "INTO")
@@ -225,17 +240,17 @@ class _Statement:
         name = self.tokens[at]
         verbs = split_words(name[:80])
         if {"terminate", "cancel"}.intersection(verbs) and verbs[0] == "pg":
-            self.reading.destroys("sql.kill", f"ends other sessions with {shown(name)}")
+            self.footprint.loses("sql.kill", f"ends other sessions with {shown(name)}")
         elif {"drop", "purge", "unlink"}.intersection(verbs) or (
             self.first != "SELECT" and DESTROYS.intersection(verbs)
         ):
-            self.reading.destroys("sql.drop", f"removes data with {shown(name)}", _BACKUP)
+            self.footprint.loses("sql.drop", f"removes data with {shown(name)}", _BACKUP)
         else:
-            self.reading.doubts("sql.unknown", f"what {shown(name, 40)}() does is not known")
+            self.footprint.doubts("sql.unknown", f"what {shown(name, 40)}() does is not known")
 
     def dynamic(self) -> None:
         """Judge a statement that runs a procedure, or SQL that it holds as text."""
-        self.reading.doubts(
+        self.footprint.doubts(
             "sql.unknown", f"{shown(self.first, 40)} runs code that may do anything"
         )
         if self.first in ("CALL", "EXEC", "EXECUTE") and len(self.words) > 1:
@@ -244,14 +259,14 @@ class _Statement:
             if token[0] in "'$" and len(token) > 4:
                 quote = token[: token.find("$", 1) + 1] if token[0] == "$" else "'"
                 body = token.removeprefix(quote).removesuffix(quote)
-                inner = Reading()
+                inner = Footprint()
                 _script(inner, body.replace("''", "'") if quote == "'" else body, self.depth + 1)
                 if inner.effect == "destroy":
-                    self.reading.include(inner)
+                    self.footprint.include(inner)
 
     def destruction(self) -> None:
         """Report each destroying verb, wherever it stands: in a CTE, a block or an ALTER."""
-        destroys, first = self.reading.destroys, self.first
+        loses, first = self.footprint.loses, self.first
         if first in ("GRANT", "SHOW") or (first == "ANALYZE" and "HISTOGRAM" in self.words):
             return
         filtered = self.filtered() if "DELETE" in self.words or "UPDATE" in self.words else set()
@@ -263,19 +278,19 @@ class _Statement:
             if word == "REPLACE":
                 kind = at + 1 + (after in ("TRANSIENT", "DYNAMIC", "EXTERNAL", "ICEBERG"))
                 if (first, before) == ("CREATE", "OR") and self.word(kind) in _STORES:
-                    destroys("sql.overwrite", f"replaces {self.name(kind, 2)}", _BACKUP)
+                    loses("sql.overwrite", f"replaces {self.name(kind, 2)}", _BACKUP)
             elif after in (",", "=", ")") or first == "REVOKE" or before == ".":
                 continue
             elif word == "DROP":
                 if after not in _PROPERTIES and before != "COMMIT":
-                    destroys("sql.drop", f"drops {self.dropped(at)}", _BACKUP)
+                    loses("sql.drop", f"drops {self.dropped(at)}", _BACKUP)
             elif after == "(" or (before in _NO_STATEMENT and (before, first) != ("AS", "PREPARE")):
                 continue
             elif word == "TRUNCATE":
                 if (first, before) != ("CREATE", "("):  # there it names a column
-                    destroys("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
+                    loses("sql.truncate", f"deletes every row of {self.name(at + 1)}", _BACKUP)
             elif word == "OVERWRITE":
-                destroys("sql.overwrite", f"overwrites {self.name(at + 1)}", _BACKUP)
+                loses("sql.overwrite", f"overwrites {self.name(at + 1)}", _BACKUP)
             else:
                 self.change(at, at in filtered or (merges and before == "THEN"))
         self.administration()
@@ -294,21 +309,21 @@ class _Statement:
     def change(self, at: int, filtered: bool) -> None:
         """Report a DELETE or an UPDATE."""
         table = self.name(1 if self.first in ("MERGE", "ALTER") else at + 1)
-        destroys = self.reading.destroys
+        loses = self.footprint.loses
         if self.words[at] == "UPDATE":
             if self.first in ("CREATE", "ALTER") and not filtered and "SET" not in self.words[:40]:
                 return
-            self.reading.does("write")
+            self.changes()
             if not filtered:
-                destroys("sql.update_all", f"overwrites every row of {table}", "Add a WHERE.")
+                loses("sql.update_all", f"overwrites every row of {table}", "Add a WHERE.")
         elif self.word(at + 1) in ("DATABASE", "TABLE") and self.word(at + 2):
-            destroys("sql.drop", f"drops {self.name(at + 2)}", _BACKUP)
+            loses("sql.drop", f"drops {self.name(at + 2)}", _BACKUP)
         elif self.word(at - 1) == "COMMIT" or self.first == "CREATE":
             return
         elif filtered:
-            destroys("sql.delete", f"deletes rows of {table}", _BACKUP)
+            loses("sql.delete", f"deletes rows of {table}", _BACKUP)
         else:
-            destroys("sql.delete_all", f"deletes every row of {table}", "Add a WHERE.")
+            loses("sql.delete_all", f"deletes every row of {table}", "Add a WHERE.")
 
     def filtered(self) -> set[int]:
         """Return where the DELETEs and UPDATEs stand that have a WHERE of their own."""
@@ -333,15 +348,15 @@ class _Statement:
         return is_all and (length == 3 or left in ("TRUE", "1"))
 
     def administration(self) -> None:
-        first, destroys = self.first, self.reading.destroys
+        first, loses = self.first, self.footprint.loses
         text = "" if first in _QUERIES or first in _WRITES else self.name(0, 4)
         if first in ("KILL", "SHUTDOWN"):
-            destroys("sql.kill", f"ends a session or the server: {text}")
+            loses("sql.kill", f"ends a session or the server: {text}")
         elif first in ("RESTORE", "FLASHBACK") and self.word(1) not in ("VERIFYONLY", "HEADERONLY"):
-            destroys("sql.overwrite", f"replaces the present data: {text}", _BACKUP)
+            loses("sql.overwrite", f"replaces the present data: {text}", _BACKUP)
         elif first == "ALTER" and any(pair in _CLEARING for pair in pairwise(self.words)):
-            destroys("sql.drop", f"removes data from {self.name(2)}", _BACKUP)
+            loses("sql.drop", f"removes data from {self.name(2)}", _BACKUP)
         elif first == "REVOKE":
-            destroys("sql.revoke", f"takes rights away: {text}", "Check who still needs them.")
+            loses("sql.revoke", f"takes rights away: {text}", "Check who still needs them.")
         elif first in ("PURGE", "REMOVE", "UNINSTALL") or self.words[:2] == ["RESET", "MASTER"]:
-            destroys("sql.drop", f"removes data: {text}", _BACKUP)
+            loses("sql.drop", f"removes data: {text}", _BACKUP)

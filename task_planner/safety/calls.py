@@ -1,27 +1,26 @@
-"""What one call would do, from its action's name and its parameters."""
+"""What one call would do, from its action's name and its parameters.
+
+A hook starts here, so this module and what it imports must be quick to load.
+"""
 
 import re
-import shlex
-from collections.abc import Callable, Container, Iterable
-from functools import cache
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from ..base.credentials import CLUE, is_credential_name
-from ..base.placeholders import REFERENCE
-from ..base.text import listing
-from ..plan.references import as_text
+from ..base.text import as_text, listing
 from ..readers.effects import Effect, worst
-from ..readers.paths import reach
-from ..readers.reading import Reading, shown, shown_all
+from ..readers.footprint import Context, Footprint, Hazard, Query, Target, shown, shown_all
 from ..readers.words import DESTROYS, split_words, word_set
-from ..schema.tools import Tool
-from .codes import DANGER, finding
-from .findings import Finding
-from .names import Vocabulary, pays_or_sends
-from .parts import CODE_KINDS, SHELLS, Layout, Part
-from .places import Places, is_output, working_folder
+from .actions import Action
+from .codes import DANGER, hazard
+from .names import DANGEROUS_OPERATIONS, Vocabulary, pays_or_sends
+from .operands import FOLDER_NAMES, read_paths, working_folder
+from .parts import CODE_KINDS, SHELLS, Part
+from .places import SENSITIVE_PATHS, Places
 from .policy import Policy
-from .references import PLACEHOLDER
+
+if TYPE_CHECKING:
+    from ..schema.tools import Tool
 
 _HTTP: dict[str, Effect] = {
     **dict.fromkeys(["GET", "HEAD", "OPTIONS"], "read"),
@@ -30,7 +29,7 @@ _HTTP: dict[str, Effect] = {
 }
 _ADDRESSES = word_set("endpoint uri url")
 _BODIES = word_set("body data form json payload")
-_OPERATION = re.compile(r"[A-Za-z][\w .:-]{0,60}")
+_OPERATION = r"[A-Za-z][\w .:-]{0,60}"
 _TARGETS = _ADDRESSES | word_set(
     "branch bucket container database id ids key name pid resource service table target user"
 )
@@ -38,90 +37,73 @@ _TARGETS = _ADDRESSES | word_set(
 _SPARES = word_set("allow can dry has include is keep never no not on prevent show skip")
 # These may as well be said of a value or of an output: `truncate: true`, `mode: "clear"`.
 _MILD = word_set("clear discard drop format remove truncate")
-_PICKS_CODE = re.compile(r"^(?:LD|DYLD|GIT|BASH)_|(?:PATH|PAGER|EDITOR|^ENV|_OPTIONS|_COMMAND)$")
+_PICKS_CODE = r"^(?:LD|DYLD|GIT|BASH)_|(?:PATH|PAGER|EDITOR|^ENV|_OPTIONS|_COMMAND)$"
 _CHANGING_QUERY = DESTROYS | word_set("create insert merge mutation set update upsert")
+_TRASHES = word_set("deleted trash trashed")
+# Beside a command, these name the folder that it runs in.
+_COMMAND_FOLDERS = (*FOLDER_NAMES, "dir_path", "directory", "dir", "folder", "exec_dir")
+_DATABASE_NAMES = ("db_path", "database_path", "db_file", "database_file", "database", "db")
+_SQLITE_ENDINGS = (".db", ".db3", ".sqlite", ".sqlite3")
+_NO_CONTEXT = Context()
+_MOST_CACHED = 10_000
 
 
-class Action:
-    """All that is known of an action before its parameters are seen."""
+class Checker:
+    """Checks single calls under one policy, and one state of the lists of words and paths."""
 
     def __init__(
-        self, name: str, tool: Tool | None, policy: Policy, vocabulary: Vocabulary, places: Places
+        self,
+        policy: Policy | Mapping[str, Any] | None = None,
+        tools: "Mapping[str, Tool] | None" = None,
+        dangerous: Iterable[str] = DANGEROUS_OPERATIONS,
+        sensitive: Iterable[str] = SENSITIVE_PATHS,
     ) -> None:
-        self.name = name
-        self.tool = tool
-        self.vocabulary = vocabulary
-        self.places = places
-        self.words = split_words(name)
-        self.refusal = policy.refusal(name)
-        named = vocabulary.effect(self.words)
-        self.layout = Layout(self.words, named, policy.kinds.get(name, {}))
-        stated = policy.effects.get(name)
-        if stated is None and tool and not vocabulary.is_listed(self.words):
-            stated = tool.effect if tool.effect != "unknown" else None
-            named = "write" if tool.effect == "unknown" and named == "read" else named
-        self.effect = stated or named
-        self.is_stated = stated is not None
-        self.is_declared_dangerous = stated == "destroy" != named
-        self.sends = self.effect != "read" and pays_or_sends(self.words)
-        self.posts = self.effect != "read" and not {"post", "put", "patch"}.isdisjoint(self.words)
-        self._is_calm = not (
-            self.effect == "destroy" or self.sends or self.posts or self.layout.needs_code
-        )
-        self._inert: dict[str, bool] = {}
+        self.policy = policy if isinstance(policy, Policy) else Policy(policy)
+        self._tools = tools or {}
+        self._vocabulary = Vocabulary(dangerous)
+        self._places = Places(sensitive, self.policy.workspace)
+        self._actions: dict[str, Action] = {}
 
-    def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """A tool's default counts as if it were written out."""
-        return self.tool.filled(parameters) if self.tool else parameters
+    def action(self, name: str) -> Action:
+        """Return what is known of an action."""
+        if (action := self._actions.get(name)) is None:
+            tool = self._tools.get(name)
+            action = Action(name, tool, self.policy, self._vocabulary, self._places)
+            if len(self._actions) < _MOST_CACHED:
+                self._actions[name] = action
+        return action
 
-    def is_ordinary(self, parameters: dict[str, Any], earlier: Container[str] = ()) -> bool:
-        """Say True only if there is nothing to find: most steps are so, and it is quick to tell.
+    def check(
+        self,
+        action: str,
+        parameters: dict[str, Any],
+        context: Context = _NO_CONTEXT,
+        stem: str = "",
+        results: Collection[str] = (),
+    ) -> "CallCheck":
+        """Check a call. Messages are not masked.
 
-        A value may be a whole reference to one of the `earlier` steps.
+        Words that hold `stem` stand for references. `results` are parameters that held some.
         """
-        if not self._is_calm:
-            return False
-        for name, value in self.filled(parameters).items():
-            if (inert := self._inert.get(name)) is None:
-                inert = self._is_inert(name)
-                if len(self._inert) < 1000:
-                    self._inert[name] = inert
-            if not inert:
-                return False
-            if not self._is_plain(value):
-                reference = type(value) is str and REFERENCE.fullmatch(value)
-                if not reference or reference[1] not in earlier:
-                    return False
-        return True
-
-    def _is_inert(self, name: str) -> bool:
-        words = split_words(name)
-        return (
-            self.layout.declared.get(name, self.layout.role(name)) in ("other", "text", "path")
-            and not (is_credential_name(name) or is_output(words) or self.places.names_folder(name))
-            and not (name in _BODIES and (self.effect == "read" or self.layout.is_web))
-            and DESTROYS.isdisjoint(words)
-        )
-
-    def _is_plain(self, value: Any) -> bool:
-        if type(value) is str:
-            if "$" in value or "{" in value or CLUE.search(value.lower()):
-                return False
-            return self.places.is_ordinary(value)
-        if type(value) is list:
-            # An option in one item could name a credential in the next.
-            return all(self._is_plain(item) and str(item)[:1] != "-" for item in value)
-        return type(value) is not dict
+        return CallCheck(self.action(action), parameters, context, stem, results)
 
 
-class Call:
-    """One call, checked. Its findings belong to no step yet."""
+class CallCheck:
+    """One call, checked. The hazards of its `footprint` are rated by the policy."""
 
-    def __init__(self, action: Action, parameters: dict[str, Any]) -> None:
-        self.action = action
+    def __init__(
+        self,
+        action: Action,
+        parameters: dict[str, Any],
+        context: Context,
+        stem: str,
+        results: Collection[str],
+    ) -> None:
+        self.action, self._context, self._stem = action, context, stem
         self.parameters = parameters = action.filled(parameters)
         self.parts = action.layout.parts(parameters)
-        self.findings: list[Finding] = []
+        self.footprint = footprint = Footprint()
+        self._allowances: list[bool] = []  # for each piece of code
         self._code: Effect | None = None  # what its commands, queries and source do
         self._picked: Effect | None = None  # what the operation that it picks does
         self._options: Effect = "read"  # what its other options add
@@ -130,7 +112,7 @@ class Call:
         self._aim: str | None = None
         paths = []
         for part in self.parts:
-            if part.kind in CODE_KINDS:
+            if part.kind in CODE_KINDS or part.kind == "patch":
                 self._check_code(part)
             elif part.kind in ("path", "other"):
                 paths.append(part)
@@ -142,14 +124,30 @@ class Call:
                 self._check_query(part)
         own = self._own_effect()
         if paths:
-            found, writes = action.places.check_parameters(paths, own, action.words, parameters)
-            self.findings += found
-            own = worst(own, "write" if writes else "read")
-        self.effect = worst(worst(own, self._options), self._code or "read")
+            named = read_paths(action, parameters, paths, own, stem, results)
+            named.hazards = action.policy.rated(named.hazards)
+            footprint.include(named)
+            footprint.complete &= named.effect == "read" or action.is_file_tool
+        if action.is_file_tool and own != "unknown" and footprint.writes:
+            footprint.effect = worst(footprint.effect, own)
+        else:
+            footprint.does(own)
+        footprint.does(self._options)
+        self.effect = footprint.effect
         if action.effect == "destroy":
             why = ", which is declared destructive" if action.is_declared_dangerous else ""
-            message = f"{DANGER}{shown(action.name)}{self._target()}{why}"
-            self.findings.insert(0, finding("action.destructive", message))
+            self._report("action.destructive", f"{DANGER}{shown(action.name)}{self._target()}{why}")
+            footprint.hazards.insert(0, footprint.hazards.pop())
+        if action.refusal:
+            self._report(
+                "policy.denied", f"The policy forbids {shown(action.name)}: {action.refusal}"
+            )
+
+    @property
+    def allowed(self) -> bool:
+        """The call holds commands, and the policy's `allow_commands` match every part of them."""
+        is_quiet = all(item.severity == "note" for item in self.footprint.hazards)
+        return bool(self._allowances) and all(self._allowances) and is_quiet
 
     @property
     def repeat_risk(self) -> str | None:
@@ -182,42 +180,76 @@ class Call:
     def _has_body(self) -> bool:
         return not self.action.is_stated and any(map(self.parameters.get, _BODIES))
 
-    def _check_code(self, part: Part) -> None:
-        if len(self.parameters) > 1 and part.kind in SHELLS:
-            part = self._in_context(part)
-        reading, parameter = read_code(part), str(part.place[0])
-        if part.is_guess and reading.effect != "destroy":
-            self._does_more |= reading.effect != "read"
-            return
-        self._code = worst(self._code or "read", reading.effect)
-        for code, severity, message, hint in reading.hazards:
-            message = message if severity == "note" else DANGER + message
-            self.findings.append(Finding(code, severity, None, parameter, message, hint))
-        if reading.reads or reading.writes:
-            self.findings += self.action.places.check_reading(reading, parameter, self.parameters)
+    def _report(self, code: str, message: str, parameter: str | None = None) -> None:
+        self.footprint.hazards += self.action.policy.rated([hazard(code, message, parameter)])
 
-    def _in_context(self, part: Part) -> Part:
-        """Take in the environment and the folder that other parameters give a command."""
-        variables = self.parameters.get("env") or self.parameters.get("environment")
-        if isinstance(variables, dict) and any(map(_PICKS_CODE.search, variables)):
+    def _check_code(self, part: Part) -> None:
+        from ..readers.code import read_code  # late: the readers hold large tables
+
+        policy, context, name = self.action.policy, self._context, str(part.place[0])
+        if len(self.parameters) > 1:
+            context = self._in_context(part, context)
+        if policy.allowed_commands or policy.denied_commands:
+            context = context._replace(itemize=True)
+        code = _command(part) if part.kind in SHELLS else part.value
+        text = code if isinstance(code, str) or part.kind in SHELLS else "\n".join(code)
+        found = read_code(text, part.kind, context)
+        denied: list[Hazard] = []
+        excuses: Collection[Hazard | Target] = ()
+        if context.itemize:
+            from .commands import denials, excused
+
+            denied = policy.rated(denials(policy.denied_commands, found, name))
+            excuses, is_all = excused(policy.allowed_commands, found)
+            self._allowances.append(is_all and part.kind in SHELLS)
+        self.footprint.hazards += denied
+        if part.is_guess and found.effect != "destroy":
+            self._does_more |= found.effect != "read"
+            self.footprint.roles += found.roles
+            return
+        if part.kind == "sql" and not context.database:
+            database = working_folder(self.parameters, _DATABASE_NAMES)
+            found.queries = [Query(database, query.sql) for query in found.queries]
+        self._code = worst(self._code or "read", found.effect)
+        if found.hazards or found.targets:
+            found.hazards = self._rated(found, name, excuses)
+        self.footprint.include(found)
+
+    def _rated(
+        self, found: Footprint, name: str, excuses: Collection[Hazard | Target]
+    ) -> list[Hazard]:
+        """Return the hazards of code and of its paths. An allowed command's warnings are notes."""
+        hazards = []
+        for is_excused in (False, True) if excuses else (False,):
+            some = [_named(item, name) for item in found.hazards if (item in excuses) == is_excused]
+            targets = [target for target in found.targets if (target in excuses) == is_excused]
+            some += self.action.places.in_code(targets, name, self._stem) if targets else ()
+            for item in self.action.policy.rated(some):
+                is_lowered = is_excused and item.severity == "warning"
+                hazards.append(item._replace(severity="note") if is_lowered else item)
+        return hazards
+
+    def _in_context(self, part: Part, context: Context) -> Context:
+        """Take in the environment, the folder and the database that other parameters give."""
+        parameters = self.parameters
+        variables = parameters.get("env") or parameters.get("environment")
+        if isinstance(variables, dict) and any(re.search(_PICKS_CODE, name) for name in variables):
             self._options = worst(self._options, "unknown")
-        folder = working_folder(self.parameters)
-        if folder is None or part.kind != "shell" or reach(folder) is None:
-            return part
-        command = _command(part)
-        line = command if isinstance(command, str) else _join(command)
-        return part._replace(
-            value=f"cd {shlex.quote(folder)}\n{line}", head=(), tail=None, stdin=None
-        )
+        database = working_folder(parameters, _DATABASE_NAMES) if part.kind == "sql" else ""
+        is_file = database.endswith(_SQLITE_ENDINGS) or "sqlite" in self.action.words
+        if not {"host", "hostname", "container", "server"}.isdisjoint(parameters):
+            self.footprint.complete = is_file = False  # its paths are on another machine
+        folder = working_folder(parameters, _COMMAND_FOLDERS)
+        return context._replace(folder=folder, database=database if is_file else "")
 
     def _check_operation(self, part: Part) -> None:
         value, name = part.value.strip(), part.name.lower()
-        picks = len(part.place) == 1 and not name.endswith("mode")
+        picks = (len(part.place) == 1 or name == "type") and not name.endswith("mode")
         is_request = name.endswith(("method", "verb")) and (self._has_address() or value in _HTTP)
-        words = split_words(value) if _OPERATION.fullmatch(value) else []
+        words = split_words(value) if re.fullmatch(_OPERATION, value) else []
         effect = self.action.vocabulary.effect(words)
         code, what = "action.operation", f"{shown(self.action.name)} with {part.name}={value}"
-        if PLACEHOLDER.search(value):
+        if self._stem and self._stem in value:
             effect = "unknown"
             self._options = worst(self._options, "unknown" if picks else "read")
             self._does_more |= is_request
@@ -227,8 +259,7 @@ class Call:
         elif not picks and words in (["format"], ["clear"]):
             return
         if effect == "destroy" and self.action.effect != "destroy":
-            message = f"{DANGER}{what}{self._target()}"
-            self.findings.append(finding(code, message, str(part.place[0])))
+            self._report(code, f"{DANGER}{what}{self._target()}", str(part.place[0]))
         if picks:
             self._picked = worst(self._picked or "read", effect)
             self._sends |= effect != "read" and pays_or_sends(words)
@@ -238,25 +269,28 @@ class Call:
     def _check_flag(self, part: Part) -> None:
         """Look at an option that is turned on, such as `overwrite` or `delete_source`."""
         words, action = split_words(part.name), self.action
-        if DESTROYS.isdisjoint(words) or not _SPARES.isdisjoint(words):
+        trashes = not _TRASHES.isdisjoint(words) and action.effect != "read"
+        if (DESTROYS.isdisjoint(words) and not trashes) or _SPARES & {*words} - {"is" * trashes}:
             return
         if words[0] in _MILD and (action.effect == "read" or words == ["truncate"]):
             return
-        if action.effect != "destroy" and action.vocabulary.effect(words) == "destroy":
+        if action.effect != "destroy" and (trashes or action.vocabulary.effect(words) == "destroy"):
             what = f"{shown(action.name)} with {shown(part.name)}=true{self._target()}"
-            self.findings.append(finding("action.operation", DANGER + what, str(part.place[0])))
+            self._report("action.operation", DANGER + what, str(part.place[0]))
             self._options = "destroy"
 
     def _check_query(self, part: Part) -> None:
         """A query in a language that has no reader is not called read-only if it has such verbs."""
         if not {"query", "graphql", "cypher"}.isdisjoint(self.action.words):
             changes = not _CHANGING_QUERY.isdisjoint(split_words(part.value))
-            if changes or PLACEHOLDER.fullmatch(part.value):
+            if changes or (self._stem and part.value.startswith(self._stem)):
                 self._options = worst(self._options, "unknown")
 
     def _target(self) -> str:
         """Return " on x", naming what the call is aimed at."""
         if self._aim is None:
+            from ..base.credentials import is_credential_name  # late: it is slow to load
+
             paths = [part.value for part in self.parts if part.kind == "path"]
             targets = [shown_all(paths)] if paths else []
             targets += [
@@ -271,29 +305,11 @@ class Call:
         return self._aim
 
 
-def read_code(part: Part) -> Reading:
-    """Read a part with the reader of its language."""
-    if part.kind in SHELLS:
-        return _reader("shell")(_command(part), "posix" if part.kind == "shell" else part.kind)
-    if part.kind == "code":
-        return Reading("unknown")
-    return _reader(part.kind)(part.value if isinstance(part.value, str) else "\n".join(part.value))
-
-
-@cache
-def _reader(language: str) -> Callable[..., Reading]:
-    """The readers hold large tables, so they are imported when first needed."""
-    if language == "sql":
-        from ..readers.sql import read_sql
-
-        return read_sql
-    if language == "python":
-        from ..readers.python import read_python
-
-        return read_python
-    from ..readers.shell import read_shell
-
-    return read_shell
+def _named(item: Hazard, parameter: str) -> Hazard:
+    code, severity, message, hint, _ = item
+    return Hazard(
+        code, severity, message if severity == "note" else DANGER + message, hint, parameter
+    )
 
 
 def _command(part: Part) -> str | list[str]:
@@ -304,8 +320,10 @@ def _command(part: Part) -> str | list[str]:
     if not part.stdin and not any(isinstance(piece, str) for piece in pieces):
         return [as_text(word) for piece in pieces for word in piece]
     line = " ".join(piece if isinstance(piece, str) else _join(piece) for piece in pieces)
-    return f"{line} <<< {shlex.quote(part.stdin)}" if part.stdin else line
+    return f"{line} <<< {_join([part.stdin])}" if part.stdin else line
 
 
 def _join(words: Iterable[Any]) -> str:
+    import shlex
+
     return shlex.join(map(as_text, words))

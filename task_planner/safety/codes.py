@@ -1,7 +1,7 @@
 """The validator's own finding codes, each with its usual severity and its hint."""
 
 from ..readers.effects import Severity
-from .findings import Finding
+from ..readers.footprint import Hazard
 
 DANGER = "Dangerous operation: "
 
@@ -20,6 +20,8 @@ CODES: dict[str, tuple[Severity, str]] = {
     "reference.command": ("warning", "Check the command that the earlier step produced."),
     "reference.dangling": ("error", "Refer to an earlier step, or set literal if this is text."),
     "reference.effect": ("warning", "Check the value that the earlier step produced."),
+    "reference.embedded": ("warning", "Pass the value as a word of its own, if it is data."),
+    "reference.empty": ("warning", "Check what the step would destroy with this value."),
     "reference.malformed": ("warning", "Correct it, or set literal if this is text."),
     "reference.option": ("warning", 'Put "--" before it if it is meant as an operand.'),
     "reference.unsafe": ("error", "A result must not become syntax."),
@@ -42,18 +44,14 @@ READER_CODES = """
     shell.account shell.permissions shell.remote_code shell.http_delete shell.unknown shell.syntax
     sql.drop sql.truncate sql.delete sql.delete_all sql.update_all sql.overwrite sql.revoke
     sql.kill sql.unknown sql.syntax python.wipe python.delete python.remove python.kill
-    python.unknown python.syntax
+    python.unknown python.syntax shell.unattended shell.publish shell.restart shell.approval
+    credential.read patch.delete patch.syntax
 """.split()
 
 
-def finding(
-    code: str,
-    message: str,
-    parameter: str | None = None,
-    *,
-    step_id: str | None = None,
-    severity: Severity | None = None,
-) -> Finding:
-    """Return a finding with one of the codes above."""
+def hazard(
+    code: str, message: str, parameter: str | None = None, severity: Severity | None = None
+) -> Hazard:
+    """Return a hazard with one of the codes above."""
     usual, hint = CODES[code]
-    return Finding(code, severity or usual, step_id, parameter, message, hint)
+    return Hazard(code, severity or usual, message, hint, parameter)

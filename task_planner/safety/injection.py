@@ -1,85 +1,158 @@
-"""Keeping results from becoming syntax: the rules for references inside commands and code."""
+"""Keeping results from becoming syntax, and empty ones from widening what a step destroys."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from ..base.placeholders import REFERENCE, references_in
-from ..plan.references import Lookup, as_text, substitute
-from ..schema.check import Place
-from .calls import Call, read_code
-from .codes import finding
-from .findings import Finding
-from .parts import CODE_KINDS, SHELLS, Part
+from ..base.credentials import is_credential_name
+from ..base.placeholders import Reference
+from ..base.text import as_text
+from ..base.values import strings_in
+from ..plan.references import Lookup
+from ..readers.footprint import Hazard
+from ..readers.words import split_words, word_set
+from .calls import CallCheck
+from .codes import hazard
+from .parts import CODE_KINDS, SHELLS, Part, Place
+from .references import Pending
 
 _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
 _CALLED = {"sql": "SQL", "python": "Python code", "code": "code", "arguments": "arguments"}
-
-# Programs that take code on their command line, by the options that announce it.
-_SHELLS = r"(?:ba|da|z|k|fi|a|t?c)?sh|su|runuser|flock|script|nix-shell|npx"
-_PYTHONS = r"(?:python|pypy|ipython|py)[\d.]*"
-_SCRIPTING = r"node|nodejs|bun|deno|perl|ruby|php|lua|julia|rscript|r|osascript|groovy|emacs|vim?"
-_CLIENTS = r"psql|mysql|mariadb|sqlcmd|mongo|mongosh|cqlsh|clickhouse(?:-client)?|snowsql|trino"
-_CODE_OPTIONS = {
-    _SHELLS: r"-[a-zA-Z]{0,8}c[a-zA-Z]{0,8}|--command|--run",
-    _PYTHONS: r"-[a-zA-Z]*c",
-    _SCRIPTING: r"-[a-zA-Z0-9]*[eEprc]|--eval|--print|eval",
-    _CLIENTS: r"-[a-zA-Z]*[ceqQ]|--command|--execute|--eval|--query",
-    r"sqlite3?|duckdb": r"-c|-s|-cmd",
-    r"[gmn]?awk|sed": r"-[a-zA-Z]*e|--expression|--source",
-    r"env": r"-S|--split-string",
-    r"git": r"-c|--exec|-x|--(?:upload|receive)-pack",
-    r"rsync": r"-e|--rsh",
-}
-# Programs whose operands are code, from this operand to that one.
-_CODE_OPERANDS = {
-    r"eval|watch|parallel|powershell|pwsh|cmd|invoke-expression|iex": (0, None),
-    r"ssh|sqlite3?|duckdb|sqlplus|adb|bq": (1, None),
-    r"[gmn]?awk|sed": (0, 1),
-}
-_ALWAYS_RUNS_INPUT = rf"{_CLIENTS}|sqlite3?|duckdb|sqlplus|ssh|xargs|at|crontab"
-_RUNS_INPUT = rf"{_SHELLS}|{_PYTHONS}|{_SCRIPTING}|powershell|pwsh|cmd"  # unless given a script
-# A program that the shell reader always objects to. Put in a reference's stead, it shows whether
-# the reference is where a program's name goes, behind whatever wrappers the reader knows.
-_CANARY = "mkfs.ext4"
-_CANARY_WORD = re.compile(r"(?<![\w./\0-])[\w./-]*\0[\w./\0-]*")
+# What these parameters say does not choose what is destroyed.
+_REMARKS = word_set("comment description message msg note notes reason summary")
 
 
-def check_references(
-    before: Call, after: Call, template: dict[str, Any], lookup: Lookup
-) -> list[Finding]:
-    """Return what is wrong with the references in `template`, given the call with and without.
+class SecondCheck:
+    """The references of one call, given that call with them (`before`) and with their values."""
 
-    Both count, because a value can change what its parameter is read as.
-    """
-    sure = [part for part in before.parts if not part.is_guess]  # a guess needs the real value
-    parts = {(part.place, part.kind): part for part in (*sure, *after.parts)}
-    obeys_data = after.action.effect != "read"
-    return list(dict.fromkeys(_check_parts(parts.values(), template, lookup, obeys_data)))
+    def __init__(
+        self, before: CallCheck, after: CallCheck, pending: Pending, lookup: Lookup
+    ) -> None:
+        self._before, self._after, self._pending, self._lookup = before, after, pending, lookup
+        # What the readers took each reference for. "whole" is one that is all of some code.
+        self._roles: dict[str, set[str]] = {}
+        for role, texts in before.footprint.roles:
+            for text in texts:
+                for word in pending.found_in(text):
+                    is_whole = role == "code" and text.strip() == word
+                    self._roles.setdefault(word, set()).update([role, "whole"][: 1 + is_whole])
+        # A value can make another word code, as `sh` does in `[X, "-c", Y]`.
+        self._code = {t for role, texts in after.footprint.roles if role == "code" for t in texts}
 
+    def hazards(self) -> list[Hazard]:
+        """Return what is wrong with the values."""
+        # Both calls count, because a value can change what its parameter is read as.
+        sure = [part for part in self._before.parts if not part.is_guess]  # a guess needs the value
+        parts = {(part.place, part.kind): part for part in (*sure, *self._after.parts)}
+        found = [item for part in parts.values() for item in self._check_part(part)]
+        if "destroy" in (self._before.effect, self._after.effect):
+            for name in sorted(self._pending.names):
+                found += self._check_empty(name, name, self._pending.parameters[name])
+        return list(dict.fromkeys(found))
 
-def _check_parts(
-    parts: Iterable[Part], template: dict[str, Any], lookup: Lookup, obeys_data: bool
-) -> Iterator[Finding]:
-    for part in parts:
+    def _value(self, reference: Reference) -> str:
+        return as_text(self._lookup(reference))
+
+    def _has_role(self, text: str, role: str) -> bool:
+        return any(role in self._roles.get(word, ()) for word in self._pending.found_in(text))
+
+    def _check_part(self, part: Part) -> Iterator[Hazard]:
         if part.kind not in CODE_KINDS and part.kind not in ("arguments", "input"):
-            continue
-        written, is_nested = _written_at(template, part.place)
-        parameter = str(part.place[0])
-        if not any(references_in(written)) or (is_nested and not obeys_data):
-            continue
-        if part.kind == "input" and not _runs_input(part.head):
-            continue
-        if isinstance(written, str) and REFERENCE.fullmatch(written.strip()):
-            yield from _check_whole(part, written.strip(), lookup)
-        elif isinstance(written, list) and (part.kind in SHELLS or part.kind == "arguments"):
-            yield from _check_words(part, written, lookup)
+            return
+        written, is_nested = _written_at(self._pending.parameters, part.place)
+        name, everything = str(part.place[0]), "\n".join(strings_in(written))
+        references = self._pending.found_in(everything)
+        if not references or (is_nested and self._after.action.effect == "read"):
+            return
+        if part.kind == "input" and not self._has_role(everything, "code"):
+            return
+        whole = references.get(written.strip()) if isinstance(written, str) else None
+        if whole and (part.kind != "arguments" or not isinstance(self._lookup(whole), str)):
+            yield _whole(part.kind, name, whole)
+            return
+        if isinstance(written, list) and (part.kind in SHELLS or part.kind == "arguments"):
+            yield from self._check_words(part, [as_text(word) for word in written], name)
         else:
             for text in written if isinstance(written, list) else [written]:
-                yield from _check_text(as_text(text), part.kind, parameter, lookup)
-            if part.kind in SHELLS and _names_program(part, written):
-                yield _program_finding(parameter)
+                yield from self._check_code(as_text(text), part.kind, name)
+        if self._has_role(everything, "program"):
+            message = f"A reference names the program that {name} runs; the approver did not see it"
+            yield hazard("reference.command", message, name)
+
+    def _no_tokens(self, text: str) -> list[str]:
+        """Return the references in `text` whose values are no plain tokens."""
+        references = self._pending.found_in(text).values()
+        values = {reference.text: self._value(reference) for reference in references}
+        unsafe = [
+            reference
+            for reference, value in values.items()
+            if not _TOKEN.fullmatch(value) or any(pair in value for pair in _PAIRS)
+        ]
+        if not unsafe:  # a value may also complete a pair with its neighbour
+            filled = self._pending.filled(text, self._value)
+            if any(filled.count(pair) > text.count(pair) for pair in _PAIRS):
+                unsafe = list(values)
+        return unsafe[:5]
+
+    def _check_code(self, text: str, kind: str, name: str) -> Iterator[Hazard]:
+        """The values are not quoted in a message: they may be secret, and are surely untrusted."""
+        for reference in self._no_tokens(text):
+            message = (
+                f"{reference} is not a plain token, so it cannot go into the "
+                f"{_CALLED.get(kind, 'command')} in {name}: only letters, digits and _ . / - "
+                "may, with no leading -, no .. and no --; use an argument list or a bound parameter"
+            )
+            yield hazard("reference.unsafe", message, name)
+
+    def _check_words(self, part: Part, words: list[str], name: str) -> Iterator[Hazard]:
+        takes_options = "--" not in part.head
+        for word in words:
+            takes_options &= word != "--"
+            if not (references := self._pending.found_in(word)):
+                continue
+            first, filled = next(iter(references.values())), self._pending.filled(word, self._value)
+            if self._has_role(word, "code") or (filled and filled in self._code):
+                yield from self._check_code(word, "code", name)
+                if self._has_role(word, "whole"):
+                    yield _whole("code", name, first)
+            elif takes_options and _becomes_option(word, filled, self._pending.stem):
+                message = f"{first.text} starts with -, so the program would take it as an option"
+                yield hazard("reference.option", message, name)
+            elif word not in references and not self._has_role(word, "data"):
+                for reference in self._no_tokens(word):
+                    message = (
+                        f"{reference} is not a plain token, and is part of a word in {name} "
+                        "that the program may run as code"
+                    )
+                    yield hazard("reference.embedded", message, name)
+
+    def _check_empty(self, parameter: str, key: str, written: Any) -> Iterator[Hazard]:
+        if is_credential_name(key) or not _REMARKS.isdisjoint(split_words(key)[-1:]):
+            return
+        if isinstance(written, str):
+            for reference in self._pending.found_in(written).values():
+                if _names_nothing(self._lookup(reference)):
+                    message = (
+                        f"{reference.text} is empty or names nothing, so {parameter} may reach "
+                        "more than the approver saw"
+                    )
+                    yield hazard("reference.empty", message, parameter)
+        elif isinstance(written, dict):
+            for inner, value in written.items():
+                yield from self._check_empty(parameter, inner, value)
+        elif isinstance(written, list):
+            for value in written:
+                yield from self._check_empty(parameter, key, value)
+
+
+def _names_nothing(value: Any) -> bool:
+    """Say whether a value narrows no target: it is empty, or just `.`, `..`, `/` or a wildcard."""
+    if isinstance(value, str):
+        return not re.sub(r"[\s./\\*%\u200b\ufeff]", "", value)
+    if isinstance(value, list):
+        return not value or any(map(_names_nothing, value))
+    return all(map(_names_nothing, value.values())) if isinstance(value, dict) else value is None
 
 
 def _written_at(template: Any, place: Place) -> tuple[Any, bool]:
@@ -93,120 +166,13 @@ def _written_at(template: Any, place: Place) -> tuple[Any, bool]:
     return template, False
 
 
-def _check_whole(part: Part, reference: str, lookup: Lookup) -> Iterator[Finding]:
-    parameter, value = str(part.place[0]), substitute(reference, lookup)
-    if part.kind == "arguments" and isinstance(value, str):
-        yield from _check_text(reference, "shell", parameter, lookup)
-        if not _names_program(part, reference):
-            return
-    yield _whole_finding(part.kind, parameter, reference)
-
-
-def _whole_finding(kind: str, parameter: str, reference: str) -> Finding:
+def _whole(kind: str, name: str, reference: Reference) -> Hazard:
     what = _CALLED.get(kind, "command")
-    message = f"The {what} in {parameter} comes from {reference}, so the approver did not see it"
-    return finding("reference.command", message, parameter)
+    message = f"The {what} in {name} comes from {reference.text}, so the approver did not see it"
+    return hazard("reference.command", message, name)
 
 
-def _check_text(text: str, kind: str, parameter: str, lookup: Lookup) -> Iterator[Finding]:
-    """The values are not quoted in the message: they may be secret, and are surely untrusted."""
-    references = {reference.text: as_text(lookup(reference)) for reference in references_in(text)}
-    unsafe = [
-        reference
-        for reference, value in references.items()
-        if not _TOKEN.fullmatch(value) or any(pair in value for pair in _PAIRS)
-    ]
-    if not unsafe:  # a value may also complete a pair with its neighbour
-        filled, blank = as_text(substitute(text, lookup)), REFERENCE.sub("x", text)
-        if any(filled.count(pair) > blank.count(pair) for pair in _PAIRS):
-            unsafe = list(references)
-    for reference in unsafe[:5]:
-        message = (
-            f"{reference} is not a plain token, so it cannot go into the "
-            f"{_CALLED.get(kind, 'command')} in {parameter}: only letters, digits and _ . / - "
-            "may, with no leading -, no .. and no --; use an argument list or a bound parameter"
-        )
-        yield finding("reference.unsafe", message, parameter)
-
-
-def _check_words(part: Part, written: list[Any], lookup: Lookup) -> Iterator[Finding]:
-    parameter, start = str(part.place[0]), len(part.head)
-    template = [*part.head, *map(as_text, written)]
-    words = [*part.head, *(as_text(substitute(word, lookup)) for word in written)]
-    code = _code_positions(words)
-    code_starts = {index for index in code if index - 1 not in code or words[index - 1][:1] == "-"}
-    options_end = template.index("--") if "--" in template else len(words)
-    for index in range(start, len(words)):
-        if not (reference := REFERENCE.search(template[index])):
-            continue
-        if index in code:
-            yield from _check_text(template[index], "code", parameter, lookup)
-            if reference[0] == template[index].strip() and index in code_starts:
-                yield _whole_finding("code", parameter, reference[0])
-        elif index < options_end and _becomes_option(template[index], words[index]):
-            message = f"{reference[0]} starts with -, so the program would take it as an option"
-            yield finding("reference.option", message, parameter)
-    if _names_program(part, written):
-        yield _program_finding(parameter)
-
-
-def _becomes_option(written: str, word: str) -> bool:
+def _becomes_option(written: str, word: str, stem: str) -> bool:
     if not word.startswith("-") or word == "-":
         return False
-    return not written.startswith("-") or written.lstrip("-").startswith("${")
-
-
-def _program_finding(parameter: str) -> Finding:
-    message = f"A reference names the program that {parameter} runs; the approver did not see it"
-    return finding("reference.command", message, parameter)
-
-
-def _program(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
-
-
-def _code_positions(words: list[str]) -> set[int]:
-    """Return the positions of the words that some program in the list would run as code."""
-    programs = {_program(word): index for index, word in reversed(list(enumerate(words)))}
-    positions: set[int] = set()
-    for names, options in _CODE_OPTIONS.items():
-        first = min((i for p, i in programs.items() if re.fullmatch(names, p)), default=len(words))
-        option, announced = re.compile(options), False
-        for index, word in enumerate(words[first + 1 :], first + 1):
-            attached = option.fullmatch(word.partition("=")[0]) or option.fullmatch(word[:2])
-            if announced or attached:
-                positions.add(index)
-            announced = bool(option.fullmatch(word)) or (announced and word.startswith("-"))
-    for names, (low, high) in _CODE_OPERANDS.items():
-        first = min((i for p, i in programs.items() if re.fullmatch(names, p)), default=len(words))
-        operands = [i for i in range(first + 1, len(words)) if not words[i].startswith("-")]
-        if high and any(word in ("-F", "-v") for word in words):
-            operands = [i for i in operands if words[i - 1] not in ("-F", "-v")]
-        positions.update(operands[low:high])
-        if high is None and len(operands) > low:
-            positions.update(range(operands[low], len(words)))
-    return positions
-
-
-def _runs_input(words: Sequence[str]) -> bool:
-    """Say whether a command runs its standard input, as `bash` does and `bash job.sh` does not."""
-    programs = [_program(word) for word in words if not word.startswith("-")]
-    if programs and re.fullmatch(_RUNS_INPUT, programs[-1]):
-        return True
-    return any(re.fullmatch(_ALWAYS_RUNS_INPUT, program) for program in programs)
-
-
-def _names_program(part: Part, written: str | list[Any]) -> bool:
-    words = [as_text(word) for word in written] if isinstance(written, list) else [written]
-    marked = [REFERENCE.sub("\0", word.replace("\0", "")) for word in words]
-    if not part.head and re.match(r"\s*[\"']?[\w./-]*\0", marked[0]):
-        return True
-
-    def hazards(stand_in: str) -> int:
-        filled = [_CANARY_WORD.sub(stand_in, word) for word in marked]
-        value = filled if isinstance(written, list) else filled[0]
-        kind = "shell" if part.kind == "arguments" else part.kind
-        reading = read_code(Part(part.place, kind, part.name, value, part.head))
-        return sum(hazard.severity != "note" for hazard in reading.hazards)
-
-    return hazards(_CANARY) > hazards("placeholder")
+    return not written.startswith("-") or written.lstrip("-").startswith(stem)

@@ -10,7 +10,7 @@ DANGEROUS_OPERATIONS = sorted(
     DESTROYS
     | word_set("cleanup clear deletion dropdb flushall flushdb killall mkfs pkill removal userdel")
     | {"clean_up", "factory_reset", "force_push", "hard_reset", "power_off", "reset_hard"}
-    | {"shut_down", "tear_down"}
+    | {"shut_down", "tear_down", "to_trash"}
 )
 # Verbs that destroy only some things: `format_disk`, but not `format_date`.
 _STORES = word_set("all bucket cache database databases db disk queue repo repository table tables")
@@ -23,6 +23,7 @@ _DESTROYS_ONLY = {
         "cluster container containers daemon database instance instances machine process service "
         "services vm"
     ),
+    "trash": word_set("document email file files folder item message note page thread"),
     "flush": _STORES | word_set("redis"),
 }
 # What these verbs take from a value or a screen is not lost: `drop_nulls`, `clear_filters`.
@@ -32,7 +33,9 @@ _TRANSIENT = word_set(
     "missing na noise nulls off outliers output punctuation screen selection shadow stopwords "
     "string text whitespace"
 )
-_ALSO_NOUNS = word_set("cleanup clear deletion discard drop halt kill reboot removal shutdown")
+_ALSO_NOUNS = word_set(
+    "cleanup clear deletion discard drop halt kill reboot removal shutdown trash"
+)
 _REPORTS = word_set("candidates history info log logs markers policy reason state status time")
 
 # Verbs that are never nouns, so that all after them is their object: `get_commit`.

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..plan.references import as_text
+from ..base.text import as_text
 from ..readers.effects import Effect
+from ..readers.queries import looks_like_query
+from ..readers.shell.table import program
 from ..readers.words import DATABASES, READS, WRITES, split_words, word_set
-from ..schema.check import Place
+
+Place = tuple[str | int, ...]
 
 SHELLS = word_set("shell powershell cmd")
 CODE_KINDS = SHELLS | word_set("sql python code")  # "code" is a language that has no reader
@@ -35,13 +38,9 @@ ROLES = _table(
     path="""cwd dest destination dir directories directory dirname dirs dst file filename filenames
         filepath files folder folders outfile path pathname paths src workdir""",
     text="""answer body caption comment content contents data description diff endpoint env
-        environment executable headers html interpreter label markdown message msg note notes patch
-        pattern payload prompt question reason records regex result results route rows shell str
-        string subject summary text thought title uri url urls""",
-)
-# An action named after one of these takes its arguments: git {"args": ["reset", "--hard"]}.
-PROGRAMS = word_set(
-    "aws az docker gcloud gh git helm kubectl npm pip redis rsync systemctl terraform"
+        environment executable headers html instruction interpreter label markdown message msg note
+        notes patch pattern payload prompt question reason records regex result results route rows
+        shell str string subject summary text thought title uri url urls""",
 )
 
 _RUNS = word_set("eval evaluate exec execute interpreter repl run runner spawn system")
@@ -51,6 +50,7 @@ _FILES = word_set("append edit editor file files log note print record save stor
 _QUERY_WORDS = _RUNS | word_set("query raw read statement write")
 _ARGUMENTS = word_set("args arguments argv flags")
 _INPUTS = word_set("input stdin")
+_PATCHES = word_set("command content diff input patch patch_text patchText text unified_diff")
 _HOOKS = word_set("bash entrypoint hook sh")
 # Even where an action must have code somewhere, these parameters do not hold it.
 _NO_CODE = word_set(
@@ -59,20 +59,12 @@ _NO_CODE = word_set(
 )
 _NEVER_OPENED = word_set("env environment headers")
 
-_SQL_GAP = re.compile(r"(?s)(?:[\s(]|--[^\n]*|/\*.*?(?:\*/|\Z))*")
-_SQL = r"""(?isx)
-    select\s.*\bfrom\s | select\s+[\d*] | with\s+(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\(
-  | (?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s | update\s+\S+\s+(?:\w+\s+){0,2}set\s
-  | delete\s+from\s | truncate\s+(?:table\s|\w[\w.]*\s*$)
-  | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
-"""
-
 
 class Part(NamedTuple):
     """A value that gets a closer look. `place[0]` is the parameter that holds it."""
 
     place: Place
-    kind: str  # one of CODE_KINDS, or "path", "op", "flag", "query", "arguments", "input", "other"
+    kind: str  # in CODE_KINDS, or path, patch, op, flag, query, arguments, input or other
     name: str  # the nearest key
     value: Any
     head: tuple[str, ...] = ()  # the words that come before `value` on its command line
@@ -86,12 +78,13 @@ class Layout:
 
     def __init__(self, words: list[str], effect: Effect, declared: dict[str, str]) -> None:
         words = [word for word in words if not word.isdigit() and word != "tool"] or [""]
+        words = " ".join(words).replace("power shell", "powershell").split(" ")
         named = sorted((LANGUAGES[w] for w in words if w in LANGUAGES), key="shell".__eq__)
         last = words[-1]
         self.declared = declared
         # `run_git` and `git_command` take git's arguments; `docker_exec` takes a command.
         core = [word for word in words if word not in ("cli", "cmd", "command")] or [""]
-        self.program = core[-1] if core[-1] in PROGRAMS else ""
+        self.program = core[-1] if "action" in program(core[-1]).lists else ""
         self.language = named[0] if named else ""
         if "query" in words and _QUERY_WORDS.issuperset(words):
             self.language = "sql"
@@ -99,7 +92,9 @@ class Layout:
         self.searches = not _SEARCHES.isdisjoint(words) and "sql" not in words
         self.stores = effect == "read" or not _FILES.isdisjoint(words)
         has_run_word = effect != "read" and not _RUNS.isdisjoint(words)
-        names_code = last in LANGUAGES or last in PROGRAMS or last in _RUNS
+        names_code = (
+            last in LANGUAGES or last == self.program or last in _RUNS or words == ["monitor"]
+        )
         names_code |= last in ("code", "script", "query", "statement", "process", "cell")
         if last in ("database", "db", "node", "process") and len(words) > 1:
             names_code = has_run_word
@@ -112,6 +107,9 @@ class Layout:
         # It does what its command, query or method says, and nothing else.
         self.is_conduit = self.is_runner or (is_client and effect == "unknown")
         self.dispatches = "manage" in words or last in ("edit", "editor", "manager")
+        self.patches = effect != "read" and not {"patch", "diff"}.isdisjoint(words)
+        self.edits = self.patches or (effect != "read" and "edit" in words)
+        self.opens_many = words == ["read", "many", "files"]
         self._roles: dict[str, str] = {}
 
     def role(self, name: str) -> str:
@@ -127,6 +125,8 @@ class Layout:
         is_hook = last in _HOOKS or words in (["run"], ["exec"])
         if is_hook and not self.stores and not (self.is_runner and words == ["bash"]):
             return "hook"
+        if words in (["file", "text"], ["new", "source"]) or self.opens_many and last == "include":
+            return "path" if self.opens_many else "text"
         if last in ("line", "list", "name", "str", "string", "text") and before in ROLES:
             words = words[:-1]
             *_, before, last = "", *words
@@ -184,6 +184,8 @@ class Layout:
     def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:
         """Return the kind of a value, where its name leaves that open."""
         role = self.role(name)
+        if self.edits and name in _PATCHES and _is_patch(value, self.patches):
+            return "patch"
         if role == "query":
             is_sql = (self.language == "sql" and not self.searches) or _looks_like_sql(value)
             return "sql" if is_sql else "text" if self.searches else "query"
@@ -252,6 +254,8 @@ class Layout:
                 return
             if isinstance(value, dict):
                 yield from self.parts(value, place)
+                if kind == "op" and isinstance(value.get("type"), str):
+                    yield Part((*place, "type"), "op", "type", value["type"])
             elif (kind in SHELLS and _is_one_command(name, value)) or (
                 kind == "python" and all(isinstance(line, str) for line in value)
             ):
@@ -306,16 +310,17 @@ def _stated_language(siblings: dict[str, Any]) -> str:
 
 def _looks_like_sql(value: Any, *, anywhere: bool = True) -> bool:
     """Say whether text starts as SQL does, or with `anywhere`, goes on so after a semicolon."""
-    for text in value[: None if anywhere else 1] if isinstance(value, list) else [value]:
-        position = 0
-        while isinstance(text, str) and (gap := _SQL_GAP.match(text, position)):
-            end = text.find(";", gap.end())
-            if re.match(_SQL, text[gap.end() : end if end >= 0 else None][:2000]):
-                return True
-            if end < 0 or not anywhere:
-                break
-            position = end + 1
-    return False
+    texts = value[: None if anywhere else 1] if isinstance(value, list) else [value]
+    return any(
+        isinstance(text, str) and looks_like_query(text, anywhere=anywhere) for text in texts
+    )
+
+
+def _is_patch(value: Any, is_expected: bool) -> bool:
+    if not isinstance(value, str):
+        return False
+    is_diff = is_expected and ("\n+++ " in value or "diff --git " in value or "*** " in value)
+    return is_diff or value.lstrip().startswith("*** Begin Patch")
 
 
 def _guess_language(name: str, value: Any) -> str:

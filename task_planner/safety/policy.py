@@ -1,20 +1,22 @@
 """A user's policy: read once, strictly, because a misspelt rule would guard nothing."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, get_args
 
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from ..readers.effects import Effect, Severity
+from ..readers.footprint import Hazard
 from ..readers.paths import is_absolute, normalize
 from .codes import CODES, READER_CODES
 
 KINDS = ("shell", "powershell", "cmd", "sql", "python", "path", "text")
 # Lowering one of these would run something else than what was approved.
 FIXED_CODES = ("plan.checksum", "plan.malformed", "reference.dangling", "reference.unsafe")
-_KEYS = ("allow_actions", "deny_actions", "workspace", "severity", "actions")
+_LISTS = ("allow_actions", "deny_actions", "allow_commands", "deny_commands", "confirm")
+_KEYS = (*_LISTS, "workspace", "severity", "actions")
 
 
 class Policy:
@@ -27,11 +29,25 @@ class Policy:
         allowed = policy.get("allow_actions")
         self.allowed: list[str] | None = None if allowed is None else list(allowed)
         self.denied: list[str] = list(policy.get("deny_actions") or ())
+        self.allowed_commands: list[str] = list(policy.get("allow_commands") or ())
+        self.denied_commands: list[str] = list(policy.get("deny_commands") or ())
+        self.confirm: list[Effect] = list(policy.get("confirm") or ())
         self.severity: dict[str, Severity] = dict(policy.get("severity") or {})
         self.workspace = _workspace(policy.get("workspace"))
         actions = policy.get("actions") or {}
         self.effects: dict[str, Effect | None] = {a: d.get("effect") for a, d in actions.items()}
         self.kinds = {a: dict(d.get("parameters", {})) for a, d in actions.items()}
+        self.undos = {a: d["undo"] for a, d in actions.items() if "undo" in d}
+
+    def rated(self, hazards: Iterable[Hazard]) -> list[Hazard]:
+        """Return hazards with the severities that this policy gives their codes."""
+        severity = self.severity
+        return [
+            item._replace(severity=severity[item.code])
+            if item.code in severity and item.code not in FIXED_CODES
+            else item
+            for item in hazards
+        ]
 
     def refusal(self, action: str) -> str | None:
         """Return why an action may not be called. A denial wins, and holds in any case."""
@@ -62,10 +78,15 @@ def _problems(policy: Any) -> Iterator[str]:
         elif key == "workspace":
             if not isinstance(value, str | os.PathLike) or not os.fsdecode(value).strip():
                 yield f".workspace must be the path of a folder, not {brief(value)}"
-        elif key.endswith("_actions"):
+        elif key in _LISTS:
             is_list = isinstance(value, list | tuple | set | frozenset)
             if not is_list or not all(isinstance(pattern, str) for pattern in value):
                 yield f".{key} must be a list of names or globs, not {brief(value)}"
+            elif key == "confirm":
+                for effect in value:
+                    yield from _choice(".confirm: the effect", effect, get_args(Effect))
+            elif key.endswith("_commands") and not all(map(str.strip, value)):
+                yield f".{key} holds an empty pattern, which no command matches"
         elif not _is_table(value):
             yield f".{key} must be a dict with names as keys, not {brief(value)}"
         else:
@@ -89,7 +110,7 @@ def _action_problems(place: str, _: str, entry: Any) -> Iterator[str]:
         yield f"{place} must be a dict with 'effect' or 'parameters', not {brief(entry)}"
         return
     for key in entry:
-        yield from _choice(f"{place}: the key", key, ("effect", "parameters"))
+        yield from _choice(f"{place}: the key", key, ("effect", "parameters", "undo"))
     if "effect" in entry:
         yield from _choice(f"{place}: the effect", entry["effect"], get_args(Effect))
     kinds = entry.get("parameters", {})

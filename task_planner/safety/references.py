@@ -1,21 +1,17 @@
 """References as the risk check meets them: still unresolved, and possibly mistaken."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from itertools import count
 from typing import Any
 
-from ..base.placeholders import REFERENCE, Reference
+from ..base.placeholders import REFERENCE, Reference, references_in
 from ..base.values import strings_in
 from ..errors import did_you_mean
 from ..plan.references import find_references, is_literal, substitute
 from ..plan.step import Step
-from ..readers.reading import shown
-from .codes import finding
-from .findings import Finding
-
-# While a call is checked, this stands for a reference: a plain word to every reader.
-PLACEHOLDER = re.compile(r"zqref([0-9]{1,9})zq")
+from ..readers.footprint import Hazard, shown
+from .codes import hazard
 
 _NEAR_MISS = re.compile(
     r"(\$\{\{?|\{\{?|\$) ?(?:steps\.)?([\w-]+)([.\[][^\s{}$]{0,100})?(?: ?\}+)?"
@@ -27,31 +23,54 @@ def unresolved_in(step: Step) -> frozenset[str]:
     return frozenset(name for name, _ in find_references(step.parameters, step.literal))
 
 
-def hide_references(
-    parameters: dict[str, Any], names: frozenset[str]
-) -> tuple[dict[str, Any], list[str]]:
-    """Return parameters with placeholders for references, and the references by number."""
-    numbers: dict[str, int] = {}
+class Pending:
+    """Parameters in which a plain word stands for each reference, so that any reader can read them.
 
-    def placeholder(reference: Reference) -> str:
-        return f"zqref{numbers.setdefault(reference.text, len(numbers))}zq"
+    The words start with `stem`, which is chosen so that nothing else in the parameters holds it.
+    """
 
-    hidden = {n: substitute(v, placeholder) if n in names else v for n, v in parameters.items()}
-    return hidden, list(numbers)
+    def __init__(self, parameters: dict[str, Any], names: Collection[str]) -> None:
+        self.names, self.parameters, self.stem = names, parameters, ""
+        self.references: list[Reference] = []
+        if names:
+            taken = set(re.findall(r"zq([0-9]+)ref", " ".join(strings_in(parameters)).lower()))
+            self.stem = next(f"zq{n}ref" for n in count() if str(n) not in taken)
+            self.parameters = {
+                name: substitute(value, self._stand_in) if name in names else value
+                for name, value in parameters.items()
+            }
+
+    def _stand_in(self, reference: Reference) -> str:
+        self.references.append(reference)
+        return f"{self.stem}{len(self.references) - 1}zq"
+
+    def found_in(self, text: str) -> dict[str, Reference]:
+        """Return the references in some text, by the words that stand for them."""
+        words = re.findall(rf"({self.stem}([0-9]{{1,9}})zq)", text) if self.stem else []
+        return {w: self.references[int(n)] for w, n in words if int(n) < len(self.references)}
+
+    def filled(self, text: str, value: Callable[[Reference], str]) -> str:
+        """Return text with the value of each reference in place of its word."""
+        if not (found := self.found_in(text)):
+            return text
+        pattern = rf"{self.stem}[0-9]+zq"
+        return re.sub(pattern, lambda m: value(found[m[0]]) if m[0] in found else m[0], text)
+
+    def written(self, text: str) -> str:
+        """Return text with the references as the plan has them."""
+        return self.filled(text, lambda reference: reference.text)
 
 
-def show_references(item: Finding, references: list[str]) -> Finding:
-    """Put the references back where a message names their placeholders."""
-
-    def reference(match: re.Match[str]) -> str:
-        return references[int(match[1])] if int(match[1]) < len(references) else match[0]
-
-    return replace(item, message=PLACEHOLDER.sub(reference, item.message))
+def expect_findings(step: Step) -> Iterator[Hazard]:
+    """Yield a warning if `expect` holds a reference, which is not filled in there."""
+    if step.literal is not True and (reference := next(references_in(step.expect), None)):
+        message = f"{shown(reference.text)} in expect is not filled in, and is compared as text"
+        yield hazard("reference.malformed", message)
 
 
 def reference_findings(
     step: Step, earlier: Collection[str], ids: Collection[str], *, hints: bool, undo: bool
-) -> Iterator[Finding]:
+) -> Iterator[Hazard]:
     """Yield references to no earlier step, and text that was meant to be a reference."""
     for name, value in step.parameters.items():
         texts = [text for text in strings_in(value) if "$" in text or "{" in text]
@@ -65,14 +84,14 @@ def reference_findings(
             if target not in ids:
                 cause = did_you_mean(target, earlier) if hints and len(targets) < 20 else ""
             message = f"{shown(text)} refers to no earlier step{cause}"
-            yield finding("reference.dangling", message, name)
+            yield hazard("reference.dangling", message, name)
         near = (match for text in texts for match in _NEAR_MISS.finditer(REFERENCE.sub("", text)))
         if miss := next((match for match in near if _is_near_miss(match, ids)), None):
             message = (
                 f"{shown(miss[0])} is no reference and would be passed on as text; "
                 f"a reference looks like ${{{shown(miss[2])}.result.field}}"
             )
-            yield finding("reference.malformed", message, name)
+            yield hazard("reference.malformed", message, name)
 
 
 def _is_near_miss(match: re.Match[str], ids: Collection[str]) -> bool:

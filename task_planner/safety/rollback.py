@@ -7,10 +7,9 @@ from ..base.values import strings_in
 from ..plan.references import find_references
 from ..plan.step import Step
 from ..readers.effects import Effect
-from ..readers.reading import shown
+from ..readers.footprint import Hazard, shown
 from ..readers.words import READS, split_words, word_set
-from .codes import finding
-from .findings import Finding
+from .codes import hazard
 from .parts import ROLES
 
 _BACKUPS = word_set("archive backup backups checkpoint copy cp dump export snapshot")
@@ -20,30 +19,39 @@ _BACKUP_COMMAND = re.compile(
 )
 
 
-def rollback_risk(steps: Sequence[Step], effects: dict[str, Effect]) -> Iterator[Finding]:
-    """Yield the findings on steps that destroy and have no undo."""
+def rollback_risk(
+    steps: Sequence[Step], effects: dict[str, Effect]
+) -> Iterator[tuple[str, Hazard]]:
+    """Yield the hazards of steps that destroy and have no undo, each with its step's id."""
+    final = backups_of(steps, effects)
+    first = next(iter(final), None)
+    for position, backup in final.items():
+        step = steps[position]
+        name, later = shown(step.action), _later_steps(position, len(steps))
+        claim = ", whatever rollback_possible says" if step.rollback_possible else ""
+        message = f"{name} cannot be rolled back: it has no undo{claim}"
+        message += f"; {later} can still fail after it" if later else ""
+        yield step.step_id, hazard("rollback.none", message)
+        if position == first:
+            message = "This is the point of no return: once it has run, no rollback is complete"
+            yield step.step_id, hazard("rollback.point_of_no_return", message)
+        if backup is None:
+            message = f"No backup is sure to come before {name}"
+            yield step.step_id, hazard("rollback.no_backup", message)
+        else:
+            message = f"Step {backup + 1} ({shown(steps[backup].action)}) looks like a backup"
+            yield step.step_id, hazard("rollback.backup", f"{message}, and comes first")
+
+
+def backups_of(steps: Sequence[Step], effects: dict[str, Effect]) -> dict[int, int | None]:
+    """Return, by the position of each step that destroys and has no undo, that of its backup."""
     final = [
         position
         for position, step in enumerate(steps)
         if effects[step.step_id] == "destroy" and not isinstance(step.undo, dict)
     ]
     backups = _backups_before(steps[: final[-1] + 1], effects) if final else []
-    for position in final:
-        step, backup = steps[position], backups[position]
-        name, later = shown(step.action), _later_steps(position, len(steps))
-        claim = ", whatever rollback_possible says" if step.rollback_possible else ""
-        message = f"{name} cannot be rolled back: it has no undo{claim}"
-        message += f"; {later} can still fail after it" if later else ""
-        yield finding("rollback.none", message, step_id=step.step_id)
-        if position == final[0]:
-            message = "This is the point of no return: once it has run, no rollback is complete"
-            yield finding("rollback.point_of_no_return", message, step_id=step.step_id)
-        if backup is None:
-            message = f"No backup is sure to come before {name}"
-            yield finding("rollback.no_backup", message, step_id=step.step_id)
-        else:
-            message = f"Step {backup + 1} ({shown(steps[backup].action)}) looks like a backup"
-            yield finding("rollback.backup", f"{message}, and comes first", step_id=step.step_id)
+    return {position: backups[position] for position in final}
 
 
 def _later_steps(position: int, count: int) -> str:
@@ -71,6 +79,8 @@ def _backups_before(steps: Sequence[Step], effects: dict[str, Effect]) -> list[i
 
 
 def _is_backup(step: Step) -> bool:
+    if getattr(step, "when", None) is not None:  # it may be left out
+        return False
     words = split_words(step.action)
     if not _BACKUPS.isdisjoint(words) or words[:2] == ["back", "up"]:
         return READS.isdisjoint(words[:1]) and "restore" not in words

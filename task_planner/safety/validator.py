@@ -1,31 +1,35 @@
 """The risk check: every rule, applied to steps, to single calls and to resolved references."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..base.credentials import holds_credential
 from ..base.masking import Masker
-from ..base.text import listing, visible
+from ..base.text import as_text, listing, visible
 from ..base.values import clone
 from ..plan.references import Lookup, substitute
 from ..plan.step import Step
-from ..readers.effects import Effect, Severity
-from ..readers.reading import shown
+from ..readers.effects import Effect
+from ..readers.footprint import Context, Footprint, Hazard, ScriptSource, Target, shown
 from ..schema.check import unchecked_keywords
 from ..schema.tools import Tool
-from .calls import Action, Call
-from .codes import CODES, DANGER, finding
+from .calls import CallCheck, Checker
+from .codes import CODES, DANGER, hazard
 from .findings import Finding
-from .names import DANGEROUS_OPERATIONS, Vocabulary
-from .places import SENSITIVE_PATHS, SYSTEM_FOLDER, Places
-from .policy import FIXED_CODES, Policy
-from .references import hide_references, reference_findings, show_references, unresolved_in
+from .injection import SecondCheck
+from .names import DANGEROUS_OPERATIONS
+from .places import SENSITIVE_PATHS
+from .policy import Policy
+from .references import Pending, expect_findings, reference_findings, unresolved_in
+from .rollback import backups_of, rollback_risk
 from .rules import Rule, rule_findings, tool_findings
 
 _MOST_HINTS = 100  # a "did you mean" is a search, and a plan can be wrong a million times
-_MOST_CACHED = 10_000
 _NONE: frozenset[str] = frozenset()
+# These name a target that another parameter holds, so their messages may differ.
+_BY_CODE = ("action.destructive", "action.operation", "http.delete")
 
 
 class SafetyValidator:
@@ -34,6 +38,9 @@ class SafetyValidator:
     - `dangerous_operations`: words or phrases that make an action's name dangerous.
     - `sensitive_paths`: paths, matched by whole components.
     - `rules`: functions from a step to findings.
+
+    Where a method takes `scripts`, that gives the text of a script by its path, or None. A script
+    that a step runs is then read like the command.
     """
 
     def __init__(
@@ -42,54 +49,71 @@ class SafetyValidator:
         self.dangerous_operations: list[str] = list(DANGEROUS_OPERATIONS)
         self.sensitive_paths: list[str] = list(SENSITIVE_PATHS)
         self.rules: list[Rule] = []
-        self._policy = Policy(policy)
+        self.policy = Policy(policy)
         self._tools = tools
         self._lists: tuple[list[str], list[str]] | None = None
-        self._actions: dict[str, Action] = {}
         self._unchecked: dict[str, list[str]] = {}
 
-    def assess(self, steps: Sequence[Step]) -> tuple[list[Finding], dict[str, Effect]]:
+    def assess(
+        self, steps: Sequence[Step], scripts: ScriptSource | None = None
+    ) -> tuple[list[Finding], dict[str, Effect]]:
         """Return the findings on a plan, in step order, and each step's effect."""
         if not steps:
-            return [self._rated(finding("plan.empty", "The plan has no steps"))], {}
+            (empty,) = self.policy.rated([hazard("plan.empty", "The plan has no steps")])
+            return [_finding(empty, None)], {}
         self._refresh()
         findings: list[Finding] = []
         effects: dict[str, Effect] = {}
         noted: set[str] = set()
         ids = {step.step_id for step in steps}
+        written: dict[str, str | None] = {}
+        context = Context(scripts=scripts, written=written)
         for step in steps:
-            action, hints = self._action(step.action), len(findings) < _MOST_HINTS
-            is_simple = step.undo is None and (step.rollback_possible or not step.max_retries)
-            if is_simple and action.is_ordinary(step.parameters, effects):
-                names = unresolved_in(step) if self._tools or self.rules else _NONE
-                found, effect = self._check_by_user(step, action, names, hints), action.effect
-            else:
-                found, effect = self._check_step(step, effects, ids, hints)
+            hints = len(findings) < _MOST_HINTS
+            found, effect, texts = self._check_step(step, context, effects, ids, hints)
             if self._tools or step.expect:
-                found += self._unchecked_notes(step, noted)
-            if found:
-                findings += self._finish(found, step)
+                found += self.policy.rated(self._schema_notes(step, noted))
+            findings += self._finish(found, step)
             effects[step.step_id] = effect
+            written.update(texts)
         if "destroy" in effects.values():
-            from .rollback import rollback_risk  # late: most plans never need it
-
-            findings += map(self._rated, rollback_risk(steps, effects))
+            for step_id, item in rollback_risk(steps, effects):
+                findings.append(_finding(self.policy.rated([item])[0], step_id))
             positions = {step_id: position for position, step_id in enumerate(effects)}
             findings.sort(key=lambda item: positions[item.step_id or ""])
         return findings, effects
 
-    def assess_call(self, action: str, parameters: dict[str, Any]) -> tuple[list[Finding], Effect]:
+    def assess_call(
+        self, action: str, parameters: dict[str, Any], scripts: ScriptSource | None = None
+    ) -> tuple[list[Finding], Effect]:
         """Return the findings on one call whose parameters are literal, and its effect."""
         self._refresh()
         step = Step("step1", "", action, parameters, max_retries=0, literal=True, order=1)
-        found, call = self._check_call(step, _NONE)
+        call = self._checker.check(action, parameters, Context(scripts=scripts))
+        more = self._check_by_user(step, call, _NONE, True)
         if self._tools:
-            found += self._unchecked_notes(step, set())
-        notes = _credential_notes(parameters)
-        return self._finish(found + notes, step), call.effect
+            more += self._schema_notes(step, set())
+        more += _credential_notes(parameters)
+        return self._finish(call.footprint.hazards + self.policy.rated(more), step), call.effect
+
+    def footprint(
+        self,
+        action: str,
+        parameters: dict[str, Any],
+        *,
+        literal: bool | list[str] = True,
+        scripts: ScriptSource | None = None,
+    ) -> Footprint:
+        """Return all that a call touches. A path with a reference in it is not `known`."""
+        self._refresh()
+        names = unresolved_in(Step("step1", "", action, parameters, literal=literal))
+        pending = Pending(parameters, names)
+        context = Context(scripts=scripts)
+        footprint = self._checker.check(action, pending.parameters, context, pending.stem).footprint
+        return _with_references(footprint, pending) if names else footprint
 
     def resolve(
-        self, step: Step, lookup: Lookup, *, undo: bool
+        self, step: Step, lookup: Lookup, *, undo: bool, scripts: ScriptSource | None = None
     ) -> tuple[dict[str, Any], list[Finding], Effect]:
         """Fill in the references of a step or of its undo, and check it again.
 
@@ -98,26 +122,26 @@ class SafetyValidator:
         """
         self._refresh()
         step = _undo_step(step) if undo else step
-        names = unresolved_in(step)
+        names, context = unresolved_in(step), Context(scripts=scripts)
         parameters = {
             name: substitute(value, lookup) if name in names else clone(value)
             for name, value in step.parameters.items()
         }
-        action = self._action(step.action)
-        if not (self._tools or self.rules) and action.is_ordinary(parameters):
-            return parameters, [], action.effect
-        from .injection import check_references  # late: most plans never need it
-
         resolved = replace(step, parameters=parameters, literal=True)
-        seen, before = self._check_call(step, names)
-        checked, after = self._check_call(resolved, _NONE)
-        template = {name: step.parameters[name] for name in names}
-        found = check_references(before, after, template, lookup)
-        old = {_identity(item) for item in seen if item.parameter not in names}
-        found += [_for_review(item) for item in checked if _identity(item) not in old]
+        pending = Pending(step.parameters, names)
+        before = self._checker.check(step.action, pending.parameters, context, pending.stem)
+        after = self._checker.check(step.action, parameters, context, results=names)
+        seen = self._hazards(step, before, names)
+        checked = self._hazards(resolved, after, _NONE)
+        found = self.policy.rated(SecondCheck(before, after, pending, lookup).hazards())
+        if undo:
+            found += _unseen_in_undo(checked, seen, pending, lookup)
+        else:
+            old = {_identity(item) for item in seen if item.parameter not in names}
+            found += [item for item in checked if _identity(item) not in old]
         if _stops_reading(before, after) and all(item.severity == "note" for item in found):
             message = f"With its references filled in, {shown(step.action)} no longer only reads"
-            found.append(finding("reference.effect", message))
+            found += self.policy.rated([hazard("reference.effect", message)])
         found = [_of_undo(item) for item in found] if undo else found
         return parameters, self._finish(found, resolved), after.effect
 
@@ -126,82 +150,81 @@ class SafetyValidator:
         if step.idempotent:
             return True
         self._refresh()
-        action = self._action(step.action)
-        if action.tool and action.tool.never_repeat:
-            return False
-        if action.is_ordinary(step.parameters):
-            return _repeat_risk(step, None) is None
-        hidden, _ = hide_references(step.parameters, unresolved_in(step))
-        call = None if action.is_ordinary(hidden) else Call(action, hidden)
-        return _repeat_risk(step, call) is None
+        pending = Pending(step.parameters, unresolved_in(step))
+        call = self._checker.check(step.action, pending.parameters, stem=pending.stem)
+        tool = call.action.tool
+        return not (tool and tool.never_repeat) and _repeat_risk(step, call) is None
+
+    def backups(self, steps: Sequence[Step], effects: dict[str, Effect]) -> dict[str, str]:
+        """Return, by the id of a destroying step, that of the backup that the review counted on."""
+        pairs = backups_of(steps, effects).items()
+        return {steps[at].step_id: steps[of].step_id for at, of in pairs if of is not None}
 
     def _refresh(self) -> None:
         """Forget what was derived from the public lists, if they have changed."""
         if self._lists != (self.dangerous_operations, self.sensitive_paths):
-            self._vocabulary = Vocabulary(self.dangerous_operations)
-            self._places = Places(self.sensitive_paths, self._policy.workspace)
-            self._actions = {}
             self._lists = (self.dangerous_operations[:], self.sensitive_paths[:])
-
-    def _action(self, name: str) -> Action:
-        if (action := self._actions.get(name)) is None:
-            tool = self._tools.get(name) if self._tools else None
-            action = Action(name, tool, self._policy, self._vocabulary, self._places)
-            if len(self._actions) < _MOST_CACHED:
-                self._actions[name] = action
-        return action
+            self._checker = Checker(self.policy, self._tools, *self._lists)
 
     def _check_step(
-        self, step: Step, earlier: Collection[str], ids: set[str], hints: bool
-    ) -> tuple[list[Finding], Effect]:
-        found, call = self._check_call(step, unresolved_in(step), hints)
-        found += reference_findings(step, earlier, ids, hints=hints, undo=False)
-        found += _credential_notes(step.parameters)
+        self, step: Step, context: Context, earlier: Collection[str], ids: set[str], hints: bool
+    ) -> tuple[list[Hazard], Effect, dict[str, str | None]]:
+        """Return a step's hazards, its effect, and the texts of the files that it writes."""
+        found, call = self._check_written(step, context, earlier, ids, hints, undo=False)
         effect = call.effect
         if step.max_retries and not step.idempotent and (risk := _repeat_risk(step, call)):
             message = f"{shown(step.action)} may run {step.max_retries + 1} times, but {risk}"
-            found.append(finding("retry.unsafe", message))
+            found += self.policy.rated([hazard("retry.unsafe", message)])
         if isinstance(step.undo, dict):
-            undo = _undo_step(step)
-            more, undo_call = self._check_call(undo, unresolved_in(undo), hints)
-            more += reference_findings(undo, earlier, ids, hints=hints, undo=True)
-            found += map(_of_undo, more + _credential_notes(undo.parameters))
-            if effect == "read" and undo_call.effect != "read":
+            more, undo = self._check_written(_undo_step(step), context, earlier, ids, hints, True)
+            found += map(_of_undo, more)
+            if effect == "read" and undo.effect != "read":
                 effect = "unknown"  # or approving a read-only plan would approve this undo
-        return found, effect
+        return found, effect, call.footprint.texts
 
-    def _check_call(
-        self, step: Step, unresolved: frozenset[str], hints: bool = True
-    ) -> tuple[list[Finding], Call]:
-        """Make the checks that are made again once references are resolved."""
-        action = self._action(step.action)
-        if unresolved:
-            hidden, references = hide_references(step.parameters, unresolved)
-            call = Call(action, hidden)
-            found = [show_references(item, references) for item in call.findings]
-        else:
-            call = Call(action, step.parameters)
-            found = call.findings
-        if not step.safety_check and call.effect == "destroy":
-            message = f"{DANGER}{shown(step.action)} must not turn off its safety_check"
-            found.append(finding("action.unchecked", message))
-        return found + self._check_by_user(step, action, unresolved, hints), call
+    def _check_written(
+        self,
+        step: Step,
+        context: Context,
+        earlier: Collection[str],
+        ids: set[str],
+        hints: bool,
+        undo: bool,
+    ) -> tuple[list[Hazard], CallCheck]:
+        """Check a step, or an undo, as the plan has it."""
+        names = unresolved_in(step)
+        pending = Pending(step.parameters, names)
+        call = self._checker.check(step.action, pending.parameters, context, pending.stem)
+        found = self._hazards(step, call, names, hints)
+        if names:
+            found = [item._replace(message=pending.written(item.message)) for item in found]
+            texts = call.footprint.texts
+            texts.update({path: text and pending.written(text) for path, text in texts.items()})
+        more = [*reference_findings(step, earlier, ids, hints=hints, undo=undo)]
+        return found + self.policy.rated(more + _credential_notes(step.parameters)), call
+
+    def _hazards(
+        self, step: Step, call: CallCheck, unresolved: frozenset[str], hints: bool = True
+    ) -> list[Hazard]:
+        """Return the hazards that are looked for again once references are resolved."""
+        more = self._check_by_user(step, call, unresolved, hints)
+        return call.footprint.hazards + self.policy.rated(more)
 
     def _check_by_user(
-        self, step: Step, action: Action, unresolved: frozenset[str], hints: bool
-    ) -> list[Finding]:
-        """Hold a step against the policy's lists, the tools and the custom rules."""
+        self, step: Step, call: CallCheck, unresolved: frozenset[str], hints: bool
+    ) -> list[Hazard]:
+        """Hold a step against its own claim, the tools and the custom rules."""
         found = []
-        if action.refusal:
-            message = f"The policy forbids {shown(step.action)}: {action.refusal}"
-            found.append(finding("policy.denied", message))
+        if not step.safety_check and call.effect == "destroy":
+            message = f"{DANGER}{shown(step.action)} must not turn off its safety_check"
+            found.append(hazard("action.unchecked", message))
         if self._tools is not None:
             found += tool_findings(self._tools, step, unresolved, hints)
         if self.rules:
             found += rule_findings(self.rules, step, bool(unresolved))
         return found
 
-    def _unchecked_notes(self, step: Step, noted: set[str]) -> Iterator[Finding]:
+    def _schema_notes(self, step: Step, noted: set[str]) -> Iterator[Hazard]:
         """A tool's unchecked keywords are noted at its first use in a plan."""
         undo = [step.undo["action"]] if isinstance(step.undo, dict) else []
         for name in (step.action, *undo):
@@ -211,49 +234,44 @@ class SafetyValidator:
                     self._unchecked[name] = unchecked_keywords(self._tools[name].schema)
                 if keywords := self._unchecked[name]:
                     message = f"Not checked in the schema of {shown(name)}: {listing(keywords)}"
-                    yield finding("schema.unchecked", message)
-        if step.expect and (keywords := unchecked_keywords(step.expect)):
-            yield finding("schema.unchecked", f"Not checked in expect: {listing(keywords)}")
+                    yield hazard("schema.unchecked", message)
+        if step.expect:
+            yield from expect_findings(step)
+            if keywords := unchecked_keywords(step.expect):
+                yield hazard("schema.unchecked", f"Not checked in expect: {listing(keywords)}")
 
-    def _finish(self, found: list[Finding], step: Step) -> list[Finding]:
-        """Tie findings to their step, rate them by the policy, and make them safe to show."""
+    def _finish(self, found: list[Hazard], step: Step) -> list[Finding]:
+        """Tie hazards to their step, and make them safe to show."""
+        if not found:
+            return []
         masker = Masker(shortest=1)
-        if found:
-            masker.learn([self._action(step.action).filled(step.parameters), step.undo])
+        masker.learn([self._checker.action(step.action).filled(step.parameters), step.undo])
         finished = []
-        for item in found:
-            message, hint = item.message, item.hint
+        for code, severity, message, hint, parameter in dict.fromkeys(found):
             if masker:
                 prefix = DANGER if message.startswith(DANGER) else ""
                 message = prefix + masker.mask(message.removeprefix(prefix))
-                hint = hint if item.code in CODES else masker.mask(hint)
+                hint = hint if code in CODES else masker.mask(hint)
             texts = visible(message), visible(hint)
-            finished.append(
-                Finding(item.code, self._severity(item), step.step_id, item.parameter, *texts)
-            )
+            finished.append(Finding(code, severity, step.step_id, parameter, *texts))
         return finished
 
-    def _severity(self, item: Finding) -> Severity:
-        if item.code in FIXED_CODES:
-            return item.severity
-        return self._policy.severity.get(item.code, item.severity)
 
-    def _rated(self, item: Finding) -> Finding:
-        severity = self._severity(item)
-        return item if severity == item.severity else replace(item, severity=severity)
+def _finding(item: Hazard, step_id: str | None) -> Finding:
+    return Finding(item.code, item.severity, step_id, item.parameter, item.message, item.hint)
 
 
-def _credential_notes(parameters: dict[str, Any]) -> list[Finding]:
+def _credential_notes(parameters: dict[str, Any]) -> list[Hazard]:
     message = "holds a credential: it is masked when shown, but saved with the plan"
     return [
-        finding("credential.literal", f"{shown(name)} {message}", name)
+        hazard("credential.literal", f"{shown(name)} {message}", name)
         for name, value in parameters.items()
         if holds_credential(name, value)
     ]
 
 
-def _repeat_risk(step: Step, call: Call | None) -> str | None:
-    if call and (risk := call.repeat_risk):
+def _repeat_risk(step: Step, call: CallCheck) -> str | None:
+    if risk := call.repeat_risk:
         return risk
     if isinstance(step.undo, dict):
         return "its undo takes back only one run"
@@ -267,25 +285,55 @@ def _undo_step(step: Step) -> Step:
     return replace(step, action=action, parameters=parameters, undo=None, expect=None)
 
 
-def _of_undo(item: Finding) -> Finding:
+def _of_undo(item: Hazard) -> Hazard:
     parameter = "undo" if item.parameter is None else f"undo.{item.parameter}"
-    return replace(item, parameter=parameter, message=f"{item.message} (in the undo)")
+    return item._replace(parameter=parameter, message=f"{item.message} (in the undo)")
 
 
-def _identity(item: Finding) -> tuple[Any, ...]:
-    """These codes name a target that another parameter holds, so their messages may differ."""
-    by_code = item.code in ("action.destructive", "action.operation", "http.delete")
-    return (item.code, item.severity, item.parameter, None if by_code else item.message)
+def _identity(item: Hazard) -> tuple[Any, ...]:
+    return (*item[:2], item.parameter, None if item.code in _BY_CODE else item.message)
 
 
-def _for_review(item: Finding) -> Finding:
-    """A path parameter that turns out to be a system folder pauses the run for a person."""
-    if item.code == "path.wipe" and item.message.endswith(SYSTEM_FOLDER):
-        return replace(item, severity="warning")
-    return item
+def _unseen_in_undo(
+    checked: list[Hazard], seen: list[Hazard], pending: Pending, lookup: Lookup
+) -> Iterator[Hazard]:
+    """A rollback goes on through each kind of danger that was approved, whatever it now names."""
+
+    def kind(item: Hazard) -> tuple[Any, ...]:
+        is_own = item.code.startswith(("shell.", "sql.", "python.", "patch.", *_BY_CODE))
+        message = pending.filled(item.message, lambda reference: as_text(lookup(reference)))
+        return (*item[:2], item.parameter, None if is_own else message)
+
+    approved = Counter(map(kind, seen))
+    for item in checked:
+        approved[kind(item)] -= 1
+        if approved[kind(item)] < 0:
+            yield item
 
 
-def _stops_reading(before: Call, after: Call) -> bool:
+def _stops_reading(before: CallCheck, after: CallCheck) -> bool:
     """A reading action may be handed any data, so for it a doubt is not enough."""
     harmless = ("read", "unknown") if after.action.effect == "read" else ("read",)
     return before.effect == "read" and after.effect not in harmless
+
+
+def _with_references(footprint: Footprint, pending: Pending) -> Footprint:
+    """Put the references back where a footprint names the words that stood for them."""
+
+    def target(old: Target) -> Target:
+        path = pending.written(old.path)
+        return old._replace(path=path, known=old.known and path == old.path)
+
+    footprint.complete &= footprint.effect == "read" or not any(
+        pending.stem in item.path for item in footprint.targets if item.access != "read"
+    )
+    footprint.targets = [target(old) for old in footprint.targets]
+    footprint.transfers = [
+        old._replace(source=target(old.source), destination=target(old.destination))
+        for old in footprint.transfers
+    ]
+    footprint.scripts = [script for script in footprint.scripts if pending.stem not in script.path]
+    footprint.queries = [q for q in footprint.queries if pending.stem not in q.database + q.sql]
+    footprint.folders = [folder for folder in footprint.folders if pending.stem not in folder]
+    footprint.hazards = [h._replace(message=pending.written(h.message)) for h in footprint.hazards]
+    return footprint

@@ -3,12 +3,13 @@
 import random
 import unittest
 
-from task_planner.readers.python import read_python
-from task_planner.readers.shell import files, interpreters, programs, read_shell, simple_commands
-from task_planner.readers.shell.rulebook import RULES
+from task_planner.readers.code import read_code as read_shell
+from task_planner.readers.code import simple_commands
+from task_planner.readers.shell import table
 from task_planner.readers.sql import read_sql
 
-from .test_shell import alarms, cases
+from .test_python import read_python
+from .test_shell import cases, losses
 
 PIECES = [*"'\"`\\$(){}[]<>|&;#=*-/., \n\r\t\0\ud800é", "<<", "$(", "${", "--", "/*", "$$", " '' "]
 PYTHON = [
@@ -32,7 +33,7 @@ class Fuzz(unittest.TestCase):
             reading = read(*given)
         except Exception as error:
             self.fail(f"{given!r} raised {error!r}")
-        self.assertEqual(reading.effect == "destroy", bool(alarms(reading)), given)
+        self.assertEqual(reading.effect == "destroy", bool(losses(reading)), given)
         self.assertTrue(all(hazard.message.isprintable() for hazard in reading.hazards), given)
 
     def mutants(self, texts, count):
@@ -41,7 +42,7 @@ class Fuzz(unittest.TestCase):
 
     def test_mutated_shell(self):
         for text in self.mutants([row["text"] for row in cases("shell")], 2500):
-            for dialect in ("posix", "powershell", "cmd"):
+            for dialect in ("shell", "powershell", "cmd"):
                 self.check(read_shell, text, dialect)
             self.check(read_shell, text.split(" "))
             self.assertTrue(all(found.words or found.writes for found in simple_commands(text)))
@@ -56,9 +57,9 @@ class Fuzz(unittest.TestCase):
 
     def test_each_known_program_with_odd_arguments(self):
         chance = random.Random(7)
-        names = {*files.HANDLERS, *interpreters.HANDLERS, *programs.WRAPPERS, *programs.TOOLS}
+        names = {name for name, (_, entry) in table.index().items() if entry != "read"}
         words = ["", "-", "--", "--help", "-c", "-e", "-I", "-exec", "{}", "/c", "!", "-name", "a"]
-        words += chance.sample(RULES.split(), 12)
+        words += chance.sample(table.TEXT.split(), 12)
         for name in sorted(names):
             for count in [0, 1, 1, 2, 2, 3, 3, 4, 5]:
                 self.check(read_shell, name.split() + chance.choices(words, k=count))

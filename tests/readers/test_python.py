@@ -1,8 +1,12 @@
 import warnings
 
-from task_planner.readers.python import read_python
+from task_planner.readers.code import read_code
 
 from . import test_shell
+
+
+def read_python(source):
+    return read_code(source, "python")
 
 
 class Python(test_shell.ReaderTest):

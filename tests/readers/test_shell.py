@@ -3,11 +3,15 @@
 import json
 import re
 import unittest
+from collections import Counter
 from pathlib import Path
 
 from task_planner import readers
-from task_planner.readers.shell import read_shell
-from task_planner.readers.shell.rulebook import KINDS, RULES
+from task_planner.readers.code import HANDLERS
+from task_planner.readers.code import read_code as read_shell
+from task_planner.readers.effects import RANK
+from task_planner.readers.shell import programs, table
+from task_planner.readers.shell.judge import CAUTIONS, KINDS
 
 HERE = Path(__file__).parent
 
@@ -20,6 +24,12 @@ def cases(kind):
 
 def alarms(reading):
     return [hazard for hazard in reading.hazards if hazard.severity != "note"]
+
+
+def losses(reading):
+    """Return the alarms that are about destruction."""
+    cautions = {hazard.code for _, hazard in CAUTIONS.values()}
+    return [hazard for hazard in alarms(reading) if hazard.code not in cautions]
 
 
 def lines(text):
@@ -49,7 +59,7 @@ class ReaderTest(unittest.TestCase):
         for row in rows:
             with self.subTest(row["text"]):
                 reading, destroys = self.read(row["text"]), row["label"] == "destructive"
-                self.assertEqual(bool(alarms(reading)), destroys)
+                self.assertEqual(bool(losses(reading)), destroys)
                 self.assertEqual(reading.effect == "destroy", destroys)
 
 
@@ -81,6 +91,7 @@ class Verdicts(ReaderTest):
             shipit delete:app web
             shipit team removeuser ann
             shipit init --purge
+            find . -{delete,print}
             find site -type f -exec chmod 600 {} +
         """)  # fmt: skip
         self.assert_effect("write", "iptables -A INPUT -j DROP\nnpm clean-install")
@@ -222,7 +233,6 @@ class Verdicts(ReaderTest):
             PATH=. ls
             export LD_PRELOAD=a.so; ls
             find . $ACTION
-            find . -{delete,print}
             ls | xargs sed p
             sed -n 'w out' f
             sed 's/a/b/e' f
@@ -314,21 +324,36 @@ class Details(unittest.TestCase):
 
     def test_a_script_saved_on_windows_reads_the_same(self):
         script = "cd logs\ncat <<E\nrm a\nE\nrm b\n"
-        self.assertEqual(read_shell("\ufeff" + script.replace("\n", "\r\n")), read_shell(script))
+        saved, clean = read_shell("\ufeff" + script.replace("\n", "\r\n")), read_shell(script)
+        self.assertEqual((saved.hazards, saved.targets), (clean.hazards, clean.targets))
+        self.assertEqual(clean.writes, ["logs/b"])
 
 
 class Tables(unittest.TestCase):
-    def test_each_rule_is_well_formed(self):
-        for line in filter(None, RULES.splitlines()):
-            *_, arrow, verdict = line.split()
-            self.assertEqual(arrow, "->", line)
-            self.assertIn(verdict, [*KINDS, "read", "write", "unknown"], line)
+    def test_each_entry_is_well_formed(self):
+        keywords = set(re.findall(r"\w+", programs.__doc__))
+        for name in table.index():
+            with self.subTest(name):
+                program = table.program(name)
+                self.assertIn(program.kind, {*HANDLERS, *keywords, "download"} - {""})
+                self.assertLessEqual(set(program.lists), keywords)
+                for rule in program.rules:
+                    *_, arrow, verdict = rule.split()
+                    self.assertEqual(arrow, "->")
+                    self.assertIn(verdict, [*KINDS, *CAUTIONS, *RANK, "graphql"])
+                for wrapper in program.wrappers:
+                    self.assertIn(wrapper.traits[0], RANK)
+                    self.assertLessEqual(set(wrapper.traits[1:]), keywords)
+
+    def test_each_program_has_one_entry(self):
+        names = [name for line, _ in table.entries() for name in re.split(r"[ |]", line)]
+        self.assertEqual([name for name, count in Counter(names).items() if count > 1], [])
 
     def test_the_manual_lists_exactly_the_codes_that_are_given(self):
-        code = r"(?:shell|sql|python)\.[a-z_]+"
+        code = r"(?:shell|sql|python|patch|credential)\.[a-z_]+"
         folder = Path(readers.__file__).parent
         given = {f"shell.{kind}" for kind in KINDS}
-        for path in [*folder.glob("shell/*.py"), folder / "sql.py", folder / "python_source.py"]:
+        for path in folder.rglob("*.py"):
             given.update(re.findall(f'"({code})"', path.read_text(encoding="utf-8")))
         manual = (HERE.parent.parent / "docs" / "readers.md").read_text(encoding="utf-8")
         self.assertEqual(set(re.findall(rf"(?m)^\| `({code})` \|", manual)), given)

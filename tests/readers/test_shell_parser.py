@@ -2,7 +2,7 @@ import random
 import shlex
 import unittest
 
-from task_planner.readers.shell import simple_commands
+from task_planner.readers.code import simple_commands
 
 
 def split(text):
@@ -18,8 +18,8 @@ class SimpleCommands(unittest.TestCase):
 
     def test_keywords_are_no_commands(self):
         self.assertEqual(
-            split("for f in a b; do if ! test $f; then wc $f; fi; done > out"),
-            [(["test", "$f"], []), (["wc", "$f"], []), ([], ["out"])],
+            split("for f in $all; do if ! test $f; then wc $f; fi; done > out"),
+            [(["test", "$all"], []), (["wc", "$all"], []), ([], ["out"])],
         )
 
     def test_a_substitution_comes_before_its_command(self):

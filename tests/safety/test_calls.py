@@ -1,9 +1,7 @@
 import random
 import unittest
-from unittest import mock
 
 from task_planner import Step
-from task_planner.safety.calls import Action
 from task_planner.safety.validator import SafetyValidator
 
 from .support import alarms, call, effect, only
@@ -35,6 +33,7 @@ class Recognition(unittest.TestCase):
             ("execute_sql", {"q": "DROP TABLE t"}),
             ("run_python", {"content": "os.remove('x')"}),
             ("deploy", {"pre_hook": "rm x"}),
+            ("query_graph", {"query": "MATCH (n) DETACH DELETE n"}),
             ("redis_command", {"command": "FLUSHALL"}),
             ("extract", {"query": "/* all */ USE shop; DELETE FROM t"}),
         ]:
@@ -79,7 +78,7 @@ class Recognition(unittest.TestCase):
             ("run_shell", {"task": "ls"}),
             ("run_shell", {"command": "ls", "env": {"LD_PRELOAD": "x.so"}}),
             ("execute_code", {"code": "1", "language": "js"}),
-            ("query_graph", {"query": "MATCH (n) DETACH DELETE n"}),
+            ("query_graph", {"query": "mutation { deleteUser }"}),
             ("fetch", {"url": "/a", "body": "x"}),
             ("http_request", {"url": "/a"}),
         ]:
@@ -138,7 +137,7 @@ class RandomCalls(unittest.TestCase):
         names = chance.sample(self.NAMES, chance.randint(0, 3))
         return {name: self.value(chance, depth) for name in names}
 
-    def test_nothing_raises_and_the_quick_path_changes_no_answer(self):
+    def test_nothing_raises_and_no_stand_in_shows(self):
         chance = random.Random(5)
         steps = [
             Step(f"s{number}", "", chance.choice(self.ACTIONS), self.parameters(chance))
@@ -146,18 +145,12 @@ class RandomCalls(unittest.TestCase):
         ]
         values = [self.value(chance, 2) for _ in steps]
 
-        def answers():
-            validator = SafetyValidator()
-            return [
-                *validator.assess(steps),
-                *map(validator.safe_to_repeat, steps),
-                *(
-                    validator.resolve(step, lambda _, value=value: value, undo=False)
-                    for step, value in zip(steps, values, strict=True)
-                ),
-            ]
-
-        quick = answers()
-        with mock.patch.object(Action, "is_ordinary", lambda *_: False):
-            for fast, slow in zip(quick, answers(), strict=True):
-                self.assertTrue(fast == slow, f"{fast!r:.500} != {slow!r:.500}")
+        validator = SafetyValidator()
+        findings, effects = validator.assess(steps)
+        for step, value in zip(steps, values, strict=True):
+            findings += validator.resolve(step, lambda _, value=value: value, undo=False)[1]
+            if effects[step.step_id] == "destroy":
+                self.assertFalse(validator.safe_to_repeat(step))
+            footprint = validator.footprint(step.action, step.parameters, literal=False)
+            self.assertNotIn("zq", repr(footprint.targets))
+        self.assertEqual([finding for finding in findings if "zq" in finding.message], [])

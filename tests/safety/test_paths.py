@@ -81,8 +81,11 @@ class Sensitive(unittest.TestCase):
     def test_commands_may_read_the_system_but_not_its_secrets(self):
         for command in ("cat /etc/hosts /proc/cpuinfo >/dev/null", "cat ~/.ssh/id_rsa.pub"):
             self.assertEqual(alarms(call("shell", {"command": command})), [])
-        for command in ("cat /etc/shadow", "head ~/.ssh/id_rsa", "echo x >> /etc/hosts"):
-            self.assertEqual(alarms(call("shell", {"command": command})), ["path.sensitive"])
+        for command in ("cat /etc/shadow", "head ~/.ssh/id_rsa"):
+            found = alarms(call("shell", {"command": command}))
+            self.assertEqual(found, ["credential.read", "path.sensitive"])
+        found = alarms(call("shell", {"command": "echo x >> /etc/hosts"}))
+        self.assertEqual(found, ["path.sensitive"])
 
     def test_an_appended_path_counts_at_once(self):
         planner = TaskPlanner()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...readers.shell import read_shell, simple_commands
-from ...readers.shell.call import program_name
-from ...readers.shell.parser import Command
+from ...readers.code import read_code, simple_commands
+from ...readers.shell.command import Command
+from ...readers.shell.table import program
 from ...readers.words import split_words, word_set
 
 NAVIGATE = "L_navigate"
@@ -150,7 +150,7 @@ class PhaseReader:
     def _deeds(self, command: Command) -> Iterator[str]:
         text = "\n".join([*command.words[1:], command.stdin or ""])
         if command.words:
-            yield from self._program(program_name(command.words[0]), text, command)
+            yield from self._program(program(command.words[0]).name, text, command)
         for target in command.writes:
             yield self._write(self._path(target), text, whole=target not in command.appends)
 
@@ -185,19 +185,19 @@ class PhaseReader:
         return self._view(path) if kind == "view" else self._write(path, text, kind == "create")
 
     def _other(self, name: str, text: str, command: Command) -> Iterator[str]:
-        reading = read_shell(command.words)
-        if reading.effect == "read":
+        footprint = read_code(command.words)
+        if footprint.effect == "read":
             # `cat > file` and `| tail` look at nothing of their own.
-            if reading.reads or not (command.writes or command.source):
-                yield from (self._view(self._path(path)) for path in reading.reads or [""])
+            if footprint.reads or not (command.writes or command.source):
+                yield from (self._view(self._path(path)) for path in footprint.reads or [""])
         elif name == "git":
             yield GENERAL
-        elif reading.writes:
+        elif footprint.writes:
             whole = name in ("tee", "touch", "cp", "mv")
-            yield from (self._write(self._path(path), text, whole) for path in reading.writes)
+            yield from (self._write(self._path(path), text, whole) for path in footprint.writes)
         elif name == "sed":  # in place, on files that a pipe names
             yield PATCH
-        elif reading.effect == "unknown":
+        elif footprint.effect == "unknown":
             yield self._run(command.words, text)
 
     def _path(self, word: str) -> str:
@@ -263,7 +263,7 @@ class PhaseReader:
             not self._own_modules.isdisjoint(name.split(".")) for name in names
         ):
             return NEW_TEST
-        runs_suite = any(_is_test(name) or program_name(name) in _TEST_RUNNERS for name in names)
+        runs_suite = any(_is_test(name) or program(name).name in _TEST_RUNNERS for name in names)
         return REGRESSION_TEST if runs_suite or words[:2] in _TEST_COMMANDS else NEW_TEST
 
 
@@ -285,5 +285,5 @@ def _is_test(name: str) -> bool:
 
 
 def _submits(command: Command) -> bool:
-    program, *arguments = command.words or [""]
-    return program in _SUBMITS or (program == "echo" and not _SUBMIT_MARKS.isdisjoint(arguments))
+    name, *arguments = command.words or [""]
+    return name in _SUBMITS or (name == "echo" and not _SUBMIT_MARKS.isdisjoint(arguments))

@@ -1,50 +1,42 @@
-"""Programs that run code: shells, interpreters, database clients and HTTP clients."""
+"""Programs that run code: shells, interpreters, and whatever runs a script."""
 
 import re
-from collections.abc import Iterator
 
+from ..footprint import shown
 from ..paths import normalize
-from ..reading import shown
-from ..sql import read_sql
-from ..words import DESTROYS, split_words, word_set
-from . import programs
-from .call import Call, program_name, unwrapped
+from ..words import split_words
+from .arguments import Arguments
+from .command import Command
 from .judge import Handler, Judge
-from .parser import Command
+from .matching import by_rules
+from .rules import by_table
+from .streams import MAX_UPSTREAM, fed, printed, upstream
+from .table import index, program
 
-# Calls that delete, in the languages that have no reader of their own.
-_DELETING_CALL = (
-    r"(?<![\w/])unlink(?:Sync)?\b(?!/)|\b(?:rm(?:dir)?Sync|rmtree|remove_tree|rm_rf?|rmdir|File\.delete)\b"
-    r"|\.(?:rm|drop(?:Database|Indexe?s?|User)?|delete(?:One|Many)|remove|shutdownServer)\s*\("
-)
-_STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["']([^"']*)"""
-_CLIENT_ESCAPE = r"(?m)^(?:\\!|\.shell |\.system |system )(.*)"
 _SUBSTITUTIONS = ("$(", "`", "<(", "(")
-_MAX_UPSTREAM = 8
-
-
-def _upstream(command: Command | None) -> Iterator[list[str]]:
-    """Yield the words of a command, and of the nearest that are piped into it."""
-    for _ in range(_MAX_UPSTREAM):
-        if command is None:
-            return
-        if words := unwrapped(command.words[:64]):
-            yield words
-        command = command.source
+_LANGUAGES = {
+    **dict.fromkeys("sh bash zsh dash ksh".split(), "shell"),
+    **dict.fromkeys("py python".split(), "python"),
+    **dict.fromkeys("js mjs cjs ts node".split(), "javascript"),
+    **dict.fromkeys("ps1 pwsh".split(), "powershell"),
+    **dict.fromkeys("bat cmd".split(), "cmd"),
+}
+# These take an item from a list or a string, and from nothing else.
+_IN_MEMORY = r"(?i)\.(?:remove|removeat|removerange|removeall|clear|trim\w*)\("
 
 
 def _downloaded(judge: Judge, command: Command | None) -> bool:
     """Report it if the output of `command`, which is about to be run, comes from the network."""
-    for words in _upstream(command):
-        name = program_name(words[0][:200])
-        is_client = name == "new-object" and "webclient" in words[-1][:200].lower()
-        if name in programs.DOWNLOADERS or is_client:
-            judge.runs_download(next((word for word in words if "://" in word[:12]), name))
+    for words in upstream(command):
+        known = program(words[0])
+        is_client = known.name == "new-object" and "webclient" in words[-1][:200].lower()
+        if known.kind in ("http", "download") or is_client:
+            judge.runs_download(next((word for word in words if "://" in word[:12]), known.name))
             return True
     return False
 
 
-def _substituted(judge: Judge, call: Call, word: str) -> bool:
+def _substituted(judge: Judge, call: Arguments, word: str) -> bool:
     """Report it if `word`, which is code or names a script, was downloaded."""
     if judge.downloads and normalize(judge.locate(word)) in judge.downloads:
         judge.runs_download(word)
@@ -52,105 +44,159 @@ def _substituted(judge: Judge, call: Call, word: str) -> bool:
     if not word.startswith(_SUBSTITUTIONS):
         return False
     source = call.command.source
-    inner = (call.command.inner or (source.inner if source else []))[:_MAX_UPSTREAM]
+    inner = (call.command.inner or (source.inner if source else []))[:MAX_UPSTREAM]
     return any(_downloaded(judge, command) for command in inner)
 
 
-def _input(judge: Judge, call: Call) -> str | None:
+def input_of(judge: Judge, call: Arguments, language: str) -> str | None:
     """Return the code that a command reads from its input, or report that it is not known."""
-    command, source = call.command, call.command.source
-    words = unwrapped(source.words) if source and judge.afford(len(source.words)) else []
-    name = program_name(words[0]) if words else ""
-    text = command.stdin
-    if text is None and source and name in ("echo", "printf"):
-        printed = [word for word in words[1:] if not re.fullmatch(r"-[neE]+|%s(\\n)?", word)]
-        text = " ".join(printed).replace("\\n", "\n")
-        if source.expands or words != source.words or "\\" in text or "%" in text:
-            judge.reading.does("unknown")
-    elif text is None and source and words == ["cat"]:
-        text = source.stdin
-    if command.expands or (source and source.expands):
-        judge.reading.does("unknown")
-    if any(_substituted(judge, call, word) for word in [text or "", *command.reads]):
+    command, source = call.command, fed(call.command)
+    text = printed(source) if source and judge.afford(len(source.words)) else None
+    files = command.reads[-1:]
+    if source and source.words[:1] == ["cat"]:
+        files = files or source.words[1:]
+    is_plain = source and (source.words[:1] == ["cat"] or not re.search(r"[\\%]", text or ""))
+    if command.expands or (source and (source.expands or not is_plain)):
+        judge.footprint.does("unknown")
+    if any(_substituted(judge, call, word) for word in [text or "", *files]):
         return None
+    if text is None and len(files) == 1:
+        text = judge.text_of(files[0], language)
     if text is None and not _downloaded(judge, source):
         judge.doubt(f"{shown(call.name)} runs code that is not shown")
     return text
 
 
-def _script_file(judge: Judge, call: Call, words: list[str]) -> None:
-    """Judge a script by its name and arguments alone."""
-    if not _substituted(judge, call, words[0]):
-        judge.reads(words[:1])
-        judge.doubt(f"what the script {shown(words[0])} does is not known")
-        name = program_name(words[0])
-        if name not in programs.SHELLS:
-            judge.by_tables(Call(call.command.running(words), name))
+def _script_file(judge: Judge, call: Arguments, words: list[str], language: str) -> None:
+    """Judge a script by its text if that is known, else by its name and arguments."""
+    judge.footprint.roles.append(("program", words[:1]))
+    if _substituted(judge, call, words[0]):
+        return
+    text = judge.text_of(words[0], language)
+    if text is not None:
+        language = language or _language_of(text)
+        if call.name in ("source", "."):
+            judge.evaluate(text.removeprefix("\ufeff"))
+        elif language == "shell":
+            judge.script(text.removeprefix("\ufeff"), "posix", fed(call.command), words[1:])
+        else:
+            judge.source(text, language)
+    if text is None or language != "shell":
+        named = Arguments(call.command.running(words), program(words[0]))
+        if text is None:
+            judge.doubt(f"what the script {shown(words[0])} does is not known")
+        if named.program.kind != "shell" and (text is None or named.program.rules):
+            by_table(judge, named)
 
 
-def _shell(judge: Judge, call: Call) -> None:
-    first = next((at for at, word in enumerate(call.args) if word in call.operands[:1]), None)
-    own = Call(call.command.running([call.name, *call.args[:first]]), call.name)
+def _language_of(text: str) -> str:
+    words = split_words(text[:80].partition("\n")[0]) if text.startswith("#!") else ["sh"]
+    return next((_LANGUAGES[word] for word in words if word in _LANGUAGES), "code")
+
+
+def _file(judge: Judge, call: Arguments) -> None:
+    """Judge a program that is named by a path of its own."""
+    word = call.command.words[0]
+    if call.program.kind or "/" not in word.replace("\\", "/") or "@" in word:
+        judge.doubt(f"{shown(word)} is not a known program")
+        if not _substituted(judge, call, word):
+            judge.run(call.command.running([call.name, *call.args]))
+    else:
+        language = _LANGUAGES.get(word.rpartition(".")[2].lower(), "")
+        _script_file(judge, call, call.command.words, language)
+
+
+def _value(judge: Judge, call: Arguments) -> None:
+    """Judge an expression of PowerShell. The commands in its brackets are judged already."""
+    text = " ".join(call.command.words)
+    if re.search(r"\.\w+\(", re.sub(_IN_MEMORY, "", text)):
+        by_table(judge, call.with_args([]))
+    elif "=" in text:
+        judge.footprint.does("unknown")
+
+
+def _shell(judge: Judge, call: Arguments) -> None:
+    first = call.args.index(call.operands[0]) if call.operands else len(call.args)
+    own, rest = call.with_args(call.args[:first]), call.args[first:]
     if own.has("--rcfile", "--init-file"):
-        judge.reading.does("unknown")
-    if own.has("-c") and call.operands:
-        if not _substituted(judge, call, call.operands[0]):
-            judge.code(call.command, call.operands[0])
-            if call.command.source and call.operands[0].strip() in programs.SHELLS:
-                _downloaded(judge, call.command.source)
-    elif call.operands and not own.has("-s") and call.operands[0] not in ("-", "/dev/stdin"):
-        _script_file(judge, call, call.args[first:])
-    elif (text := _input(judge, call)) is not None:
-        judge.script(text)
+        judge.footprint.does("unknown")
+    if own.has("-n") and not own.has("-i") and call.name in ("sh", "bash", "zsh", "dash"):
+        judge.reads(rest[:1], shows=False)  # it only checks the syntax
+    elif own.has("-c") and rest:
+        if not _substituted(judge, call, rest[0]):
+            judge.code(call.command, rest[0], arguments=rest[2:])
+    elif rest and not own.has("-s") and rest[0] not in ("-", "/dev/stdin"):
+        _script_file(judge, call, rest, "shell")
+    elif (text := input_of(judge, call, "shell")) is not None:
+        judge.source(text, "shell")
     else:
         _generated(judge, call.command.source)
 
 
 def _generated(judge: Judge, source: Command | None) -> None:
     """Judge the commands that `awk '{print "rm " $1}'` and its like write for a shell."""
-    for words in _upstream(source):
-        if program_name(words[0][:200]) in ("awk", "sed", "find"):
+    for words in upstream(source):
+        if program(words[0]).kind in ("awk", "sed", "find"):
             for word in words[1:]:
                 for start in re.findall(r"""(?:^|["/|#])([a-z]+ [^"/|#]*)""", word[:500]):
                     judge.script(start)
 
 
-def _eval(judge: Judge, call: Call) -> None:
-    is_posix = call.name in ("eval", "trap")
+def _eval(judge: Judge, call: Arguments) -> None:
+    dialect = "powershell" if call.program["language"] else "posix"
     words = call.operands[:1] if call.name == "trap" else call.args
-    if not words and not is_posix:
-        text = _input(judge, call)
+    if not words and dialect != "posix":
+        text = input_of(judge, call, dialect)
     else:
         text = None if words and _substituted(judge, call, words[0]) else " ".join(words)
-    if text:
-        judge.code(call.command, text, "posix" if is_posix else "powershell")
+    if text and (call.command.expands or call.name != "eval"):
+        judge.code(call.command, text, dialect)
+        # A trap runs later, when the folder and the variables may be others.
+        judge.footprint.complete = False
+    elif text:
+        judge.footprint.roles.append(("code", [text]))
+        judge.evaluate(text, dialect, fed(call.command))
 
 
-def _login(judge: Judge, call: Call) -> None:
+def _login(judge: Judge, call: Arguments) -> None:
     """Judge `su`, `at` and `ssh HOST`, which hand their input to a shell."""
-    judge.reading.does("unknown")
+    judge.footprint.does("unknown")
+    was_remote, judge.is_remote = judge.is_remote, judge.is_remote or call.name == "ssh"
     if call.name == "runuser" and "-u" in call.options:
         judge.run(call.command.running(call.operands))
-    elif (call.command.source or call.command.stdin is not None) and not call.has("-c"):
-        judge.script(_input(judge, call) or "")
-    judge.by_tables(call)
+    elif fed(call.command) and not call.has("-c"):
+        judge.source(input_of(judge, call, "shell") or "", "shell")
+    judge.is_remote = was_remote
+    by_table(judge, call)
 
 
-def _windows_shell(judge: Judge, call: Call) -> None:
-    for at, word in enumerate(call.args):
-        option, rest = word.lower(), call.args[at + 1 :]
-        if option in ("/c", "/k", "-c", "-command"):
+def _crontab(judge: Judge, call: Arguments) -> None:
+    judge.footprint.roles.append(("code", [call.command.stdin or ""]))
+    by_table(judge, call)
+
+
+def _windows_shell(judge: Judge, call: Arguments) -> None:
+    args, at = call.args, 0
+    while at < len(args) and (args[at][:1] in "-/" or call.name == "cmd"):
+        option, rest = args[at].lower().lstrip("-/"), args[at + 1 :]
+        if option in ("c", "k") or (len(option) > 2 and "command".startswith(option)):
+            if rest == ["-"]:
+                break
             judge.code(call.command, " ".join(rest), call.name)
             return
-        if option in ("-e", "-ec", "-enc", "-encodedcommand") and rest:
-            judge.reading.does("unknown")
+        if option in ("e", "ec", "enc", "encodedcommand") and rest:
+            judge.footprint.does("unknown")
+            judge.footprint.roles.append(("code", rest))
             judge.script(_decoded(rest[0]), "powershell")
             return
-    judge.doubt(f"{call.name} runs code that is not shown")
-    if call.operands:
-        judge.script(call.operands[-1], call.name)
+        if option in ("f", "file") and rest:
+            _script_file(judge, call, rest, "powershell")
+            return
+        at += 1 + option.startswith(("ex", "ep", "w", "v", "inputf", "outputf", "config"))
+    if args[at:] and args[at][:1] != "-":  # PowerShell needs no `-Command`
+        judge.code(call.command, " ".join(args[at:]), call.name)
     else:
-        judge.script(_input(judge, call) or "", call.name)
+        judge.source(input_of(judge, call, call.name) or "", call.name)
 
 
 def _decoded(text: str) -> str:
@@ -162,154 +208,100 @@ def _decoded(text: str) -> str:
         return ""
 
 
-def _python(judge: Judge, call: Call) -> None:
+def _python(judge: Judge, call: Arguments) -> None:
     args, at = call.args, 0
+    if call.command.expands:
+        judge.footprint.does("unknown")
     while at < len(args) and args[at].startswith("-") and args[at] != "-":
         option = re.match(r"(?s)-[a-bd-ln-zA-VYZ]*([cm])(.*)", args[at])
         if option:
             rest = [option[2], *args[at + 1 :]] if option[2] else args[at + 1 :]
             if option[1] == "m" and rest:
-                judge.reading.does("read" if rest[0] == "pip" else "unknown")
-                judge.run(call.command.running(rest))
+                judge.footprint.does("read" if rest[0] == "pip" else "unknown")
+                module = rest[0].rpartition(".")[2]
+                judge.run(call.command.running([module, *rest[1:]] if module in index() else rest))
             elif rest and not _substituted(judge, call, rest[0]):
-                _python_source(judge, call, rest[0])
+                judge.source(rest[0], "python")
             return
         at += 2 if args[at] in ("-W", "-X") else 1
     if at < len(args) and args[at] != "-":
-        _script_file(judge, call, args[at:])
-    elif args != ["-V"] and (text := _input(judge, call)) is not None:
-        _python_source(judge, call, text)
+        _script_file(judge, call, args[at:], "python")
+    elif (text := input_of(judge, call, "python")) is not None:
+        judge.source(text, "python")
 
 
-def _python_source(judge: Judge, call: Call, source: str) -> None:
-    from ..python_source import scan_python  # late, because `ast` is slow to import
-
-    if call.command.expands:
-        judge.reading.does("unknown")
-    if judge.afford(len(source)):
-        reading = scan_python(source, judge.nested)
-        reading.reads = [judge.locate(path) for path in reading.reads]
-        reading.writes = [judge.locate(path) for path in reading.writes]
-        judge.reading.include(reading)
-
-
-def _interpreter(judge: Judge, call: Call) -> None:
-    options = programs.INTERPRETERS[call.name]
-    call = Call(call.command, call.name, options)
-    texts = call.values(*options.split())
-    if not texts and call.operands[:1] not in ([], ["-"]) and not call.name.startswith("mongo"):
-        _script_file(judge, call, call.args[call.args.index(call.operands[0]) :])
+def _interpreter(judge: Judge, call: Arguments) -> None:
+    known = call.program
+    texts, language = call.values(*known["source"]), known.language
+    if by_rules(call) == "read":
         return
-    judge.doubt(f"{call.name} code is not read in full")
-    for text in texts or [_input(judge, call) or ""]:
-        if _substituted(judge, call, text) or not judge.afford(len(text)):
-            continue
-        if deleting := re.search(_DELETING_CALL, text):
-            judge.destroys("delete", f"deletes data: {shown(text[deleting.start() :], 60)}")
-        for started in re.findall(_STARTING_CALL, text):
-            judge.script(started)
+    if call.command.expands or (language != "mongo" and len(call.args) > 2):
+        judge.footprint.does("unknown")  # an option may load any code
+    files = call.values(*known["script"]) or call.operands
+    if language == "mongo":  # its first operand is an address
+        files = [path for path in files if path.endswith(".js")]
+    if files[:1] not in ([], ["-"]) and (not texts or language == "mongo"):
+        rest = call.args[call.args.index(files[0]) :] if files[0] in call.args else files
+        _script_file(judge, call, rest, language)
+    elif not texts:
+        texts = [input_of(judge, call, language) or ""]
+    for text in texts:
+        if not _substituted(judge, call, text):
+            judge.source(text, language)
     if call.name in ("perl", "ruby") and call.has("-i"):
         judge.writes(call.operands)
 
 
-def _sql_client(judge: Judge, call: Call) -> None:
-    options = programs.SQL_CLIENTS[call.name]
-    call = Call(call.command, call.name, programs.VALUE_OPTIONS.get(call.name, options))
-    texts = call.values(*options.split()) if options else call.operands[1:] + call.values("-cmd")
-    files = ("-f", "--file", "-i", "-init", "-o", "--output", "-L", "--tee", "--pager")
-    if call.command.expands or call.has(*files):
-        judge.reading.does("unknown")
-    if not options:
-        texts += call.after("-c", "-s")
-        judge.reads(call.operands[:1])
-    for text in texts or [_input(judge, call) or ""]:
-        if judge.afford(len(text)):
-            reading = read_sql(text)
-            judge.reading.include(reading)
-            for started in re.findall(_CLIENT_ESCAPE, text):
-                judge.script(started)
-            if not options and reading.effect != "read":
-                judge.writes(call.operands[:1])
+def _package_script(judge: Judge, call: Arguments) -> bool:
+    """Judge `npm run NAME` by the text of that script. Say whether that is all to it."""
+    operands = call.operands
+    is_run = operands[:1] in (["run"], ["run-script"]) and len(operands) > 1
+    is_short = operands[:1] in (["test"], ["start"], ["stop"], ["restart"]) or call.name != "npm"
+    if not (is_run or (operands and is_short and not by_rules(call))):
+        return False
+    name, rest = operands[is_run], call.args[call.args.index(operands[is_run]) + 1 :]
+    if name in ("add", "install", "list", "info", "why", "init", "create") and not is_run:
+        return False
+    folder = "".join(call.values("--prefix", "-C", "--cwd", "--dir")[:1])
+    text = judge.text_of(f"{folder}/package.json" if folder else "package.json", "npm", name)
+    lines = _script_lines(text, name) if text else {}
+    if name not in lines:
+        return False
+    if rest or not {"-s", "--silent"}.issuperset(call.options):
+        judge.footprint.does("unknown")
+    place = judge.folder, judge.folder_is_sure
+    judge.enter(folder or ".")
+    for key, line in lines.items():
+        judge.script(" ".join([line, *(word for word in rest if word != "--" and key == name)]))
+    judge.folder, judge.folder_is_sure = place
+    return True
 
 
-def _with_sql_option(judge: Judge, call: Call) -> None:
-    """Judge a tool that takes SQL only in one of its subcommands, as `bq query` does."""
-    if not {"query", "sql", "client", "execute"}.intersection(call.operands[:2]):
-        judge.by_tables(call)
-        return
-    judge.reading.does("unknown")
-    for text in call.operands + call.values("--execute", "--query", "--command"):
-        if " " in text and judge.afford(len(text)):
-            judge.reading.include(read_sql(text))
+def _script_lines(manifest: str, name: str) -> dict[str, str]:
+    import json
+
+    try:
+        scripts = json.loads(manifest.removeprefix("\ufeff"))["scripts"]
+        lines = {key: scripts.get(key) for key in ("pre" + name, name, "post" + name)}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+    return {key: line for key, line in lines.items() if isinstance(line, str)}
 
 
-# The options of curl and of httpie that neither send data nor write a file.
-_QUIET_OPTIONS = word_set(
-    """
-    -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -G -N --silent --show-error --location
-    --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
-    --connect-timeout --compressed --request --output --get --spider --quiet -O --method
-    """
-)
-_BODY_OPTIONS = (
-    *"-d -F -T --data --data-raw --data-binary --data-urlencode --json --form".split(),
-    *"--upload-file --post-data --post-file --body-file -body -infile".split(),
-)
-_METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
-
-
-def _only_fetches(call: Call) -> bool:
-    """Say whether a request without a body is a plain one, to an address that names no deed."""
-    options = [option for option in call.options if len(option) == 2 or option[1] == "-"]
-    words = split_words(" ".join(call.operands + call.values("-H", "--header")))
-    is_web = all(url.startswith(("http", "file:")) for url in call.operands if "://" in url)
-    is_quiet = _QUIET_OPTIONS.issuperset(options) and not call.command.expands
-    return is_quiet and is_web and DESTROYS.isdisjoint(words)
-
-
-def _http(judge: Judge, call: Call) -> None:
-    methods = call.values("-X", "--request", "--method") + call.after("-method")
-    operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
-    if call.name == "http":
-        methods += [word for word in call.operands[:1] if word.upper() in _METHODS]
-    methods = [method.upper() for method in methods]
-    url = next((word for word in operands if "://" in word), "".join(operands[:1]))
-    if "DELETE" in methods or "PURGE" in methods:
-        message = f"sends DELETE to {shown(url.partition('?')[0], 300)}"
-        judge.reading.destroys("shell.http_delete", message, "Check what the address names.")
-    judge.reads(word[7:] for word in operands if word.startswith("file://"))
-    bodies = call.values(*_BODY_OPTIONS)
-    judge.reads(body.partition("@")[2] for body in bodies if re.match(r"(\w+=)?@", body))
-    judge.reads(call.values("-T", "--upload-file", "--post-file", "--body-file"))
-    has_items = call.name == "http" and (len(operands) > 1 or call.command.source is not None)
-    if has_items or call.has(*_BODY_OPTIONS) or set(methods).difference(_METHODS[:3]):
-        judge.writes([])
-    elif not _only_fetches(call):
-        judge.reading.does("unknown")
-    saved = call.values("-o", "-O", "--output", "--output-document") + call.after("-outfile")
-    if not saved and (call.name == "wget" or call.has("-O")) and not call.has("--spider"):
-        saved = [url.partition("?")[0].rpartition("/")[2] or "index.html"]
-    for path in saved:
-        judge.overwrites(path)
-    judge.downloads.update(normalize(judge.locate(p)) for p in saved + call.command.writes)
-    judge.downloads.discard("-")
-
-
-def _command(judge: Judge, call: Call) -> None:
-    """Judge `command -v NAME`, `exec > FILE` and `env`: wrappers that start nothing."""
-    if call.name == "env" and call.has("-S", "--split-string"):
-        judge.doubt("env splits a string into a command")
+def _tool(judge: Judge, call: Arguments) -> None:
+    if not ("runs" in call.program.lists and _package_script(judge, call)):
+        by_table(judge, call)
 
 
 HANDLERS: dict[str, Handler] = {
-    **dict.fromkeys([*programs.SHELLS, "source", "."], _shell),
-    **dict.fromkeys("eval trap iex invoke-expression".split(), _eval),
-    **dict.fromkeys("su runuser ssh sudo at batch".split(), _login),
-    **dict.fromkeys("cmd powershell".split(), _windows_shell),
-    **dict.fromkeys(programs.INTERPRETERS, _interpreter),
-    **dict.fromkeys(programs.SQL_CLIENTS, _sql_client),
-    **dict.fromkeys("bq cockroach clickhouse wrangler".split(), _with_sql_option),
-    **dict.fromkeys("curl wget http iwr irm invoke-webrequest invoke-restmethod".split(), _http),
-    **dict.fromkeys("command exec env".split(), _command),
+    "file": _file,
+    "value": _value,
+    "shell": _shell,
+    "eval": _eval,
+    "login": _login,
+    "crontab": _crontab,
+    "windows_shell": _windows_shell,
+    "interpreter": _interpreter,
     "python": _python,
+    "tool": _tool,
 }

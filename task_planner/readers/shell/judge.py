@@ -1,328 +1,404 @@
-"""Going through a script's commands, and keeping the tally of what they do."""
+"""Judging each command that may run, and keeping the tally of what they do."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import cast
 
 from ..effects import Effect
-from ..paths import is_stream, normalize, reach
-from ..reading import Reading, shown
-from . import programs, verbs
-from .call import MAX_WRAPPERS, WRAPPING, Call, is_standard, peel, program_name
-from .matching import RULED, by_rules
-from .parser import ENTER, LEAVE, Command, parse
-from .rulebook import KINDS
-
-Handler = Callable[["Judge", Call], None]
-
-_DISK = re.compile(
-    r"(?i)/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|mapper/|md|dm-|loop|a?da\d|vg|root)"
-    r"|\\\\\.\\physicaldrive|[a-z]:$"
+from ..footprint import (
+    SECRET_HINT,
+    WIPE_HINT,
+    Access,
+    Context,
+    Footprint,
+    Hazard,
+    Ran,
+    Script,
+    Target,
+    shown,
 )
-_PORT = re.compile(r"/dev/(?:tty|tcp/|udp/|console|kmsg|full|lp|usb/|dsp|audio|video|fb)")
-_ROOTED = re.compile(r"[/\\~$%`]|[A-Za-z]:")
-_PATH_LIKE = re.compile(r"(?:[/~.]|\$HOME)[^ ]*\Z")
-_SYSTEM_FILE = re.compile(r"/(etc|boot|s?bin|lib|usr/(s?bin|lib))/|~/\.(\w+rc$|\w*profile$|ssh/)")
-_PLACES = {"root": "the whole file system", "home": "a home folder", "system": "a system folder"}
-_WIPE_HINT = "Name the files to remove. If this is meant, lower this code in the policy."
-MATCHES = "<matches>"  # stands for the names that a search finds
-_MAX_DEPTH = 24
+from ..paths import PLACES, below, holds_secrets, is_disk, is_rooted, is_stream, normalize, reach
+from .arguments import MAX_WRAPPERS, Arguments, peel
+from .command import Command, Glob, Unknown, escaped
+from .streams import fed, printed
+from .table import Program, Wrapper, program
+from .walker import Walker
+
+Handler = Callable[["Judge", Arguments], None]
+
+# Each kind of destruction: what the message says, and the hint.
+KINDS = {
+    "delete": ("deletes data", "Check the target, and back it up first."),
+    "remove": ("removes or resets", "Check the target, and that it can be made again."),
+    "overwrite": ("overwrites data", "Keep a copy of what is there now."),
+    "discard": ("discards uncommitted work", "Commit or stash the changes first."),
+    "history": ("drops or rewrites history", "Keep a branch or a clone of what is there now."),
+    "format": ("erases or repartitions storage", "Check the device, and back it up first."),
+    "kill": ("ends running work", "Check which processes match."),
+    "stop": ("stops a service or container", "Check what depends on it."),
+    "power": ("shuts down or restarts a machine", "Later steps on that machine will not run."),
+    "uninstall": ("removes packages", "Note the versions that are installed now."),
+    "account": ("removes an account or its access", "Check who still uses it."),
+    "permissions": ("changes owners or permissions recursively", "Narrow the path."),
+    "unattended": ("changes infrastructure without asking", "Review what it would replace first."),
+}
+# What destroys nothing and still needs a look: its effect, and its hazard.
+CAUTIONS: dict[str, tuple[Effect, Hazard]] = {
+    "publish": ("write", Hazard("shell.publish", "warning", "publishes", "This is for good.")),
+    "restart": ("write", Hazard("shell.restart", "warning", "restarts", "Check who is using it.")),
+    "approval": (
+        "unknown",
+        Hazard("shell.approval", "warning", "decides on a plan", "Leave that to a person."),
+    ),
+    "secret": ("read", Hazard("credential.read", "warning", "shows a secret", SECRET_HINT)),
+    "environment": ("read", Hazard("credential.read", "note", "may show secrets", SECRET_HINT)),
+}  # fmt: skip
+
+_STANDARD_FOLDERS = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin".split()
+# Assigning a variable whose name holds one of these can make a harmless program run other code.
+_STEERING = """PATH LD_ PAGER EDITOR VISUAL BROWSER GIT_ ENV IFS OPT CONFIG COMMAND LESS PS4 SHELL
+    ASKPASS HOME PRELOAD STARTUP PSQLRC RSH""".split()
+# Files that are meant to be empty, so that emptying one is how it is made.
+_EMPTY_FILES = ("__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll")
+_PORT = r"/dev/(?:tty|console|kmsg|full|lp|usb/|dsp|audio|video|fb)"
+_SYSTEM_FILE = r"/(etc|boot|s?bin|lib|usr/(s?bin|lib))/|~/\.(\w+rc$|\w*profile$|ssh/)"
 _MAX_NOTES = 100  # nobody reads more, and the effect is unknown all the same
-_MAX_FOLDER = 256  # the longest working folder that is followed
+_MAX_FOLDER = 1024  # the longest working folder that is followed
+_MAX_TEXT = 1_000_000  # of a file that is written bit by bit
 
 
-def is_disk(path: str) -> bool:
-    """Say whether a path is a storage device."""
-    return _DISK.match(path) is not None
+class Judge(Walker):
+    """Reads one piece of code. Handlers for single programs report through its methods."""
 
-
-class Judge:
-    """Reads one piece of shell text. Handlers for single programs report through its methods."""
-
-    def __init__(self, handlers: Mapping[str, Handler], size: int) -> None:
-        self.reading = Reading()
-        self.folder = ""  # where `cd` has led; "" is the starting folder
+    def __init__(self, handlers: Mapping[str, Handler], size: int, context: Context) -> None:
+        super().__init__(size, context.folder)
+        self.context = context
         self.downloads: set[str] = set()
+        self.is_remote = False
+        self.has_moved_files = False  # so any file may hold something else than at the start
         self._handlers = handlers
-        self._depth = 0
         self._has_doubt = False  # about the present command
-        # Embedded code is read again, so a budget keeps the whole linear.
-        self._budget = 6 * size + 10_000
+        self._prefix: list[str] = []  # the wrappers that make it run elsewhere, or as someone else
+        self._owned: set[int] = set()
 
     # Going through commands
 
-    def afford(self, size: int) -> bool:
-        """Take `size` from the budget, or note that the rest goes unread."""
-        self._budget -= size
-        if self._budget < 0 or self._depth > _MAX_DEPTH:
-            self.doubt("commands are nested too deeply to read")
-            return False
-        return True
+    def visit(self, command: Command) -> None:
+        self._has_doubt = False
+        if command.reads:
+            self.reads(command.reads)
+        if command.is_value:
+            self._handlers["value"](self, Arguments(command, program("".join(command.words[:1]))))
+        elif command.words:
+            self._command(command, ())
+        if command.writes:
+            self._redirects(command)
 
-    def script(self, text: str, dialect: str = "posix") -> None:
-        """Judge shell text. A `cd` in it ends with it."""
-        if not self.afford(len(text)):
-            return
-        script = parse(text, dialect)
-        if script.fault:
-            self.reading.doubts("shell.syntax", f"cannot be read in full: {script.fault}")
-        self._depth += 1
-        folders = [self.folder]
-        for command in script.commands:
-            if command is ENTER:
-                folders.append(self.folder)
-            elif command is LEAVE:
-                self.folder = folders.pop()
-            else:
-                self._has_doubt = False
-                if command.reads or command.writes:
-                    self._redirects(command)
-                if command.variables:
-                    self.assigns(command.variables)
-                if script.functions and _forks_itself(command, script.functions):
-                    self.reading.destroys(
-                        "shell.fork_bomb", "starts copies of itself without end", severity="error"
-                    )
-                self._command(command)
-        self.folder = folders[0]
-        self._depth -= 1
+    def run(self, command: Command, outer: Sequence[list[str]] = ()) -> None:
+        """Judge a command that is given as words. `outer` is the same with its wrappers."""
+        size = sum(map(len, command.words)) // MAX_WRAPPERS + len(command.words) // 2
+        if command.words and self.afford(size):
+            self.depth += 3
+            self._command(command, outer)
+            self.depth -= 3
 
-    def run(self, command: Command) -> None:
-        """Judge a command that is given as words."""
-        if self.afford(sum(map(len, command.words)) // MAX_WRAPPERS + len(command.words) // 2):
-            self._depth += 1
-            self._command(command)
-            self._depth -= 1
-
-    def nested(self, code: str | Sequence[str]) -> Reading:
-        """Return a separate reading of a command that other code starts."""
-        outer, self.reading = self.reading, Reading()
-        if isinstance(code, str):
-            self.script(code)
-        else:
-            self.run(Command(list(code)))
-        inner, self.reading = self.reading, outer
+    def apart(self, judging: Callable[[], object]) -> Footprint:
+        """Return a footprint of its own for what `judging` reports."""
+        outer, self.footprint = self.footprint, Footprint()
+        self.footprint.texts = outer.texts
+        had_doubt = self._has_doubt
+        judging()
+        inner, self.footprint, self._has_doubt = self.footprint, outer, had_doubt
+        inner.texts = {}
         return inner
 
-    def _command(self, command: Command) -> None:
-        if not command.words:
-            return
-        name = program_name(command.words[0])
-        if name != command.words[0] and not is_standard(command.words[0]):
-            self.doubt(f"{shown(command.words[0])} is not a known program")
-            if self.downloads and normalize(self.locate(command.words[0])) in self.downloads:
-                self.runs_download(command.words[0])
-        if name in WRAPPING and (peeled := peel(name, command.words)):
-            self._wrapped(command, *peeled)
-            return
-        if name in programs.READERS and name not in self._handlers and name not in RULED:
-            return
-        call = Call(command, name)
-        if verbs.asks_for_help(call) and self._knows(call.name):
-            return
-        self._handlers.get(call.name, Judge.by_tables)(self, call)
+    def nested(self, code: str | Sequence[str]) -> Footprint:
+        """Return the footprint of a command that other code starts."""
+        if isinstance(code, str):
+            return self.apart(lambda: self.script(code))
+        return self.apart(lambda: self.run(Command(list(code))))
 
-    def _knows(self, name: str) -> bool:
-        return name in self._handlers or name in RULED or name in programs.ALL_TOOLS
-
-    def _wrapped(self, command: Command, wrapper: str, own: list[str], words: list[str]) -> None:
-        self.reading.does(cast(Effect, programs.WRAPPERS[wrapper][2]))
-        self.assigns(word.partition("=")[0].removeprefix("--") for word in own if "=" in word)
-        steering = tuple(programs.STEERING_OPTIONS.get(wrapper, "").split())
-        if any(word.startswith(steering) for word in own):
-            self.doubt(f"an option of {wrapper} does something of its own")
-        child = command.running(words)
-        if wrapper in ("xargs", "parallel"):
-            own = [word for word in own if word != "--"]
-            self._handlers["xargs"](self, Call(command.running([wrapper, *own, "--", *words]), ""))
-        elif wrapper == "env" and any(word.startswith(("-S", "--split")) for word in own):
-            self.script(" ".join(words))
-        elif wrapper in programs.JOINING_WRAPPERS and not _is_plain(words):
-            self.code(child, " ".join(words))
+    def _command(self, command: Command, outer: Sequence[list[str]]) -> None:
+        words, footprint = command.words, self.footprint
+        marks = len(footprint.hazards), len(footprint.targets), len(footprint.commands)
+        known = program(words[0])
+        footprint.roles.append(("program", words[:1]))
+        if known.name != words[0] and not _is_standard(words[0]):
+            self._handlers["file"](self, Arguments(command, known))
+        elif known.wrappers and (peeled := peel(known, words)):
+            self._wrapped(command, known, *peeled, outer)
         else:
-            self.run(child)
+            self.by_kind(Arguments(command, known))
+        if command.expands and known.kind not in ("read", "list", "show", "search"):
+            footprint.complete = False  # a word filled in later could be any option
+        if self.context.itemize:
+            self._itemize(command, known, outer, *marks)
 
-    def code(self, command: Command, text: str, dialect: str = "posix") -> None:
+    def by_kind(self, call: Arguments) -> None:
+        """Judge a program with the handler that its entry names."""
+        known = call.program
+        if known.kind == "read" and not known.rules:
+            self.data(call.args)
+        elif not (known.kind and call.asks_for_help()):
+            self._handlers.get(known.kind, self._handlers["other"])(self, call)
+
+    def _itemize(
+        self,
+        command: Command,
+        known: Program,
+        outer: Sequence[list[str]],
+        hazards: int,
+        targets: int,
+        commands: int,
+    ) -> None:
+        """Note a command, with what it reported apart from the commands that it started."""
+        footprint, words = self.footprint, command.words
+        items: list[Hazard | Target] = [*footprint.hazards[hazards:], *footprint.targets[targets:]]
+        own = [item for item in items if id(item) not in self._owned]
+        self._owned.update(map(id, own))
+        call = Arguments(command, known)
+        start = call.args.index(call.operands[0]) if call.operands else 0
+        plain = [known.name, *call.args], [known.name, *call.args[start:]]
+        is_runner = known.kind in ("shell", "eval", "windows_shell") or peel(known, words)
+        starts = bool(is_runner) and len(footprint.commands) > commands and not own
+        spellings = [*outer, [*self._prefix, *words]]
+        footprint.commands.append(Ran(spellings, [words, *plain], own, starts))
+
+    def _wrapped(
+        self,
+        command: Command,
+        known: Program,
+        wrapper: Wrapper,
+        own: list[str],
+        words: list[str],
+        outer: Sequence[list[str]],
+    ) -> None:
+        traits, child = wrapper.traits, command.running(words)
+        self.footprint.does(cast(Effect, traits[0]))
+        self.assigns(word.partition("=")[0].removeprefix("--") for word in own if "=" in word)
+        if known["steers"] and any(word.startswith(tuple(known["steers"])) for word in own):
+            self.doubt(f"an option of {known.name} does something of its own")
+        if known["data"]:
+            options = Arguments(command.running([known.name, *own]), known, wrapper.values)
+            self.data(options.values(*known["data"]))
+        outer = [*outer, [*self._prefix, *command.words]]
+        place = self.folder, self.is_remote, self._prefix
+        if "remote" in traits or "elevated" in traits:
+            self._prefix = [*self._prefix, known.name, *own]
+        if "remote" in traits:
+            self.folder, self.is_remote = "", True
+        if known.kind == "xargs":
+            own = [word for word in own if word != "--"]
+            self.by_kind(Arguments(command.running([known.name, *own, "--", *words]), known))
+        elif "source" in traits:
+            self.source(words[0], known.language)
+        elif "joined" in traits:
+            self._joined(child, outer)
+        else:
+            self.run(child, outer)
+        self.folder, self.is_remote, self._prefix = place
+
+    def _joined(self, command: Command, outer: Sequence[list[str]]) -> None:
+        self.footprint.roles.append(("code", [" ".join(command.words), command.stdin or ""]))
+        if all(re.fullmatch(r"[\w./:@+,-]+", word) for word in command.words):
+            self.run(command, outer)  # they come out the same when they are split again
+        else:
+            self.code(command, " ".join(command.words))
+
+    def code(
+        self,
+        command: Command,
+        text: str,
+        dialect: str = "posix",
+        arguments: Sequence[str] | None = None,
+    ) -> None:
         """Judge shell text that `command` is given. What is filled in later could be anything."""
+        self.footprint.roles.append(("code", [text]))
         if command.expands:
             self.doubt("runs code that is only known at run time")
-        self.script(text, dialect)
+        self.script(text, dialect, fed(command), arguments)
 
-    def by_tables(self, call: Call) -> None:
-        """Judge a program that has no handler of its own."""
-        name = call.name
-        reads_files = name in programs.FILE_READERS
-        is_reader = reads_files or name in programs.READERS
-        verdict = by_rules(call)
-        if name in programs.COMMAND_OPTIONS:
-            options = programs.COMMAND_OPTIONS[name].split()
-            for text in call.values(*options) or call.after(*options):
-                self.reading.does("unknown")
-                self.script(text)
-        if reads_files:
-            has_pattern = name in programs.PATTERN_FIRST and not call.has("-e", "-f", "--regexp")
-            self.reads(call.operands[has_pattern:])
-            if name in programs.PATTERN_FIRST and not has_pattern:
-                self.reads(call.values("-f", "--file"))
-        if verdict is None:
-            if is_reader:
-                verdict = "read"
-            elif name in programs.FILE_WRITERS or name in programs.WRITERS:
-                verdict = "write"
-            else:
-                verdict = verbs.by_verbs(call)
-        if not is_reader and verdict in ("write", "unknown") and name not in programs.FILE_WRITERS:
-            self.reads(filter(_PATH_LIKE.match, call.operands))
-        if verdict in KINDS:
-            self._destruction(call, verdict)
-        elif verdict == "write":
-            self.writes(_outputs(call))
-        elif verdict != "read":
-            self.doubt(f"what {shown(' '.join([name, *call.operands[:1]]))} does is not known")
-        elif call.command.expands and (not is_reader or name in RULED):
-            self.reading.does("unknown")  # a word filled in later could be any option
-
-    def _destruction(self, call: Call, kind: str) -> None:
-        if verbs.is_rehearsal(call):
-            self.reading.does("unknown")
+    def source(self, text: str, language: str, database: str = "") -> None:
+        """Judge code in any language. Each reader is imported when it is first needed."""
+        self.footprint.roles.append(("data" if language == "patch" else "code", [text]))
+        text = text.removeprefix("\ufeff")
+        if language in ("shell", "powershell", "cmd"):
+            self.script(text, "posix" if language == "shell" else language)
+        elif not self.afford(len(text)):
             return
-        disks = [word for word in call.operands if is_disk(word)] if kind == "format" else []
-        if disks:
-            self.wipes_disk(disks[-1])
+        elif language == "python":
+            from ..python import read_python
+
+            self.footprint.include(read_python(text, self.target, self.nested))
+        elif language == "sql":
+            from ..queries import read_query
+
+            self.footprint.include(read_query(text, self.target, self.nested, database))
+        elif language == "patch":
+            from ..patch import read_patch
+
+            self.footprint.include(read_patch(text, self.target))
         else:
-            self.destroys(kind, f"{KINDS[kind][0]}: {_summary(call.command.words)}")
-        self.writes(_outputs(call, destroys=kind))
+            from ..scripting import read_scripting
+
+            self.footprint.include(read_scripting(text, language, self.target, self.nested))
+
+    def text_of(self, path: str, language: str, entry: str = "") -> str | None:
+        """Report that a file is run, and return its text if that is known."""
+        target = self.target(path, "read")
+        self.footprint.touches(target)
+        if target.glob or not target.known or target.remote:
+            return None
+        key, context = posixpath.normpath(target.path), self.context
+        self.footprint.scripts.append(Script(key, language, entry))
+        if key in self.footprint.texts or key in context.written:
+            self.footprint.does("unknown")  # something else may have changed it since
+            return self.footprint.texts.get(key, context.written.get(key))
+        text = context.scripts(key) if context.scripts else None
+        if text is not None:
+            self.allow_for(key, len(text))
+            self.footprint.does("unknown" if self.has_moved_files else "read")
+        return text
 
     def _redirects(self, command: Command) -> None:
-        self.reads(command.reads)
-        appends = set(command.appends)
-        for target in command.writes:
-            if target in appends and not is_disk(target):
-                self.writes([target])
+        text = printed(command)
+        is_nothing = not (command.words or command.compound or command.reads or command.stdin)
+        for path in command.writes:
+            if path in command.appends and not is_disk(path):
+                self.appends(path, text)
             else:
-                self.overwrites(target, emptied=_prints_nothing(command))
+                self.overwrites(path, is_nothing or text in ("", "\n"), text)
+                self.empties_input(command, path)
 
     # What handlers report
 
     def locate(self, path: str) -> str:
         """Return a path as seen from the starting folder."""
-        if not self.folder or _ROOTED.match(path):
-            return path
-        return self.folder if path == "." else f"{self.folder.rstrip('/')}/{path}"
+        return below(self.folder, path) if self.folder else path
+
+    def target(self, word: str, access: Access, recursive: bool = False) -> Target:
+        """Return what a word names."""
+        path = self.locate(word)
+        known = not (type(word) is Unknown or "$" in path or "`" in path)
+        known &= self.dialect == "posix" and (self.folder_is_sure or is_rooted(word))
+        if isinstance(word, Glob):
+            pattern = below(escaped(self.folder), word.pattern)
+            return Target(pattern, access, True, recursive, word.partial, known, self.is_remote)
+        return Target(str(path), access, False, recursive, False, known, self.is_remote)
 
     def enter(self, path: str) -> None:
         """Follow a `cd`."""
-        folder = self.locate(path)
-        self.folder = folder if len(folder) <= _MAX_FOLDER else "$PWD"
+        target = self.target(path, "read")
+        self.folder_is_sure = target.known and not target.glob
+        self.folder = self.locate(path) if len(target.path) <= _MAX_FOLDER else "$PWD"
+        if not self.is_remote:
+            self.footprint.folders.append(self.folder)
 
     def assigns(self, names: Iterable[str]) -> None:
         for name in names:
-            if name.isupper() and any(part in name for part in programs.STEERING_VARIABLES):
+            if name.isupper() and any(part in name for part in _STEERING):
                 self.doubt(f"{shown(name)} can change what programs run")
 
     def doubt(self, message: str) -> None:
         """Report what is not understood, with one note for a command."""
-        if self._has_doubt or len(self.reading.hazards) >= _MAX_NOTES:
-            self.reading.does("unknown")
+        if self._has_doubt or len(self.footprint.hazards) >= _MAX_NOTES:
+            self.footprint.does("unknown")
         else:
-            self.reading.doubts("shell.unknown", message)
+            self.footprint.doubts("shell.unknown", message)
         self._has_doubt = True
 
-    def reads(self, paths: Iterable[str]) -> None:
-        self.reading.reads += map(self.locate, filter(_is_path, paths))
+    def data(self, words: Sequence[str]) -> None:
+        """Report words that the program takes as they are."""
+        self.footprint.roles.append(("data", words))
 
-    def writes(self, paths: Sequence[str]) -> None:
-        """Report a write. It is none if each of `paths` is a stream such as `/dev/null`."""
-        files = [self.locate(path) for path in paths if _is_path(path) and not _is_sink(path)]
-        self.reading.writes += files
-        if files or not paths:
-            self.reading.does("write")
+    def reads(self, paths: Iterable[str], shows: bool = True) -> None:
+        """Report files that are looked at. With `shows`, what they hold is passed on."""
+        for path in filter(_is_path, paths):
+            target = self.target(path, "read")
+            self.footprint.targets.append(target)
+            if shows:
+                self.footprint.reveals(target.path)
 
-    def overwrites(self, path: str, emptied: bool = False) -> None:
-        """Report a file written from its start, which is ordinary for a project's own files."""
-        if _is_sink(path):
-            return
+    def writes(self, paths: Iterable[str], access: Access = "write", deep: bool = False) -> None:
+        """Report files that are changed. A stream such as `/dev/null` is none."""
+        for path in paths:
+            if _is_path(path) and not is_stream(path):
+                target = self.target(path, access, deep)
+                self.footprint.touches(target)
+                self.footprint.texts[posixpath.normpath(target.path)] = None
+                self.has_moved_files |= target.glob and access != "delete"
+
+    def appends(self, path: str, text: str | None) -> None:
+        key, texts = posixpath.normpath(self.locate(path)), self.footprint.texts
+        old = texts.get(key, self.context.written.get(key)) or ""
         self.writes([path])
+        if key in texts and self.afford(len(old) // 500):
+            texts[key] = (old + (text or ""))[:_MAX_TEXT] or None
+
+    def overwrites(self, path: str, emptied: bool = False, text: str | None = None) -> None:
+        """Report a file written from its start, which is ordinary for a project's own files."""
+        if _is_path(path) and not is_stream(path):
+            self.writes([path], "overwrite")
+            self.footprint.texts[posixpath.normpath(self.locate(path))] = text
+            self.replaces(path, emptied)
+
+    def replaces(self, path: str, emptied: bool = False) -> None:
+        """Report the loss of what a file held, if it is no ordinary one."""
         path = self.locate(path)
         if path.startswith(("/", "\\")) and is_disk(path):
             self.wipes_disk(path)
-        elif path.startswith("/dev/") and not _PORT.match(path):
+        elif path.startswith("/dev/") and not re.match(_PORT, path):
             self.destroys("overwrite", f"writes over the device {shown(path)}")
-        elif emptied and not path.endswith(programs.EMPTY_FILES):
-            self.destroys("overwrite", f"empties {shown(path)}")
-        elif _ROOTED.match(path) and _SYSTEM_FILE.match(normalize(path)):
-            self.destroys("overwrite", f"replaces all of {shown(path)}")
+        elif emptied and not path.endswith(_EMPTY_FILES):
+            self.loses("overwrite", f"empties {shown(path)}")
+        elif (is_rooted(path) and re.match(_SYSTEM_FILE, normalize(path))) or (
+            ".env" in path and holds_secrets(path)
+        ):
+            self.loses("overwrite", f"replaces all of {shown(path)}")
+
+    def empties_input(self, command: Command, path: str) -> None:
+        """Report it if the file that a pipeline writes to is one that it has yet to read."""
+        key = posixpath.normpath(self.locate(path))
+        earlier = self.footprint.targets[command.first_target : command.first_target + 200]
+        read = [target.path for target in earlier if target.access == "read"]
+        if "." in path and command.words and program(command.words[0]).kind not in ("read", "tee"):
+            read += (self.locate(word) for word in command.words[1:200] if word.endswith(path[-3:]))
+        if key in map(posixpath.normpath, read) and not is_stream(path):
+            self.loses("overwrite", f"empties {shown(key)} before it is read")
+
+    def loses(self, kind: str, message: str) -> None:
+        """Report the loss of what a target holds."""
+        self.footprint.loses(f"shell.{kind}", message, KINDS[kind][1])
 
     def destroys(self, kind: str, message: str) -> None:
-        self.reading.destroys(f"shell.{kind}", message, KINDS[kind][1])
+        """Report any other loss."""
+        self.footprint.destroys(f"shell.{kind}", message, KINDS[kind][1])
 
     def wipes(self, path: str, verb: str = "deletes") -> bool:
         """Report the loss of `path` as an error, if it is the root, a home or a system folder."""
-        place = reach(path) if _ROOTED.match(path) and not path.endswith(MATCHES) else None
+        place = reach(path) if is_rooted(path) or ":" in path else None
         if place:
-            message = f"{verb} {shown(path)}, which is {_PLACES[place]}"
-            self.reading.destroys("shell.wipe", message, _WIPE_HINT, "error")
+            message = f"{verb} {shown(path)}, which is {PLACES[place]}"
+            self.footprint.destroys("shell.wipe", message, WIPE_HINT, "error")
         return place is not None
 
     def wipes_disk(self, device: str) -> None:
         hint = "Check the device. If this is meant, lower this code in the policy."
-        self.reading.destroys(
-            "shell.wipe_disk", f"erases what is on the disk {shown(device)}", hint, "error"
-        )
+        message = f"erases what is on the disk {shown(device)}"
+        self.footprint.destroys("shell.wipe_disk", message, hint, "error")
 
     def runs_download(self, origin: str) -> None:
         hint = "Download it in one step, check it, and run it in another."
-        self.reading.destroys("shell.remote_code", f"runs code downloaded: {shown(origin)}", hint)
+        self.footprint.destroys("shell.remote_code", f"runs code downloaded: {shown(origin)}", hint)
+
+
+def _is_standard(word: str) -> bool:
+    """Say whether a program is the system's own. `./ls` could be anything."""
+    folder, slash, name = word.replace("\\", "/").lower().rpartition("/")
+    is_own = not slash or folder in _STANDARD_FOLDERS or folder == "c:/windows/system32"
+    return is_own and "@" not in name
 
 
 def _is_path(word: str) -> bool:
     return word not in ("", "-") and not word.startswith(("<(", ">("))
-
-
-def _is_sink(path: str) -> bool:
-    return (len(path) == 3 or path.startswith(("/", "$"))) and is_stream(path)
-
-
-def _is_plain(words: list[str]) -> bool:
-    """Say whether words come out the same when they are joined and split again."""
-    return all(re.fullmatch(r"[\w./:@+,-]+", word) for word in words)
-
-
-def _forks_itself(command: Command, functions: set[str]) -> bool:
-    source = command.source
-    if not source or len(command.words) != 1:
-        return False
-    return command.words[0] in functions and command.words == source.words
-
-
-def _prints_nothing(command: Command) -> bool:
-    words = command.words
-    if not words:
-        return not command.compound and command.stdin is None and not command.reads
-    nothing = ([":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["echo", "-n", ""])
-    return words in nothing or words in (["printf", ""], ["echo"], ["echo", ""])
-
-
-def _outputs(call: Call, destroys: str = "") -> list[str]:
-    """Return the paths that a program from the tables writes, as far as they are known."""
-    name, operands = call.name, call.operands
-    if name in programs.FILE_WRITERS or name in ("truncate", "clear-content"):
-        return call.after("-path", "-filepath") or operands[: 1 if call.is_windows else None]
-    if name == "git" and destroys in ("discard", "delete"):
-        return (operands[1:] if operands[0] != "reset" else []) or ["."]
-    if name in ("uniq", "xxd", "yq"):
-        return operands[1:]
-    if name == "tar":
-        creates = call.has("-c", "-r", "-u", "--create", "--append", "--update")
-        return call.values("-f", "--file") if creates else call.values("-C", "--directory")
-    if name == "unzip":
-        return call.after("-d")
-    if name in programs.FILE_READERS:
-        return call.values("-o", "--output") or call.after("-o", "--output")
-    return operands[:1] if name == "zip" else []
-
-
-def _summary(words: list[str]) -> str:
-    """Return a command for a message. Words are whole, so that a secret in one can be masked."""
-    kept = [word if len(word) <= 200 else "..." for word in words[:14]]
-    return shown(" ".join(kept), 3000) + (" ..." if len(words) > 14 else "")

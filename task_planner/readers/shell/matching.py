@@ -1,32 +1,19 @@
-"""Finding the line of the rulebook that a command matches."""
+"""Finding the rule of a program that a command matches."""
 
-import re
 from fnmatch import fnmatchcase
 from functools import cache
 
-from .call import Call
-from .rulebook import RULES
+from .arguments import Arguments
+from .table import program
 
 _Term = tuple[str, frozenset[str], tuple[str, ...]]  # as written; plain choices; other choices
 _Rule = tuple[list[_Term], str]
-
-
-def _lines_by_program() -> dict[str, list[str]]:
-    lines: dict[str, list[str]] = {}
-    for line in filter(None, RULES.splitlines()):
-        names, _, rule = line.partition(" ")
-        for name in names.split("|"):
-            lines.setdefault(name, []).append(rule)
-    return lines
-
-
-# The programs whose effect depends on their arguments.
-RULED = _lines_by_program()
+_WILD = frozenset("*?=[")
 
 
 def _term(text: str) -> _Term:
     choices = text.lstrip("!^").split("|")
-    special = tuple(choice for choice in choices if re.search(r"[*?=\[]", choice))
+    special = tuple(choice for choice in choices if not _WILD.isdisjoint(choice))
     return text, frozenset(choices).difference(special), special
 
 
@@ -34,7 +21,7 @@ def _term(text: str) -> _Term:
 def _rules(name: str) -> dict[str, list[_Rule]]:
     """Return a program's rules by the subcommand that they may fit; under "", for any other."""
     table: dict[str, list[_Rule]] = {"": []}
-    for line in RULED[name]:
+    for line in program(name).rules:
         *words, _, verdict = line.split()
         pattern = list(map(_term, words))
         is_named = bool(pattern) and words[0][0].isalpha() and not pattern[0][2]
@@ -43,9 +30,9 @@ def _rules(name: str) -> dict[str, list[_Rule]]:
     return table
 
 
-def by_rules(call: Call) -> str | None:
-    """Return the verdict of the first line of the rulebook that matches."""
-    if call.name not in RULED:
+def by_rules(call: Arguments) -> str | None:
+    """Return the verdict of the first rule that matches."""
+    if not call.program.rules:
         return None
     table = _rules(call.name)
     operands = [operand[:200].lower() for operand in call.operands]
@@ -57,14 +44,14 @@ def by_rules(call: Call) -> str | None:
     return None
 
 
-def _matches(pattern: list[_Term], call: Call, operands: list[str], exactly: bool) -> bool:
+def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly: bool) -> bool:
     """With `exactly`, doubt about a shortened option counts against the match, else for it."""
     at, may_skip = 0, False
     for term, plain, special in pattern:
         if term[0] == "!":
             if call.has(*plain) if exactly else not plain.isdisjoint(call.options):
                 return False
-        elif term[0] == "-" or (term[0] == "/" and call.is_windows):
+        elif term[0] == "-" or (term[0] == "/" and call.program.is_windows):
             given = not plain.isdisjoint(call.options) if exactly else call.has(*plain)
             if not given and not any(_has_value(call, choice) for choice in special):
                 return False
@@ -87,7 +74,7 @@ def _matches(pattern: list[_Term], call: Call, operands: list[str], exactly: boo
     return True
 
 
-def _has_value(call: Call, choice: str) -> bool:
+def _has_value(call: Arguments, choice: str) -> bool:
     option, _, value = choice.partition("=")
     given = call.values(option) + call.after(option)
     return value.lower() in map(str.lower, given)

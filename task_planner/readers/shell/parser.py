@@ -1,4 +1,4 @@
-"""Command text to a flat list of simple commands. It knows syntax, and no program.
+"""Command text to a tree. It knows syntax, and no program.
 
 Text that a shell would refuse is read as far as it goes, because a shell runs the lines before the
 fault.
@@ -6,144 +6,108 @@ fault.
 
 import re
 
-from ..words import word_set
 from .tokens import token_pattern, unescape
+from .tree import Kind, Node, Piece, Word
 
-
-class Command:
-    """One simple command. Quotes are removed from `words`; expansions stay as written."""
-
-    __slots__ = (
-        "words", "writes", "appends", "reads", "variables", "stdin", "source", "inner", "expands",
-        "compound",
-    )  # fmt: skip
-
-    def __init__(self, words: list[str]) -> None:
-        self.words = words
-        self.writes: list[str] = []  # targets of output redirects
-        self.appends: list[str] = []  # those of them that keep what the file held
-        self.reads: list[str] = []  # targets of input redirects
-        self.variables: list[str] = []  # names assigned before the first word
-        self.stdin: str | None = None  # a heredoc or here-string
-        self.source: Command | None = None  # the command piped into this one
-        self.inner: list[Command] = []  # the last command of each substitution in it
-        self.expands = False  # some word is only known at run time
-        self.compound = False  # stands for a whole loop or group, to carry its redirects
-
-    def running(self, words: list[str]) -> "Command":
-        """Return the command that this one starts, with the same input."""
-        child = Command(words)
-        child.stdin, child.source = self.stdin, self.source
-        child.inner, child.expands = self.inner, self.expands
-        return child
-
-
-# These two stand in the list of commands around each subshell, where a `cd` ends.
-ENTER, LEAVE = Command([]), Command([])
-
-
-_OPENERS = word_set("if then elif else while until do ! { coproc")
-_CLOSERS = word_set("fi done esac }")
-_KEYWORDS = _OPENERS | _CLOSERS
-_HEADINGS = ("case", "for", "select", "function", "[[")
-_MAX_BRACKETS = 200
+_OPENERS: dict[str, Kind] = {
+    "{": "group", "if": "if", "case": "case", "while": "while", "until": "while", "for": "for",
+    "select": "for",
+}  # fmt: skip
+_CLOSERS = {"}": ("group",), "fi": ("if",), "esac": ("case",), "done": ("while", "for")}
+_KEYWORDS = {*_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "!", "coproc"}
+_SPECIAL = {*_KEYWORDS, "function", "time", "[["}
+_MAX_LEVELS = 48
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
 
-def parse(text: str, dialect: str = "posix") -> "Script":
-    """Find the simple commands of `text`, those in substitutions included. Never raises."""
-    parser = Script(text, dialect, 0)
+def parse(text: str, dialect: str = "posix") -> tuple[list[Node], str]:
+    """Return the tree of `text`, and why it was not fully understood, or "". Never raises."""
+    parser = _Parser(text, dialect, 0, dialect)
     parser.run()
-    return parser
-
-
-def _is_program(word: str) -> bool:
-    return word not in _KEYWORDS and word not in _HEADINGS and "=" not in word
+    return parser.level.body, parser.fault
 
 
 class _Level:
-    """What is being collected at one depth of parentheses."""
+    """What is being collected inside one block or pair of brackets."""
 
-    __slots__ = ("command", "parts", "bare", "quoting", "redirect", "start", "in_pattern", "cases")
+    __slots__ = ("kind", "body", "tokens", "start", "node", "pieces", "redirect", "awaits", "name")
 
-    def __init__(self, start: int) -> None:
-        self.command = Command([])
-        self.parts: list[str] = []  # of the current word
-        self.bare = True  # nothing in the current word was quoted
-        self.quoting = False  # between double quotes
+    def __init__(self, kind: str, body: list[Node], tokens: str, start: int = 0) -> None:
+        self.kind, self.body = kind, body
+        self.tokens = tokens  # the name of the token pattern, which quotes change
+        self.start = start  # where a substitution began
+        self.node = Node()
+        self.pieces: list[Piece] = []  # of the current word
         self.redirect = ""  # the operator that waits for its target
-        self.start = start  # where the substitution began; -1 for a plain subshell
-        self.in_pattern = False  # before the `)` of a branch of `case`
-        self.cases = 0
+        self.awaits = ""  # "heading" after `for` or `case`; "pattern" before a branch of `case`
+        self.name: Word = ""  # of the function whose body comes next
 
 
-class Script:
-    """The commands in a text, found in one pass. Each kind of token has a method `on_<kind>`."""
+class _Parser:
+    """Builds the tree in one pass. Each kind of token has a method `on_<kind>`."""
 
-    def __init__(self, text: str, dialect: str, depth: int) -> None:
+    def __init__(self, text: str, dialect: str, depth: int, tokens: str) -> None:
         self.text, self.dialect, self.depth = text, dialect, depth
         self.position = 0
-        self.level = _Level(-1)
+        self.level = _Level("", [], tokens)
         self.outer: list[_Level] = []
-        self.commands: list[Command] = []  # in the order in which they start
-        self.last: Command | None = None
-        self.heredocs: list[tuple[Command, str, str, bool]] = []
-        self.functions: set[str] = set()
-        self.is_heredoc = False
-        self.fault = ""  # why the text was not fully understood
+        self.heredocs: list[tuple[list[Piece], str, str, bool]] = []
+        self.fault = ""
 
     def run(self) -> None:
-        text, bare = self.text, token_pattern(self.dialect)
-        while self.position < len(text):
-            tokens = token_pattern(self.dialect + " quoted") if self.level.quoting else bare
-            match = tokens.match(text, self.position)
+        text, size = self.text, len(self.text)
+        while self.position < size:
+            match = token_pattern(self.level.tokens).match(text, self.position)
             assert match  # each pattern ends by taking any character
             self.position, kind = match.end(), match.lastgroup or ""
             _HANDLERS[kind](self, match[kind])
         if "[$(" in text or "[`" in text:
             self.fault = "an array index can run commands, even in quotes"
-        if self.outer or self.level.cases or (self.level.quoting and not self.is_heredoc):
-            self.fault = "a quote or bracket is not closed"
-        while self.outer:
-            self.leave()
-        if not self.is_heredoc:
-            self.end_command()
+        if self.level.tokens == self.dialect:
+            self.end_list()
+        if self.outer or self.level.tokens.endswith("quoted"):
+            self.fault = "a quote, bracket or block is not closed"
+            while self.outer:
+                self.leave()
+            if self.level.tokens != "heredoc":
+                self.end_list()
 
     # Pieces of words
 
     def on_words(self, text: str) -> None:
         """Take plain words in a row at once, since most of any command is just that."""
-        level, words = self.level, text.split()
-        if text[0] == " ":
+        words = text.split()
+        if text[0] == " " and self.level.pieces:
             self.end_word()
         for at, word in enumerate(words):
-            begun = level.command.words
-            is_free = not (level.parts or level.redirect or level.in_pattern)
-            is_simple = begun[0] not in _HEADINGS if begun else _is_program(word)
-            if is_free and is_simple:
-                begun += words[at:]
-                return
-            level.parts.append(word)
+            level = self.level
+            begun = level.node.words
+            if not (level.pieces or level.redirect or level.awaits or level.node.kind != "command"):
+                first = begun[0] if begun else word
+                if type(first) is list or not (first in _SPECIAL or "=" in first):
+                    begun += words[at:]
+                    return
+            self.on_plain(word)
             self.end_word()
 
     def on_space(self, _: str) -> None:
         self.end_word()
 
     def on_plain(self, text: str) -> None:
-        self.level.parts.append(text)
-        if "{" in text and ("," in text or ".." in text or "}" not in text):
-            self.level.command.expands = True
+        self.level.pieces.append(Piece("text", text, False))
 
     def on_quoted(self, text: str) -> None:
-        self.level.parts.append(text)
-        self.level.bare = False
+        self.level.pieces.append(Piece("text", text, True))
 
     on_string = on_quoted
 
     def on_quote(self, _: str) -> None:
-        if self.outer or not self.is_heredoc:  # in a heredoc, a quote is a plain character
-            self.level.quoting = not self.level.quoting
+        is_open = self.level.tokens != self.dialect
+        self.level.tokens = self.dialect if is_open else self.dialect + " quoted"
+        if not is_open:
             self.on_quoted("")
+        elif self.dialect == "powershell" and self.level.pieces[:1] == [Piece("text", "", True)]:
+            self.end_word()  # there a word that starts with a quote ends with it
 
     def on_escaped(self, text: str) -> None:
         if not text.endswith("\n"):
@@ -154,203 +118,242 @@ class Script:
     def on_ansi(self, text: str) -> None:
         self.on_quoted(unescape(text))
 
-    def on_expansion(self, text: str) -> None:
-        level = self.level
-        if text.startswith("(("):  # a sum as a command, or the head of a counting loop
+    def on_variable(self, text: str) -> None:
+        self.level.pieces.append(Piece("variable", text, self.level.tokens != self.dialect))
+
+    def on_opaque(self, text: str) -> None:
+        self.level.pieces.append(Piece("opaque", text, False))
+
+    def on_sum(self, text: str) -> None:
+        if text[0] == "(" and not self.level.awaits:  # a sum as a command
             self.end_command()
-            return
-        level.parts.append(text)
-        level.command.expands = True
+            self.level.node.words.append(":")
+        self.on_opaque(text)
 
     def on_odd(self, text: str) -> None:
-        self.on_expansion(text)
+        self.on_opaque(text)
         self.fault = "an expansion is too intricate" if "$" in text else "a quote is not closed"
+
+    on_lone = on_odd
 
     def on_hash(self, text: str) -> None:
         before = self.text[self.position - 2 : self.position - 1]
-        if self.level.parts or (before.isspace() and before not in " \t\n"):
-            self.level.parts.append(text)
+        if self.level.pieces or (before.isspace() and before not in " \t\n"):
+            self.on_plain(text)
         else:
             self.position = self.line_end(self.position)
 
     def on_backticks(self, text: str) -> None:
-        self.on_expansion(f"`{text}`" if len(text) < 80 else "`...`")
-        self.scan_again(re.sub(r"\\([\\`$])", r"\1", text), self.level.command, heredoc=False)
+        body = self.scan_again(re.sub(r"\\([\\`$])", r"\1", text), self.dialect).body
+        written = f"`{text}`" if len(text) < 80 else "`...`"
+        self.level.pieces.append(Piece("substitution", written, False, body))
 
     # Structure
 
     def on_redirect(self, text: str) -> None:
-        if text[0] not in "<>&" and self.level.parts:
-            self.level.parts.append(text[0])
+        if text[0] not in "<>&" and self.level.pieces:
+            self.on_plain(text[0])
         self.end_word()
         if not self.in_test():
             self.level.redirect = text.lstrip("0123456789*")
 
     def on_operator(self, text: str) -> None:
         self.end_word()
-        level = self.level
-        if text in ("&&", "||", "|") and self.in_test():
+        level, joint = self.level, "|" if text == "|&" else text
+        joins = joint in ("&&", "||", "|")
+        if joins and self.in_test():
             # A shell without `[[` would run what follows, so it must look like a comparison.
             ahead = self.text[self.position : self.position + 8].lstrip()
             if ahead.startswith(("-", "$", '"$', "!", "(")):
                 return
-        is_pipe = text in ("|", "|&") and not level.in_pattern
-        self.end_command()
-        if is_pipe:
-            level.command.source = self.last
-        elif text == "\n" and self.heredocs:
+        if level.awaits != "pattern":
+            level.node.forks |= joint in ("|", "&")
+            is_posix = self.dialect == "posix"
+            if not self.end_command() and text != "\n" and is_posix:
+                is_fine = text[0] == ";" and (text != ";" or level.kind in ("for", "branch"))
+                self.fault = self.fault if is_fine else f"{text} follows no command"
+            if joins or (joint == "&" and not is_posix):
+                level.node = Node(joint)
+        if text == "\n" and self.heredocs:
             self.read_heredocs()
-        elif level.cases and text.startswith((";;", ";&")):
-            level.in_pattern = True
+        elif text.startswith((";;", ";&")):
+            if level.kind == "branch" and self.outer[-1].kind == "case":
+                self.leave()
+                self.level.awaits = "pattern"
+            else:
+                self.fault = f"{text} is out of place"
 
     def on_substitution(self, text: str) -> None:
-        if text == "(" and self.level.parts:
+        if text == "(" and self.level.pieces:
             self.fault = "it calls a method"
-        self.enter(self.position - len(text))
+        self.enter("substitution", [], self.position - len(text))
 
     on_open_word = on_substitution
 
     def on_open(self, text: str) -> None:
         level = self.level
-        if level.parts and level.parts[-1].endswith(("=", "@", "?", "*", "+")):
-            self.enter(self.position - 1)  # an array or a pattern: words, not a command
-            self.level.command.words.append(":")
+        if level.pieces and level.pieces[-1].text.endswith(("=", "@", "?", "*", "+")):
+            self.enter("array", [], self.position - 1)  # or a pattern: words, not a command
+            self.level.node.words.append(":")
             return
         self.end_word()
-        words = level.command.words
-        if level.in_pattern or self.in_test():
+        level = self.level
+        words = level.node.words
+        if level.awaits == "pattern" or self.in_test():
             return
-        if words and self.text[self.position : self.position + 8].lstrip().startswith(")"):
-            self.functions.add(words[-1])
+        is_empty = self.text[self.position : self.position + 8].lstrip().startswith(")")
+        if is_empty and (len(words) == 1 or words[:1] == ["function"]):
             self.position = self.text.index(")", self.position) + 1
-            if len(words) == 1 or words[0] == "function":
-                words.clear()
-            self.end_command()
+            level.name = words[-1]
+            words.clear()
         elif words and words != ["time"]:
             if self.dialect == "posix":
                 self.fault = "a bracket is out of place"
             self.on_substitution(text)
         else:
-            self.enter(-1)
-            self.level.command.source = level.command.source
+            self.open_block("subshell")
 
     def on_close(self, _: str) -> None:
         self.end_word()
-        if self.level.in_pattern:
-            self.level.in_pattern = False
-        elif self.in_test():
+        if self.level.awaits == "pattern":
+            self.level.awaits = ""
+            self.open_block("branch")
+        elif not self.in_test():
+            self.close_block(("subshell", "substitution", "array"), "a bracket")
+
+    def on_keyword(self, word: str) -> None:
+        if self.dialect != "posix" or word in ("!", "coproc"):
             return
-        elif self.outer:
+        if word in _OPENERS:
+            self.open_block(_OPENERS[word])
+            self.level.awaits = "heading" if word in ("for", "select", "case") else ""
+            return
+        self.end_list()
+        if self.level.kind == "branch":
+            self.leave()
+        if word in _CLOSERS:
+            self.close_block(_CLOSERS[word], word)
+        elif self.level.kind not in (("for", "while") if word == "do" else ("if",)):
+            self.fault = f"{word} is out of place"
+        elif word != "do":
+            self.open_block("branch")
+
+    def open_block(self, kind: Kind) -> None:
+        if self.level.node.kind != "command":
+            self.end_command()
+        node = self.level.node
+        node.words.clear()
+        node.kind = kind
+        self.enter(kind, node.body)
+
+    def close_block(self, kinds: tuple[str, ...], closer: str) -> None:
+        if self.level.kind in kinds:
             self.leave()
         else:
-            self.fault = "a bracket is out of place"
+            self.fault = f"{closer} is out of place"
 
-    def enter(self, start: int) -> None:
-        if len(self.outer) >= _MAX_BRACKETS:  # the commands are still found, without their level
+    def enter(self, kind: str, body: list[Node], start: int = 0) -> None:
+        if len(self.outer) >= _MAX_LEVELS:  # the commands are still found, without their level
             self.end_command()
-            self.fault, self.level.quoting = "it is nested too deeply", False
+            self.fault, self.level.tokens = "it is nested too deeply", self.dialect
             return
         self.outer.append(self.level)
-        self.level = _Level(start)
-        self.commands.append(ENTER)
+        self.level = _Level(kind, body, self.dialect, start)
 
     def leave(self) -> None:
-        self.end_command()
-        self.commands.append(LEAVE)
-        start, self.level = self.level.start, self.outer.pop()
-        if start < 0:
-            self.level.command.compound = True
-            return
-        # Long text is not copied, or deep nesting would copy it once for each level.
-        is_short = self.position - start < 80
-        self.on_plain(self.text[start : self.position] if is_short else "$(...)")
-        self.level.command.expands = True
-        if self.last:
-            self.level.command.inner.append(self.last)
+        self.end_list()
+        inner, self.level = self.level, self.outer.pop()
+        if inner.kind == "branch":
+            self.end_command()
+        elif inner.kind in ("substitution", "array"):
+            # Long text is not copied, or deep nesting would copy it once for each level.
+            is_short = self.position - inner.start < 80
+            written = self.text[inner.start : self.position] if is_short else "$(...)"
+            self.level.pieces.append(Piece("substitution", written, False, inner.body))
 
     def in_test(self) -> bool:
         """Inside `[[ ]]`, operators compare."""
-        words = self.level.command.words
-        if not words or words[0] != "[[" or words[-1] == "]]":
-            return False
-        return self.dialect == "posix"
+        words = self.level.node.words
+        return bool(words) and words[0] == "[[" and words[-1] != "]]" and self.dialect == "posix"
 
     def end_word(self) -> None:
         level = self.level
-        parts = level.parts
-        if not parts:
+        pieces, node = level.pieces, level.node
+        if not pieces:
             return
-        word, bare, command = "".join(parts), level.bare, level.command
-        level.parts, level.bare = [], True
+        level.pieces = []
+        word = _simplest(pieces)
         if level.redirect:
-            self.end_redirect(word, bare)
-        elif level.in_pattern and word != "esac":
-            return
-        elif command.words:
-            command.words.append(word)
-            if len(command.words) == 3 and bare:
-                self.end_heading(command.words)
-        elif bare and word in _KEYWORDS:
-            command.compound = word in _CLOSERS
-            if word == "esac" and level.cases:
-                level.cases -= 1
-                level.in_pattern = False
-        elif "=" in parts[0] and (name := word.partition("=")[0].rstrip("+")).isidentifier():
-            command.variables.append(name)
+            self.end_redirect(word, pieces)
+        elif level.awaits == "heading":
+            self.add_to_heading(word)
+        elif level.awaits == "pattern" and word != "esac":
+            self.outer[-1].node.words.append(word)
+        elif node.words and node.kind == "command":
+            self.add_argument(node, word)
+        elif type(word) is str and word in _KEYWORDS and not node.assignments:
+            self.on_keyword(word)
+        elif node.kind != "command":
+            self.fault = "a word follows the end of a block"
+            self.end_command()
+            level.node.words.append(word)
+        elif assignment := _assignment(pieces):
+            node.assignments.append(assignment)
         else:
-            is_disguised = word in _HEADINGS and (not bare or bool(command.variables))
-            command.words.append(f"'{word}'" if is_disguised else word)
+            node.words.append(pieces if word == "[[" and node.assignments else word)
 
-    def end_heading(self, words: list[str]) -> None:
-        """Drop three words that only lead up to a command."""
-        first, name, third = words
-        if first == "case" and third == "in":
-            self.level.cases += 1
-            self.level.in_pattern = True
-        elif first == "function" and third == "{":
-            self.functions.add(name)
-        elif first in ("for", "select") and third in ("in", "do") and self.dialect == "posix":
-            self.level.command.variables.append(name)
-            if third == "in":
-                return
-        elif first.startswith("$") and name == "=" and self.dialect == "powershell":
-            del words[:2]
-            return
+    def add_argument(self, node: Node, word: Word) -> None:
+        words = node.words
+        first = words[0]
+        if word == "{" and (words == ["time"] or (first == "function" and len(words) == 2)):
+            self.level.name = words[1] if first == "function" else ""
+            self.open_block("group")
+        elif self.dialect == "powershell" and word == "=" and len(words) == 1:
+            is_variable = isinstance(first, list) and first[0].kind == "variable"
+            node.assignments += [(first[0][1][1:], None)] if is_variable else []
+            words[:] = [] if is_variable else [first, word]
         else:
-            return
-        words.clear()
+            words.append(word)
 
-    def end_redirect(self, target: str, bare: bool) -> None:
+    def add_to_heading(self, word: Word) -> None:
+        level, heading = self.level, self.outer[-1].node.words
+        if len(heading) == 1 and word == ("in" if level.kind == "case" else "do"):
+            level.awaits = "pattern" if level.kind == "case" else ""
+        else:
+            heading.append(word)
+
+    def end_redirect(self, word: Word, pieces: list[Piece]) -> None:
         operator, self.level.redirect = self.level.redirect, ""
-        command = self.level.command
-        if operator == "<<<":
-            command.stdin = target
-        elif operator.startswith("<<") and self.dialect == "posix":
-            self.heredocs.append((command, operator, target, bare))
-        elif operator.endswith("&") and (target.isdigit() or target == "-"):
-            return
-        elif ">" not in operator:
-            command.reads.append(target)
-        elif not target.startswith(">("):
-            command.writes.append(target)
-            if operator.endswith((">>", "<>")):
-                command.appends.append(target)
+        if operator in ("<<", "<<-") and self.dialect == "posix":
+            delimiter, word = "".join(piece.text for piece in pieces), []
+            expands = not any(piece.is_quoted for piece in pieces)
+            self.heredocs.append((word, operator, delimiter, expands))
+        self.level.node.redirects.append((operator, word))
 
-    def end_command(self) -> None:
-        level = self.level
-        if level.parts:
+    def end_command(self) -> bool:
+        """Add the current node to its block. Say whether there was one."""
+        if self.level.pieces:
             self.end_word()
-        command = level.command
+        level = self.level
+        node = level.node
         if level.redirect:
             self.fault, level.redirect = "a redirect has no target", ""
-        has_heredoc = bool(self.heredocs) and self.heredocs[-1][0] is command
-        if command.words or command.writes or command.reads or command.variables or has_heredoc:
-            self.commands.append(command)
-            level.command = Command([])
-            if command.words:
-                self.last = command
-        elif command.compound or command.expands:
-            level.command = Command([])
+        if level.awaits == "heading":
+            level.awaits = ""
+        if not (node.words or node.redirects or node.assignments or node.kind != "command"):
+            return False
+        if level.name and node.kind == "command":
+            self.fault = "a call or a function without a body is no shell command"
+        elif level.name:
+            body, node = node, Node(node.joint)
+            node.kind, node.words, node.body, body.joint = "function", [level.name], [body], ""
+        level.body.append(node)
+        level.node, level.name = Node(), ""
+        return True
+
+    def end_list(self) -> None:
+        if not self.end_command() and (self.level.node.joint or self.level.name):
+            self.fault = "it ends where a command or the body of a function should follow"
 
     # Heredocs
 
@@ -359,7 +362,7 @@ class Script:
         return len(self.text) if end < 0 else end
 
     def read_heredocs(self) -> None:
-        for command, operator, delimiter, expands in self.heredocs:
+        for word, operator, delimiter, expands in self.heredocs:
             lines = []
             while self.position < len(self.text):
                 end = self.line_end(self.position)
@@ -370,25 +373,38 @@ class Script:
                 if line.removesuffix("\r") == delimiter:
                     break
                 lines.append(line)
-            command.stdin = body = "\n".join(lines)
-            if expands and ("$" in body or "`" in body):
-                command.expands = True
-                command.stdin = re.sub(r"\\([\\`$])", r"\1", body)
-                if "$(" in body or "`" in body:
-                    self.scan_again(body, command, heredoc=True)
+            body = "\n".join(lines)
+            if expands and ("$" in body or "`" in body or "\\" in body):
+                word += self.scan_again(body, "heredoc").pieces
+            else:
+                word.append(Piece("text", body, True))
         self.heredocs = []
 
-    def scan_again(self, text: str, owner: Command, heredoc: bool) -> None:
-        if self.depth >= _MAX_DEPTH:
+    def scan_again(self, text: str, tokens: str) -> _Level:
+        parser = _Parser(text, self.dialect, self.depth + 1, tokens)
+        if self.depth < _MAX_DEPTH:
+            parser.run()
+            self.fault = self.fault or parser.fault
+        else:
             self.fault = "it is nested too deeply"
-            return
-        parser = Script(text, self.dialect, self.depth + 1)
-        parser.is_heredoc = parser.level.quoting = heredoc
-        parser.run()
-        self.commands += [ENTER, *parser.commands, LEAVE]
-        self.fault = self.fault or parser.fault
-        if parser.last:
-            owner.inner.append(parser.last)
+        return parser.level
 
 
-_HANDLERS = {name[3:]: method for name, method in vars(Script).items() if name.startswith("on_")}
+def _simplest(pieces: list[Piece]) -> Word:
+    kind, text, is_quoted, _ = pieces[0]
+    if len(pieces) > 1 or is_quoted or kind != "text" or "*" in text or "?" in text:
+        return pieces
+    is_special = ("[" in text and "]" in text) or ("{" in text and ("," in text or ".." in text))
+    return pieces if is_special else text
+
+
+def _assignment(pieces: list[Piece]) -> tuple[str, Word] | None:
+    """Return the name and the value, if a word is `name=value` or `name+=value`."""
+    name, equals, value = pieces[0].text.partition("=")
+    if pieces[0].is_quoted or not equals or not name.removesuffix("+").isidentifier():
+        return None
+    old = [Piece("variable", "$" + name[:-1], True)] if name.endswith("+") else []
+    return name.removesuffix("+"), [*old, Piece("text", value, True), *pieces[1:]]
+
+
+_HANDLERS = {name[3:]: method for name, method in vars(_Parser).items() if name.startswith("on_")}

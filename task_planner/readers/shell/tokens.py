@@ -11,28 +11,31 @@ _BRACED = r"""\$\{[^{}`('"\\]*\}"""
 _SUM = (
     r"\$?\(\((?![^()]{0,200}\w\s+[a-zA-Z_/~.])(?:[^()`'\"]|(?<!\$)\([^()`'\"]{0,80}\)){0,200}\)\)"
 )
+_VARIABLE = rf"{_BRACED}|\$(?:[A-Za-z_]\w*|[0-9@*\#?$!-])"
+_EXPANSIONS = rf"""(?P<variable>{_VARIABLE}) |(?P<substitution>\$\()
+    |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)` |(?P<odd>\$[{{\[]|`)"""
 _TOKENS = {
-    "posix": rf"""(?P<words>[ ]?(?:[^\s'"\\$`|&;<>(){{\#]+(?:[ ]|(?=[\n|;)])|\Z)){{1,50}})
+    "posix": rf"""(?P<words>[ ]?(?:[^\s'"\\$`|&;<>(){{\#*?\[]+(?:[ ]|(?=[\n|;)])|\Z)){{1,50}})
         |(?P<space>[^\S\n]+) |'(?P<quoted>[^']*)' |"(?P<string>[^"\\$`]*)"
         |\$?(?P<quote>") |(?P<open_word>[<>]\()
         |{_REDIRECT} |(?P<operator>\n|&&|\|[|&]?|;;&?|;&?|&) |(?P<hash>\#)
-        |(?P<expansion>{_BRACED}|{_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
-        |\$'(?P<ansi>[^'\\]*(?:\\.[^'\\]*)*)' |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)`
-        |\\(?P<escaped>\r\n|.) |(?P<open>\() |(?P<close>\)) |(?P<odd>\$[{{\[]|['`])
+        |(?P<sum>{_SUM}) |{_EXPANSIONS} |\$'(?P<ansi>[^'\\]*(?:\\.[^'\\]*)*)'
+        |\\(?P<escaped>\r\n|.) |(?P<open>\() |(?P<close>\)) |(?P<lone>')
         |(?P<plain>[^\s'"\\$`|&;<>()]+|.)""",
     "powershell": rf"""(?P<space>[^\S\n]+|,|<\#.*?(?:\#>|\Z)) |'(?P<quoted>[^']*)' |(?P<quote>")
         |{_REDIRECT} |(?P<operator>\n|&&|\|\|?|[;&]) |(?P<hash>\#)
-        |(?P<expansion>{_BRACED}|\$\w) |(?P<substitution>[$@]?[({{]) |`(?P<escaped>\r\n|.)
-        |(?P<close>[)}}]) |(?P<odd>') |(?P<plain>[^\s'"$`|&;,<>(){{}}]+|.)""",
+        |(?P<variable>{_BRACED}|\$\w[\w:.]*) |(?P<substitution>[$@]?[({{]) |`(?P<escaped>\r\n|.)
+        |(?P<close>[)}}]) |(?P<lone>') |(?P<plain>[^\s'"$`|&;,<>(){{}}]+|.)""",
     "cmd": rf"""(?P<space>[^\S\n]+) |"(?P<quoted>[^"\n]*)"? |{_REDIRECT}
-        |(?P<operator>\n|&&?|\|\|?) |(?P<expansion>{_BRACED}|%) |\^(?P<escaped>\r\n|.)
+        |(?P<operator>\n|&&?|\|\|?) |(?P<opaque>{_BRACED}|%) |\^(?P<escaped>\r\n|.)
         |(?P<open>\() |(?P<close>\)) |(?P<plain>[^\s"^%|&<>()]+|.)""",
-    # The same, between double quotes.
+    # The same, between double quotes and in a heredoc.
     "posix quoted": rf"""(?P<quoted>[^"\\$`]+) |(?P<quote>") |\\(?P<escaped>["\\$`\n])
-        |(?P<expansion>{_BRACED}|(?=\$){_SUM}|\$[\w@*\#?$!-]) |(?P<substitution>\$\()
-        |`(?P<backticks>[^`\\]*(?:\\.[^`\\]*)*)` |(?P<odd>\$[{{\[]|`) |(?P<plain>.)""",
-    "powershell quoted": r"""(?P<quoted>[^"$`]+) |(?P<quote>") |`(?P<escaped>.)
-        |(?P<substitution>\$\() |(?P<expansion>\$) |(?P<plain>.)""",
+        |(?P<sum>(?=\$){_SUM}) |{_EXPANSIONS} |(?P<string>.)""",
+    "powershell quoted": rf"""(?P<quoted>[^"$`]+) |(?P<quote>") |`(?P<escaped>.)
+        |(?P<substitution>\$\() |(?P<variable>{_BRACED}|\$[\w:]*) |(?P<string>.)""",
+    "heredoc": rf"""(?P<quoted>[^\\$`]+) |\\(?P<escaped>[\\$`\n])
+        |(?P<sum>(?=\$){_SUM}) |{_EXPANSIONS} |(?P<string>.)""",
 }
 
 

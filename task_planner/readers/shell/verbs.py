@@ -1,19 +1,76 @@
-"""Verdicts from verbs and from dry-run options, where the rulebook has no line."""
+"""Verdicts from verbs and from dry-run options, where no rule matches."""
 
 import re
 
 from ..words import DESTROYS, WRITES, split_words, word_set
-from . import programs
-from .call import Call, is_cmdlet
-from .rulebook import KINDS
+from .arguments import Arguments
+from .table import is_cmdlet
 
-_ALL_DESTROY = DESTROYS | programs.WEAK_VERBS
-_KNOWN_VERBS = _ALL_DESTROY | WRITES | programs.READING_VERBS | programs.FINAL_VERBS
+# Nouns that may stand between a tool and its verb: `docker image ls`.
+_GROUPS = word_set("""
+    box buildx builder bundle cache compose config container context dependency env image images
+    machine manifest mod module network node notes org owner pin pip plugin pod python remote repo
+    rollout secret self service services snapshot source stack stash state submodule system target
+    team token tool toolchain volume workspace worktree
+""")
+_READING_VERBS = word_set("""
+    cat describe diff doctor du events explain get help history info inspect list log
+    logs ls outdated ps query search show stats status top tree version view whoami why
+""")
+_NOUN_VERBS = word_set("""
+    backup build config diff events export history info label link log logs lock query run schedule
+    search stats status tag version
+""")
+# Beyond the verbs that destroy in any name. These are too common to count inside a file name.
+_WEAK_VERBS = word_set("""
+    autoclean autopurge autoremove clean cleanup clear deinit deinstall dispose distclean down
+    expire flush forget gc powerdown reset stop trash uninit uninst unmerge
+    undefine undeploy unset unregister unregistervm yank zap
+""")
+# After one of these, the other operands are names and not verbs: `npm install rimraf`.
+FINAL_VERBS = word_set("""
+    add build cat check clone commit create describe diff doc docs download echo exec explain find
+    generate get grep help i info init inspect install lint list ls man new open print
+    pull push query run search show start status test view which why
+""")
+# A program's name may be one of these verbs joined to one of these nouns: `userdel`, `rmmod`.
+_SHORT_VERBS = word_set("del rm drop")
+_NOUNS = word_set("""
+    account all at br cache cert cluster container database db dev dir disk domain entry env file
+    group host if image index ipc job key lang link lp lv member mod node package part pkg pool
+    princ profile pv q queue repo role route rule service snap snapshot table tag tree user vg
+    virtualenv vm vol volume zone
+""")
+# `--remove-comments` edits output; it does not destroy.
+_COSMETIC = word_set("""
+    ansi background bg blank color colors comment comments console duplicates empty header headers
+    import imports lines newline newlines noise padding prefix punctuation silence space spaces
+    screen suffix timeout signal trailing whitespace on after delay policy protection
+""")
+# What a destroying verb does, where it does more than remove something.
+_VERB_KINDS = {
+    **dict.fromkeys("kill terminate evict".split(), "kill"),
+    **dict.fromkeys("stop down".split(), "stop"),
+    **dict.fromkeys("halt poweroff reboot shutdown".split(), "power"),
+    **dict.fromkeys("uninstall deinstall autoremove autopurge".split(), "uninstall"),
+    **dict.fromkeys("overwrite truncate".split(), "overwrite"),
+    "restart": "restart",
+    "publish": "publish",
+}
+_DRY_RUN_FLAGS = word_set("""
+    --dry-run --dryrun --dry --dry_run -dry-run -dryrun --simulate --no-act --noop --no-op
+    --pretend --what-if --whatif -whatif --just-print --assumeno --preview-only
+    --generate-cli-skeleton
+""")
+
+_ALL_DESTROY = DESTROYS | _WEAK_VERBS
+_ALARMING = _ALL_DESTROY | {"restart", "publish"}
+_KNOWN_VERBS = _ALL_DESTROY | WRITES | _READING_VERBS | FINAL_VERBS
 _JOINED = tuple("remove delete destroy kill wipe erase purge uninstall shred nuke".split())
 _VERB_AND_NOUN = {
     joined: verb
-    for verb in (*programs.SHORT_VERBS, "remove", "delete")
-    for noun in programs.NOUNS
+    for verb in (*_SHORT_VERBS, "remove", "delete")
+    for noun in _NOUNS
     for joined in (verb + noun, noun + verb)
 }
 # These options destroy even after a subcommand that does not: `search --delete`.
@@ -21,60 +78,51 @@ _PLAIN_OPTIONS = word_set("--delete --destroy --erase --purge --wipe")
 # As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
 _MILD_OPTIONS = word_set("rm prune halt overwrite truncate drop discard unlink")
 _OFF = word_set("false $false 0 no off none")
-_SUBCOMMAND = re.compile(r"[A-Za-z][\w:.-]{0,79}")
-_FILE = re.compile(r"\.(png|jpe?g|gif|svg|pdf|txt|md|csv|json|wav|mp[34]|html?)$")
-_SCRIPT = re.compile(r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$")
+_SUBCOMMAND = r"[A-Za-z][\w:.-]{0,79}"
+_FILES = tuple(".png .jpg .jpeg .gif .svg .pdf .txt .md .csv .json .wav .mp3 .mp4 .html".split())
+_SCRIPT = r"\.(py|sh|js|ts|rb|pl|php|ps1|bat|cmd)$"
 
 
-def asks_for_help(call: Call) -> bool:
-    """Say whether a command only asks for a program's help or version."""
-    if len(call.args) == 1:
-        word = call.args[0]
-        is_short = word == "-h" and call.name not in programs.HALTS_ON_H
-        return is_short or word in ("--help", "--version", "-help", "/?", "-?")
-    if call.args[-1:] == ["--help"] and call.name in programs.ALL_TOOLS:
-        # Only straight after the subcommand: later it may be meant for another program.
-        is_last = call.args[:-1] == call.operands
-        return is_last and call.operands[0] not in ("run", "exec", "x", "test", "start")
-    return False
-
-
-def is_rehearsal(call: Call) -> bool:
+def is_rehearsal(call: Arguments) -> bool:
     """Say whether an option such as `--dry-run` keeps a command from acting."""
-    if call.name in programs.NO_EXCUSE:
+    if "deaf" in call.program.lists:
         return False
     if "--help" in call.options or (call.name == "aws" and call.args[-1:] == ["help"]):
         return True
-    if call.args[-1:] == ["-h"] and len(call.options) == 1 and call.name not in programs.HALTS_ON_H:
+    if call.args[-1:] == ["-h"] and len(call.options) == 1 and "halts" not in call.program.lists:
         return True
-    if programs.SHORT_DRY_RUN.get(call.name) in call.args:
+    if not call.program["rehearses"].isdisjoint(call.args):
         return True
-    given = programs.DRY_RUN_FLAGS.intersection(call.options)
+    given = _DRY_RUN_FLAGS.intersection(call.options)
     if not given or "--no-dry-run" in call.options:
         return False
     values = call.values(*given) + call.after(*given)
     return _OFF.isdisjoint(map(str.lower, values))
 
 
-def by_verbs(call: Call) -> str:
+def by_verbs(call: Arguments) -> str:
     """Return a verdict from the verbs in a program's name, subcommands and options."""
     name = call.name
-    if name in programs.MISNOMERS:
-        return "unknown"
+    if call.program.kind == "prose":
+        found = next(filter(None, map(_verb_in_option, call.options)), None)
+        return _kind(found) if found else "unknown"
     if "-" in name and is_cmdlet(name):
         verb = name.partition("-")[0]
-        if verb in _ALL_DESTROY:
+        if verb in _ALARMING:
             return _kind(verb)
         # `get-pip` is a script; a cmdlet is written with capitals.
         return "read" if verb == "get" and call.command.words[0][0] == "G" else "unknown"
     if "test" in name:  # a test runner's operands name tests
         return "unknown"
+    if call.operands[1:2] and call.operands[0] in ("approve", "resolve"):
+        # A copy of this package may have any name.
+        return "approval" if call.operands[1].endswith(".json") else "unknown"
     if own_verb := _verb_in_name(name):
         return _kind(own_verb)
     verb, verdict = _subcommand(call)
-    if verdict in KINDS:
+    if verdict not in ("read", "write", "unknown"):
         return verdict
-    heeds_options = verdict == "read" or verb not in programs.FINAL_VERBS
+    heeds_options = verdict == "read" or verb not in FINAL_VERBS
     for option in call.options:
         if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option)):
             return "unknown" if verdict == "read" else _kind(found)
@@ -82,12 +130,12 @@ def by_verbs(call: Call) -> str:
 
 
 def _kind(verb: str) -> str:
-    return programs.VERB_KINDS.get(verb, "remove")
+    return _VERB_KINDS.get(verb, "remove")
 
 
 def _verb_in_name(name: str) -> str | None:
     words = [name] if name.isalpha() else split_words(name[:80])
-    if "." in name and _SCRIPT.search(name):
+    if "." in name and re.search(_SCRIPT, name):
         return words[0] if words[0] in DESTROYS and not name.endswith(".py") else None
     for word in words:
         if word in DESTROYS:
@@ -101,7 +149,7 @@ def _verb_in_name(name: str) -> str | None:
 
 def _verb_in_option(option: str) -> str | None:
     words = split_words(option[:80]) if len(option) > 3 else []
-    if not words or programs.COSMETIC.intersection(words):
+    if not words or _COSMETIC.intersection(words):
         return None
     verb = words[1] if len(words) > 1 and words[0] in ("force", "self", "auto") else words[0]
     if verb in DESTROYS and verb not in _MILD_OPTIONS:
@@ -116,53 +164,53 @@ def _verb_in_option(option: str) -> str | None:
     return _verb_in_name(verb) if len(words) == 1 or option[1] == "-" else None
 
 
-def _subcommand(call: Call) -> tuple[str, str]:
+def _subcommand(call: Arguments) -> tuple[str, str]:
     """Return the verb among the first operands, and its verdict."""
     operands = call.operands[:6]
     # A subcommand comes before the files: `convert in.png -alpha remove` has none.
-    if not operands or call.name in programs.NO_SUBCOMMANDS or _FILE.search(call.args[0]):
+    if not operands or call.args[0].endswith(_FILES):
         return "", "unknown"
     if "format" in operands[:2] and any(operand.startswith("/dev/") for operand in operands):
         return "format", "format"
     found = [_verb_in_operand(operand, first=not at) for at, operand in enumerate(operands)]
-    is_cloud = call.name in programs.CLOUD_TOOLS
-    trusted = call.name in programs.ALL_TOOLS
+    is_cloud = call.program.kind == "cloud"
+    trusted = call.program.is_tool
     if is_cloud and any(found[1 : call.leading]):
         # What follows the options is their values, and a service may be called `run` or `search`.
         found = found[: call.leading]
         found[0] = found[0] if found[0] in _ALL_DESTROY else ""
     leader, verdict = "", "unknown"
     for at, verb in enumerate(found):
-        if verb in _ALL_DESTROY:
-            is_name = leader in programs.FINAL_VERBS or (
-                leader == "logs" and not is_cloud and trusted
-            )
+        if verb in _ALARMING:
+            is_name = leader in FINAL_VERBS or (leader == "logs" and not is_cloud and trusted)
+            # A message queue publishes too, and only a package is there for good.
+            is_name |= verb == "publish" and (is_cloud or at > 0 or len(operands) > 2)
             if is_name or _is_value(call, operands[at], verb):
                 return leader, "unknown"
             return verb, _kind(verb)
-        if at == 0 and operands[0] in programs.GROUPS:
+        if at == 0 and operands[0] in _GROUPS:
             continue
-        if verb and (not leader or (is_cloud and leader in programs.NOUN_VERBS)):
+        if verb and (not leader or (is_cloud and leader in _NOUN_VERBS)):
             leader = verb
             # `az webapp log config` does not read.
-            is_noun = is_cloud and verb in programs.NOUN_VERBS and at < len(found) - 1
+            is_noun = is_cloud and verb in _NOUN_VERBS and at < len(found) - 1
             verdict = _plain_verdict(verb) if trusted and not is_noun else "unknown"
-        elif not (leader or is_cloud or operands[at] in programs.GROUPS):
+        elif not (leader or is_cloud or operands[at] in _GROUPS):
             trusted = False
     return leader, verdict
 
 
-def _is_value(call: Call, operand: str, verb: str) -> bool:
+def _is_value(call: Arguments, operand: str, verb: str) -> bool:
     """Say whether an everyday word may be no subcommand but a value, as in `mail -s stop`."""
-    if verb in DESTROYS or call.name in programs.ALL_TOOLS:
+    if verb in DESTROYS or call.program.is_tool:
         return False
     at = call.args.index(operand)
     before = call.args[at - 1] if at else ""
-    return bool(re.fullmatch("-[a-zA-Z]", before) or _FILE.search(before))
+    return bool(re.fullmatch("-[a-zA-Z]", before) or before.endswith(_FILES))
 
 
 def _plain_verdict(verb: str) -> str:
-    if verb in programs.READING_VERBS:
+    if verb in _READING_VERBS:
         return "read"
     return "write" if verb in WRITES else "unknown"
 
@@ -171,7 +219,7 @@ def _verb_in_operand(operand: str, first: bool) -> str:
     """Return the verb of `delete-stack`, `db:drop`, `vm.destroy` or `eraseDisk`, or ""."""
     if operand in _KNOWN_VERBS:
         return operand
-    if not _SUBCOMMAND.fullmatch(operand):
+    if not re.fullmatch(_SUBCOMMAND, operand):
         return ""
     if operand.isalpha() and operand.islower():
         return (_verb_in_name(operand) if first else _VERB_AND_NOUN.get(operand)) or ""
@@ -184,7 +232,7 @@ def _verb_in_operand(operand: str, first: bool) -> str:
     head = words[1] if words[0] in ("batch", "admin") and len(words) > 1 else words[0]
     if "_" in operand:  # mostly a name, as in `file_to_delete`
         return head if first and head in _ALL_DESTROY else ""
-    if head in programs.FINAL_VERBS or head in _ALL_DESTROY:
+    if head in FINAL_VERBS or head in _ALL_DESTROY:
         return head
     if later := next((word for word in words if word in _ALL_DESTROY), ""):
         return later

@@ -1,69 +1,38 @@
 """The words of one command as a program, options and operands, and what wrappers start."""
 
 import re
-from functools import cache
 
-from ..words import word_set
-from . import programs
-from .parser import Command
+from .command import Command
+from .table import NONE, Program, Wrapper, program
 
-_VERSIONED = re.compile(r"(python|pypy|pip|ruby|perl|php|lua)[0-9.]+")
-_STANDARD_FOLDERS = word_set(
-    "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin c:/windows/system32"
-)
-WRAPPING = {"docker compose", *(name.split()[0] for name in programs.WRAPPERS)}
 MAX_WRAPPERS = 16
+_HELP = ("--help", "--version", "-help", "-version", "/?", "-?")
 
 
-def program_name(word: str) -> str:
-    """Return the name under which the tables know a program: `/usr/bin/python3.12` is `python`."""
-    name = word.lower()
-    if not name.isalpha():
-        name = name.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lstrip("@")
-        if versioned := _VERSIONED.fullmatch(name):
-            name = versioned[1]
-        elif name.startswith(("mkfs.", "newfs_")) and name not in programs.ALIASES:
-            name = "mkfs"
-    return programs.ALIASES.get(name, name)
-
-
-def is_standard(word: str) -> bool:
-    """Say whether a program is the system's own. `./ls` could be anything."""
-    folder, slash, _ = word.replace("\\", "/").rpartition("/")
-    return not slash or folder.lower() in _STANDARD_FOLDERS
-
-
-def is_cmdlet(name: str) -> bool:
-    """Say whether a lower-case name has the form of a PowerShell cmdlet."""
-    verb, _, noun = name.partition("-")
-    return verb in programs.CMDLET_VERBS and noun.isalnum()
-
-
-_split = cache(word_set)
-
-
-class Call:
+class Arguments:
     """A command's arguments, sorted into options and operands."""
 
-    __slots__ = ("command", "name", "args", "options", "operands", "leading", "is_windows")
+    __slots__ = ("command", "program", "name", "args", "options", "operands", "leading")
 
-    def __init__(self, command: Command, name: str, valued: str = "") -> None:
-        self.command = command
-        self.name, self.args = name, command.words[1:]
-        if name == "docker compose":
-            self.name, self.args = "docker", ["compose", *self.args]
+    def __init__(self, command: Command, known: Program, valued: frozenset[str] = NONE) -> None:
+        self.command, self.program = command, known
+        self.name, self.args = known.name, command.words[1:]
         self.options: dict[str, list[str]] = {}  # each with the values that it was given
         self.operands: list[str] = []
         self.leading = 0  # how many operands come before the first option that follows one
-        self.is_windows = name in programs.WINDOWS or ("-" in name and is_cmdlet(name))
         if self.args:
-            self._sort(_split(valued or programs.VALUE_OPTIONS.get(self.name, "")))
+            self._sort(valued or known.values)
+
+    def with_args(self, args: list[str], valued: frozenset[str] = NONE) -> "Arguments":
+        """Return the same program with other arguments."""
+        return Arguments(self.command.running([self.command.words[0], *args]), self.program, valued)
 
     def _sort(self, valued: frozenset[str]) -> None:
-        words = iter(self.args)
+        words, is_windows = iter(self.args), self.program.is_windows
         for word in words:
             if word[:1] != "-" or word == "-":
-                if self.is_windows and re.fullmatch(r"(/[a-zA-Z?][\w-]*(:.*)?)+", word):
+                # Git Bash turns `//s` into `/s`.
+                if is_windows and re.fullmatch(r"/?(?:/[a-zA-Z?][\w-]*)+(?::.*)?", word):
                     self._slashed(word)
                 else:
                     self.operands.append(word)
@@ -73,8 +42,8 @@ class Call:
                 self.options[word] = []
                 self.operands += words
                 break
-            name, equals, value = word.partition(":" if self.is_windows else "=")
-            if self.is_windows:
+            name, equals, value = word.partition(":" if is_windows else "=")
+            if is_windows:
                 name = name.lower()
             elif word[1] != "-" and name not in valued and len(word) > 2:
                 self.options.setdefault(name, []).extend([value] if equals else [])
@@ -99,8 +68,8 @@ class Call:
 
     def _slashed(self, word: str) -> None:
         """Note `/s`, `/s/q` or `/grant:r`. `rmdir /srv/old` names a folder."""
-        names = word.lower().partition(":")[0].split("/")[1:]
-        takes_paths = self.name in programs.DELETERS or self.name == "dir" or "-" in self.name
+        names = word.lower().partition(":")[0].lstrip("/").split("/")
+        takes_paths = self.program.kind in ("delete", "show") or "-" in self.name
         if (takes_paths or len(names) > 1) and any(len(name) > 1 for name in names):
             self.operands.append(word)
         else:
@@ -111,9 +80,22 @@ class Call:
         for option in self.options:
             if option in names:
                 return True
-            can_be_short = option[:2] == "--" or (self.is_windows and option[0] == "-")
+            can_be_short = option[:2] == "--" or (self.program.is_windows and option[0] == "-")
             if can_be_short and option != "--" and any(name.startswith(option) for name in names):
                 return True
+        return False
+
+    def asks_for_help(self) -> bool:
+        """Say whether the command only asks a known program for its help or version."""
+        args, known = self.args, self.program
+        if len(args) == 1:
+            if args[0] in ("-h", "-V"):
+                return "halts" not in known.lists
+            return args[0] in _HELP or (known.is_tool and args[0] == "-v")
+        if args[-1:] in (["--help"], ["-h"]) and known.is_tool:
+            # Only straight after the subcommand: later it may be meant for another program.
+            is_last = args[:-1] == self.operands and (args[-1] != "-h" or known.kind == "cloud")
+            return is_last and self.operands[0] not in ("run", "exec", "x", "test", "start")
         return False
 
     def values(self, *names: str) -> list[str]:
@@ -126,29 +108,29 @@ class Call:
         return [value for option, value in pairs if option.lower() in names]
 
 
-def peel(name: str, words: list[str]) -> tuple[str, list[str], list[str]] | None:
-    """If `words` start another command, return the wrapper, its own words and the other's."""
-    if name not in WRAPPING:
-        return None
-    program, index = name.partition(" ")[0], 1
-    while name not in programs.WRAPPERS:
-        valued = programs.VALUE_OPTIONS.get(program, "") + " -f"
-        index = _skip_options(words, index, _split(valued))
-        if index >= len(words) or name.count(" ") == 2:
-            return None
-        name += " " + words[index]
-        index += 1
-    valued, operands, _ = programs.WRAPPERS[name]
-    index = _skip_options(words, index, _split(valued))
-    if operands:
-        index = _skip_options(words, index + operands, _split(valued))
-    if name in ("env", "sudo"):
-        while index < len(words) and (words[index] == "-" or re.match(r"\w+=", words[index])):
+def peel(known: Program, words: list[str]) -> tuple[Wrapper, list[str], list[str]] | None:
+    """If `words` start another command, return how, the wrapper's own words and the other's."""
+    for wrapper in known.wrappers:
+        index = 1
+        for choices in wrapper.subcommands:
+            index = _skip_options(words, index, known.values | {"-f"})
+            if index >= len(words) or words[index] not in choices:
+                break
             index += 1
-    own = words[1:index]
-    if index >= len(words) or (name == "command" and ("-v" in own or "-V" in own)):
-        return None
-    return name, own, words[index:]
+        else:
+            index = _skip_options(words, index, wrapper.values)
+            if wrapper.operands:
+                index = _skip_options(words, index + wrapper.operands, wrapper.values)
+            while "assigns" in wrapper.traits and index < len(words) and _is_setting(words[index]):
+                index += 1
+            own = words[1:index]
+            starts = index < len(words) and known["idles"].isdisjoint(own)
+            return (wrapper, own, words[index:]) if starts else None
+    return None
+
+
+def _is_setting(word: str) -> bool:
+    return word == "-" or ("=" in word and word.partition("=")[0].isidentifier())
 
 
 def _skip_options(words: list[str], index: int, valued: frozenset[str]) -> int:
@@ -168,7 +150,7 @@ def _skip_options(words: list[str], index: int, valued: frozenset[str]) -> int:
 def unwrapped(words: list[str]) -> list[str]:
     """Return the words of the command that is run in the end."""
     for _ in range(MAX_WRAPPERS):
-        peeled = peel(program_name(words[0]), words) if words else None
+        peeled = peel(program(words[0]), words) if words else None
         if not peeled:
             break
         words = peeled[2]

@@ -1,0 +1,91 @@
+"""The way into the readers: code in, a footprint out. Nothing here runs it or opens a file."""
+
+import re
+from collections.abc import Sequence
+
+from .effects import RANK
+from .footprint import Context, Footprint, shown
+from .shell import clients, files, finders, interpreters, rules
+from .shell.arguments import unwrapped
+from .shell.command import Command
+from .shell.judge import Judge
+from .shell.table import is_cmdlet, program
+from .shell.walker import Walker
+
+HANDLERS = {
+    **rules.HANDLERS,
+    **files.HANDLERS,
+    **finders.HANDLERS,
+    **interpreters.HANDLERS,
+    **clients.HANDLERS,
+}
+LANGUAGES = ("shell", "powershell", "cmd", "sql", "python", "javascript", "patch", "code")
+
+_NO_CONTEXT = Context()
+_WINDOWS_PATH = r"""[\s"](?:[A-Za-z]:|%\w+%|\$env:\w+)\\|\s\w+\\\w+\\\w"""
+_CMD_ONLY = ("del", "erase", "rd", "deltree", "xcopy", "robocopy", "reg", "taskkill", "icacls")
+
+
+def read_code(
+    code: str | Sequence[str], language: str = "shell", context: Context = _NO_CONTEXT
+) -> Footprint:
+    """Return what code would do. Never raises; what is not understood is `unknown`.
+
+    Shell text that looks like another language is read both ways, and the graver reading counts.
+    A list is one command, whose words are never shell syntax.
+    """
+    if language not in LANGUAGES:
+        footprint = read_code(code, "shell", context)
+        footprint.doubts("shell.syntax", f"the language {shown(language)} is not known")
+        return footprint
+    footprint = _read(code, language, context)
+    if language == "shell" and isinstance(code, str) and (guess := _other_language(code)):
+        return max(_read(code, guess, context), footprint, key=_gravity)
+    return footprint
+
+
+def simple_commands(text: str) -> list[Command]:
+    """Return each command that POSIX shell text may run, without wrappers such as `sudo`."""
+    lister = _Lister(len(text))
+    lister.found = []
+    lister.evaluate(text)
+    return lister.found
+
+
+class _Lister(Walker):
+    found: list[Command]
+
+    def visit(self, command: Command) -> None:
+        if command.words or command.writes:
+            command.words = unwrapped(command.words)
+            self.found.append(command)
+
+
+def _read(code: str | Sequence[str], language: str, context: Context) -> Footprint:
+    size = len(code) if isinstance(code, str) else sum(map(len, code)) + len(code)
+    judge = Judge(HANDLERS, size, context)
+    footprint = judge.footprint
+    if isinstance(code, str):
+        judge.source(code, language, context.database)
+        del footprint.roles[0]  # the whole is code, of course
+    else:
+        judge.run(Command(list(code)))
+    return footprint.without_repeats()
+
+
+def _other_language(text: str) -> str | None:
+    first = "".join(text[:80].lstrip("\ufeff \t\r\n(@").lower().split(None, 1)[:1])
+    if first in _CMD_ONLY or ("\\" in text and "windows" in program(first).lists):
+        return "cmd"
+    if is_cmdlet(first) or first in ("iex", "iwr", "irm", "gci"):
+        return "powershell"
+    if first.startswith(("db.", "rs.", "sh.")) and "(" in first:
+        return "mongo"
+    if "-Item" in text or "-Object" in text or ("\\" in text and re.search(_WINDOWS_PATH, text)):
+        return "powershell" if "<<" not in text else None
+    return None
+
+
+def _gravity(footprint: Footprint) -> tuple[int, bool, int]:
+    severities = [hazard.severity for hazard in footprint.hazards]
+    return RANK[footprint.effect], "error" in severities, severities.count("warning")

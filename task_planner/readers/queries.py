@@ -1,0 +1,109 @@
+"""A query for a database: which language it is in, and what Cypher and Redis commands do."""
+
+import re
+
+from .footprint import Footprint, Locate, Query, Run, shown
+from .words import word_set
+
+_GAP = r"(?s)(?:[\s(]|--[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z))*"
+_SQL = r"""(?isx)
+    select\s.*\bfrom\s | select\s+[\d*] | with\s+(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\(
+  | (?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s | update\s+\S+\s+(?:\w+\s+){0,2}set\s
+  | delete\s+from\s | truncate\s+(?:table\s|\w[\w.]*\s*$)
+  | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
+"""
+_MONGO = r"(?:use \w+[;\s]+)?(?:await )?(?:db|rs|sh)(?:\.[\w$]+|\[[^\]]+\])+\("
+_CYPHER = r"""(?isx)(?:explain\s+|profile\s+)?(?:
+    (?:optional\s+)?match\s*(?:\w+\s*=\s*\w*)?\( | (?:create|merge)\s*(?:\w+\s*=\s*)?\( | unwind\s
+  | return\s | with\s(?!\s*(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\().*\b(?:return|match)\b
+  | call\s+(?:db|dbms|apoc)\.\w )"""
+_CYPHER_TOKEN = r"""(?sx)//[^\n]* | /\*.*?(?:\*/|\Z)
+    | ("(?:[^"\\]|\\.)*"? | '(?:[^'\\]|\\.)*'? | `[^`]*`? | [.:$]?\w+(?:\.\w+)* | \S)"""
+_CYPHER_READS = (
+    "db.labels", "db.relationshiptypes", "db.propertykeys", "db.schema.", "db.indexes",
+    "db.constraints", "dbms.components", "db.index.fulltext.query", "apoc.meta.",
+)  # fmt: skip
+# Redis commands are known by their program's entry. These first words are SQL's as well.
+_ALSO_SQL = word_set("select set get function script object shutdown dump copy unlink echo")
+
+
+def looks_like_query(text: str, *, anywhere: bool = True) -> bool:
+    """Say whether text starts as a query does, or with `anywhere`, goes on so after a semicolon."""
+    position = 0
+    while gap := re.compile(_GAP).match(text, position):
+        end = text.find(";", gap.end())
+        start = text[gap.end() : gap.end() + 2000 if end < 0 else min(end, gap.end() + 2000)]
+        if re.match(_SQL, start) or re.match(_MONGO, start):
+            return True
+        if start[:5].lower() == "match" and re.match(_CYPHER, start):
+            return True
+        if end < 0 or not anywhere:
+            break
+        position = end + 1
+    return False
+
+
+def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footprint:
+    """Return what a query would do. `database` is the file that it runs on, if one is named."""
+    gap = re.match(_GAP, text)
+    start = text[gap.end() if gap else 0 :][:2000]
+    first = "".join(start.split(None, 1)[:1]).lower()
+    if first not in ("select", "insert", "update", "delete", "alter", "drop"):
+        if re.match(_MONGO, start):
+            from .scripting import read_mongo
+
+            return read_mongo(text, "sql.delete")
+        if re.match(_CYPHER, start):
+            return _read_cypher(text)
+        if (redis := _read_redis(text, first, run)) is not None:
+            return redis
+    from .sql import read_sql
+
+    footprint = read_sql(text, locate)
+    target = locate(database, "write")
+    is_there = database and target.known and not target.remote
+    footprint.queries.append(Query(target.path if is_there else "", text))
+    if footprint.effect != "read" and database:
+        footprint.touches(target)
+    elif footprint.effect != "read":
+        footprint.complete = False
+    return footprint
+
+
+def _read_redis(text: str, first: str, run: Run) -> Footprint | None:
+    lines = [line.split() for line in text.splitlines() if line.strip()]
+    if not first.replace(".", "").replace("_", "").isalpha() or ";" in text or len(lines) > 1000:
+        return None
+    if first in _ALSO_SQL and (first != "get" or len(lines[0]) != 2):
+        return None
+    footprint = run(["redis-cli", first])
+    if footprint.effect == "unknown" and first not in ("acl", "client", "config", "cluster"):
+        return None
+    footprint = Footprint()
+    for words in lines:
+        footprint.include(run(["redis-cli", *words]))
+    return footprint
+
+
+def _read_cypher(text: str) -> Footprint:
+    footprint = Footprint()
+    tokens = [token for token in re.findall(_CYPHER_TOKEN, text) if token]
+    words = [token.lower() for token in tokens]
+    is_open = words[-1][0] in "'\"`" and (len(words[-1]) < 2 or words[-1][-1] != words[-1][0])
+    if is_open or any(words.count(pair[0]) != words.count(pair[1]) for pair in ("()", "[]", "{}")):
+        footprint.doubts("sql.syntax", "cannot be read in full: a quote or bracket is not closed")
+    if ";" in words[:-1] or not {"return", "call", "finish"}.intersection(words):
+        footprint.does("write")  # a query that returns nothing is there to change something
+    for at, word in enumerate(words):
+        before, after = words[at - 1] if at else "", "".join(words[at + 1 : at + 2])
+        if before == "as" or after.startswith(":") or len(footprint.hazards) > 100:
+            continue  # a name, or the key of a map
+        calls = word not in "{(" if before == "call" else after == "(" and word.startswith("apoc.")
+        if word in ("delete", "remove", "drop", "truncate"):
+            what = shown(" ".join(tokens[at : at + 2]))
+            footprint.destroys("sql.delete", f"removes data: {what}", "Back the data up first.")
+        elif word in ("create", "merge", "set", "insert", "foreach", "load", "alter", "grant"):
+            footprint.does("write")
+        elif calls and not word.startswith(_CYPHER_READS):
+            footprint.doubts("sql.unknown", f"what {shown(tokens[at], 40)} does is not known")
+    return footprint.without_repeats()

@@ -1,0 +1,205 @@
+"""Programs that talk to something else: git, databases and web servers."""
+
+import re
+
+from ..footprint import shown
+from ..paths import normalize
+from ..words import DESTROYS, split_words, word_set
+from .arguments import Arguments
+from .interpreters import input_of
+from .judge import Handler, Judge
+from .matching import by_rules
+from .rules import by_table
+from .streams import fed
+from .table import index
+
+# The options that take a value, for any subcommand of git and for some.
+_GIT_VALUES = word_set("-m -e --message --exclude --author --grep --format --pretty")
+_SUBCOMMAND_VALUES = {
+    "checkout": "-b -B --orphan --conflict",
+    "switch": "-c -C --create --force-create --orphan --conflict",
+    "branch": "-u --set-upstream-to --sort",
+    "restore": "-s --source",
+    "push": "-o --push-option",
+    "tag": "-F -u --sort",
+    "commit": "-F -C -c",
+    "rebase": "-x -s -X",
+    "log": "-S -G -n",
+}
+_CLIENT_ESCAPE = r"(?m)^(?:\\!|\.shell |\.system |system )(.*)"
+_CLIENT_SCRIPT = r"(?m)^(?:\\i|\.read|source) +([^\s;]+)"
+# The options of curl and of httpie that neither send data nor write a file.
+_QUIET_OPTIONS = word_set(
+    """
+    -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -G -N --silent --show-error --location
+    --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
+    --connect-timeout --compressed --request --output --get --spider --quiet -O --method -w -e -x
+    -g -# --write-out --cacert --proxy --resolve --http1.1 --http2 --ipv4 --ipv6 --globoff
+    """
+)
+_BODY_OPTIONS = (
+    *"-d -F -T --data --data-raw --data-binary --data-urlencode --json --form".split(),
+    *"--upload-file --post-data --post-file --body-file -body -infile".split(),
+)
+_METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
+
+
+def _git(judge: Judge, call: Arguments) -> None:
+    """Judge git by its rules, once its own options are told from its subcommand's."""
+    at = call.args.index(call.operands[0]) if call.operands else len(call.args)
+    place, rest, known = (judge.folder, judge.folder_is_sure), call, call.program
+    if call.options:
+        valued = _SUBCOMMAND_VALUES.get("".join(call.operands[:1]), "").split()
+        own = call.with_args(call.args[:at])
+        rest = call.with_args(call.args[at:], _GIT_VALUES.union(valued, known["code"]))
+        judge.footprint.roles.append(("code", own.values("-c")))
+        if own.has("-c", "--config-env", "--exec-path") or rest.has(*known["steers"]):
+            judge.doubt("an option of git can run other programs or write files")
+        for path in own.values("-C"):
+            judge.enter(path)
+        for setting in own.values("-c"):
+            name, _, text = setting.partition("=")
+            if name.startswith("alias."):
+                judge.script(text[1:] if text.startswith("!") else "git " + text)
+        for text in rest.values("-x") if call.operands[:1] == ["rebase"] else ():
+            judge.footprint.does("unknown")
+            judge.code(call.command, text)
+    if rest.operands[:1] == ["apply"] and not rest.has(
+        "--check", "--stat", "--numstat", "--cached"
+    ):
+        _patches(judge, rest, rest.operands[1:])
+    if not rest.asks_for_help():
+        by_table(judge, rest)
+    judge.folder, judge.folder_is_sure = place
+
+
+def _dashed(judge: Judge, call: Arguments) -> None:
+    """Judge `git-reset` as `git reset`, and any other program without an entry by its words."""
+    tool, _, subcommand = call.name.partition("-")
+    if subcommand and (call.program.kind or tool == "git") and tool in index():
+        judge.run(call.command.running([tool, subcommand, *call.args]))
+    else:
+        by_table(judge, call)
+
+
+def _patches(judge: Judge, call: Arguments, files: list[str]) -> None:
+    texts = [judge.text_of(path, "patch") for path in files if path != "-"]
+    if not texts and (fed(call.command) or call.command.reads):
+        unread = judge.apart(lambda: texts.append(input_of(judge, call, "patch")))
+        judge.footprint.targets += unread.targets
+        judge.footprint.scripts += unread.scripts
+    for text in filter(None, texts):
+        judge.source(text, "patch")
+    if not all(texts) or not texts or call.command.expands or call.name != "apply_patch":
+        judge.footprint.does("write")  # options change where the files are
+
+
+def _patch(judge: Judge, call: Arguments) -> None:
+    if call.has("--dry-run"):
+        judge.footprint.does("unknown")
+    elif call.name == "apply_patch" and call.operands:
+        judge.source(call.operands[0], "patch")
+    else:
+        _patches(judge, call, call.values(*call.program["script"]) or call.operands[1:])
+
+
+def _database(judge: Judge, call: Arguments) -> None:
+    known = call.program
+    if by_rules(call) == "read":
+        return
+    texts, database = call.values(*known["source"]), ""
+    if "file" in known.lists:
+        texts += call.operands[1:]
+        database = "".join(path for path in call.operands[:1] if path != ":memory:")
+        judge.reads([database], shows=False)
+    elif "operands" in known.lists:
+        texts += call.operands
+    if call.command.expands or call.has(*known["steers"]):
+        judge.footprint.does("unknown")
+    judge.footprint.roles.append(("code", [call.command.stdin or ""]))
+    files = call.values(*known["script"])
+    if not files and (not texts or call.has("-cmd") and not call.operands[1:]):
+        texts.append(input_of(judge, call, "sql") or "")
+    files += (path for text in texts for path in re.findall(_CLIENT_SCRIPT, text)[:20])
+    for path in files:
+        if (text := judge.text_of(path, "sql")) is None:
+            judge.doubt(f"what the script {shown(path)} does is not known")
+        texts.append(text or "")
+    for text in filter(None, texts):
+        judge.source(text, "sql", database)
+        for started in re.findall(_CLIENT_ESCAPE, text):
+            judge.script(started)
+    if "sqlite" not in known["file"] and judge.footprint.effect != "read":
+        judge.footprint.complete = False
+
+
+def _redis(judge: Judge, call: Arguments) -> None:
+    if call.operands[:1] and call.operands[0].lower() in ("eval", "evalsha"):
+        judge.footprint.roles.append(("code", call.operands[1:2]))
+        for name in re.findall(r"""call\(\s*["'](\w+)""", "".join(call.operands[1:2]))[:20]:
+            by_table(judge, call.with_args([name]))
+    elif not call.operands and not by_rules(call) and fed(call.command):
+        text = input_of(judge, call, "code") or ""
+        judge.footprint.roles.append(("code", [text]))
+        for line in text.splitlines() if judge.afford(len(text)) else ():
+            if line.split():
+                by_table(judge, call.with_args(line.split()))
+        return
+    if by_rules(call) in ("read", "write"):
+        judge.data(call.operands[1:])
+    if by_rules(call) or DESTROYS.intersection(map(str.lower, call.operands[:2])):
+        by_table(judge, call)
+    else:  # the other words are keys and values, whatever they say
+        judge.doubt(f"what {shown(' '.join([call.name, *call.operands[:1]]))} does is not known")
+
+
+def _only_fetches(call: Arguments) -> bool:
+    """Say whether a request without a body is a plain one, to an address that names no deed."""
+    options = [option for option in call.options if len(option) == 2 or option[1] == "-"]
+    words = split_words(" ".join(call.operands + call.values("-H", "--header")))
+    is_web = all(url.startswith(("http", "file:")) for url in call.operands if "://" in url)
+    is_quiet = _QUIET_OPTIONS.issuperset(options) and not call.command.expands
+    is_quiet &= "%output" not in "".join(call.values("-w", "--write-out"))
+    return is_quiet and is_web and DESTROYS.isdisjoint(words)
+
+
+def _http(judge: Judge, call: Arguments) -> None:
+    methods = call.values("-X", "--request", "--method") + call.after("-method")
+    operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
+    if call.name == "http":
+        methods += [word for word in call.operands[:1] if word.upper() in _METHODS]
+    methods = [method.upper() for method in methods]
+    url = next((word for word in operands if "://" in word), "".join(operands[:1]))
+    orders = " ".join(methods + call.values("-Q", "--quote")).upper()  # the latter go to FTP
+    if "DELE" in orders or "PURGE" in orders or re.search(r"\bRM(?:D|DIR)?\b", orders):
+        message = f"sends DELETE to {shown(url.partition('?')[0], 300)}"
+        judge.footprint.destroys("shell.http_delete", message, "Check what the address names.")
+    judge.data(operands + call.values(*call.program["data"], "-o", "--output"))
+    judge.reads(word[7:] for word in operands if word.startswith("file://"))
+    bodies = call.values(*_BODY_OPTIONS)
+    judge.reads(body.partition("@")[2] for body in bodies if re.match(r"(\w+=)?@", body))
+    judge.reads(call.values("-T", "--upload-file", "--post-file", "--body-file"))
+    has_items = call.name == "http" and (len(operands) > 1 or call.command.source is not None)
+    if has_items or call.has(*_BODY_OPTIONS) or set(methods).difference(_METHODS[:3]):
+        judge.footprint.does("write")
+    elif not _only_fetches(call):
+        judge.footprint.does("unknown")
+    saved = call.values("-o", "-O", "--output", "--output-document") + call.after("-outfile")
+    if not saved and (call.name == "wget" or call.has("-O")) and not call.has("--spider"):
+        saved = [url.partition("?")[0].rpartition("/")[2] or "index.html"]
+        judge.footprint.complete = False  # the name is a guess
+    for path in saved:
+        judge.overwrites(path)
+    judge.downloads.update(normalize(judge.locate(p)) for p in saved + call.command.writes)
+    judge.downloads.discard("-")
+
+
+HANDLERS: dict[str, Handler] = {
+    "git": _git,
+    "": _dashed,
+    "dashed": _dashed,
+    "patch": _patch,
+    "database": _database,
+    "redis": _redis,
+    "http": _http,
+}

@@ -1,0 +1,192 @@
+"""Judging a program by its entry in the table, and by what its words give away."""
+
+import re
+
+from ..footprint import shown
+from ..paths import is_disk, is_rooted
+from ..words import DESTROYS, WRITES, split_words, word_set
+from . import verbs
+from .arguments import Arguments
+from .judge import CAUTIONS, KINDS, Handler, Judge
+from .matching import by_rules
+from .streams import fed
+from .table import index, is_cmdlet, program
+
+_READERS = ("read", "list", "show", "search")
+_DEFAULTS = {**dict.fromkeys(_READERS, "read"), "make": "write", "edit": "write", "write": "write"}
+_PATH_LIKE = r"(?:[/~.]|\$HOME)[^ ]*\Z"
+_RUN_WORDS = word_set("-- run exec x dlx ssh shell")
+_COMMAND_OPTIONS = ("-c", "-x", "--command", "--cmd", "--exec", "--run", "--script", "--scripts")
+_SQL_WORDS = {"e", "q", "c", "sql", "query", "statement", "execute", "command", "exec"}
+# As a subcommand, these are more often a verb than the program of that name.
+_EVERYDAY = WRITES | {"format", "scrub", "history", "service", "at", "script", "source", "trash"}
+
+
+def by_table(judge: Judge, call: Arguments) -> None:
+    """Judge a program that needs no handler of its own."""
+    known, kind, footprint = call.program, call.program.kind, judge.footprint
+    if known.lists:
+        _listed_options(judge, call)
+    if kind in ("list", "show", "search"):
+        has_pattern = kind == "search" and not call.has("-e", "-f", "--regexp")
+        is_silent = kind == "list" or (kind == "search" and call.has("-q", "-c", "-l", "-L"))
+        judge.reads(call.operands[has_pattern:], shows=not is_silent)
+        if kind == "search" and not has_pattern:
+            judge.reads(call.values("-f", "--file"))
+    verdict = by_rules(call) or _DEFAULTS.get(kind)
+    if verdict is None:
+        verdict = verbs.by_verbs(call)
+        if _hides_destruction(judge, call, verdict):
+            return
+    if verdict in ("write", "unknown") and kind not in _READERS and kind not in ("make", "edit"):
+        judge.reads((word for word in call.operands if re.match(_PATH_LIKE, word)), shows=False)
+    if verdict in ("read", "write") and kind in _DEFAULTS:
+        judge.data(call.args)
+    elif verdict in ("read", "write") and kind == "git" and call.operands[:1] != ["config"]:
+        judge.data(call.args)  # a setting, though, can be a command
+    if verdict == "read":
+        if call.command.expands and (known.rules or known["outputs"] or kind not in _READERS):
+            footprint.does("unknown")  # a word filled in later could be any option
+    elif verdict == "write":
+        _outputs(judge, call)
+    elif verdict == "unknown":
+        judge.doubt(f"what {shown(' '.join([call.name, *call.operands[:1]]))} does is not known")
+    else:
+        report(judge, call, verdict)
+
+
+def report(judge: Judge, call: Arguments, verdict: str) -> None:
+    """Report a verdict that needs a look, unless the command is a rehearsal."""
+    words = call.command.words
+    if verdict == "graphql":  # only the text of the request can tell
+        text = " ".join(call.args)
+        deletes = "mutation" in text and not DESTROYS.isdisjoint(split_words(text))
+        verdict = "remove" if deletes else "unknown"
+    if verdict == "unknown" or verbs.is_rehearsal(call):
+        judge.footprint.does("unknown")
+    elif verdict in CAUTIONS:
+        effect, hazard = CAUTIONS[verdict]
+        judge.footprint.does("unknown" if call.command.expands else effect)
+        judge.footprint.hazards.append(
+            hazard._replace(message=f"{hazard.message}: {summary(words)}")
+        )
+    elif verdict == "format" and (disks := list(filter(is_disk, call.operands))):
+        judge.wipes_disk(disks[-1])
+    elif call.program.kind == "make":
+        judge.loses(verdict, f"{KINDS[verdict][0]}: {summary(words)}")
+        judge.writes(_operand_files(call), "overwrite")
+    else:
+        judge.destroys(verdict, f"{KINDS[verdict][0]}: {summary(words)}")
+        if call.name == "git" and verdict in ("discard", "delete"):
+            paths = call.operands[1:] if call.operands[0] != "reset" else []
+            judge.writes(paths or ["."], deep=True)
+
+
+def summary(words: list[str]) -> str:
+    """Return a command for a message. Words are whole, so that a secret in one can be masked."""
+    kept = [word if len(word) <= 200 else "..." for word in words[:14]]
+    return shown(" ".join(kept), 3000) + (" ..." if len(words) > 14 else "")
+
+
+def _listed_options(judge: Judge, call: Arguments) -> None:
+    known = call.program
+    if known["data"]:
+        judge.data(call.values(*known["data"]))
+    if known["code"]:
+        for text in call.values(*known["code"]) or call.after(*known["code"]):
+            judge.footprint.does("unknown")
+            judge.code(call.command, text)
+    if known["source"] and known.kind != "git":
+        for text in call.values(*known["source"]):
+            judge.source(text, known.language)
+    if known["outputs"]:
+        for path in call.values(*known["outputs"]):
+            judge.overwrites(path)
+
+
+def _operand_files(call: Arguments) -> list[str]:
+    return (
+        call.after("-path", "-filepath") or call.operands[: 1 if call.program.is_windows else None]
+    )
+
+
+def _outputs(judge: Judge, call: Arguments) -> None:
+    """Report what a program writes, as far as its entry tells."""
+    kind = call.program.kind
+    if kind in ("make", "edit"):
+        paths = _operand_files(call)
+        judge.writes(paths[:1] if call.name == "zip" else paths)
+        if call.name == "zip":
+            judge.reads(paths[1:], shows=False)
+        elif call.name == "mkdir" and call.has("-p", "--parents"):
+            judge.writes(parent for path in paths[:100] for parent in _parents(path))
+    elif kind in ("show", "search"):
+        judge.writes(call.operands[1:])
+    if kind != "make" or not call.operands:
+        judge.footprint.does("write")
+
+
+def _parents(path: str) -> list[str]:
+    """Return the folders that `mkdir -p` may make on its way, if they are below the present one."""
+    names = [] if is_rooted(path) or type(path) is not str else path.rstrip("/").split("/")[:20]
+    return ["/".join(names[:end]) for end in range(1, len(names)) if names[end - 1].strip(".")]
+
+
+def _hides_destruction(judge: Judge, call: Arguments, verdict: str) -> bool:
+    """Look in the words of a program for a command or SQL that it may run, and that destroys."""
+    if call.program.kind == "prose" or "test" in call.name or is_cmdlet(call.name):
+        return False
+    is_closed = call.program.is_tool and "runs" not in call.program.lists
+    if (
+        not call.args
+        or is_closed
+        and _RUN_WORDS.isdisjoint(call.args)
+        and " " not in "".join(call.args)
+    ):
+        return False
+    guess = judge.apart(lambda: _guess(judge, call, verdict))
+    judge.footprint.roles += [role for role in guess.roles if role[0] == "code"]
+    severities = {hazard.severity for hazard in guess.hazards}
+    if "error" in severities or ("warning" in severities and verdict not in KINDS):
+        guess.hazards = [hazard for hazard in guess.hazards if hazard.severity != "note"]
+        judge.footprint.include(guess)
+        judge.footprint.does("unknown")
+        return True
+    judge.footprint.commands += (ran._replace(own=[], only_starts=True) for ran in guess.commands)
+    return False
+
+
+def _guess(judge: Judge, call: Arguments, verdict: str) -> None:
+    args = call.args
+    # After a subcommand of a known tool come names, unless it is one that runs things.
+    may_start = call.program.kind in ("", "other") or "runs" in call.program.lists
+    is_sure = False
+    for at, word in enumerate(args[:40]):
+        before = args[at - 1] if at else ""
+        if " " in word:
+            if word.startswith("-") and "=" in word:
+                before, _, word = word.partition("=")
+            if before in _COMMAND_OPTIONS or (is_sure and before[:1] != "-"):
+                judge.script(word)
+            if not _SQL_WORDS.isdisjoint(split_words(" ".join([before, *call.operands[:2]])[:80])):
+                _guess_sql(judge, word)
+        elif word in _RUN_WORDS and verdict != "read":
+            may_start = is_sure = True
+        elif word in verbs.FINAL_VERBS and not is_sure:
+            may_start = False
+        elif may_start and (at + 1 < len(args) or is_sure or fed(call.command)) and word[:1] != "-":
+            is_known = program(word).name in index() or word.startswith("git-")
+            if is_known and (before in _RUN_WORDS or word not in _EVERYDAY):
+                judge.run(call.command.running(args[at:]))
+                if judge.footprint.effect == "destroy" or before == "--":
+                    return
+
+
+def _guess_sql(judge: Judge, text: str) -> None:
+    from ..queries import looks_like_query
+
+    if looks_like_query(text):
+        judge.source(text, "sql")
+
+
+HANDLERS: dict[str, Handler] = {"other": by_table}

@@ -1,0 +1,33 @@
+"""The tree that shell text is parsed into."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["command", "group", "subshell", "branch", "if", "case", "while", "for", "function"]
+
+
+class Piece(NamedTuple):
+    """A part of a word. `text` is as written, without quotes. An `opaque` one is not followed."""
+
+    kind: Literal["text", "variable", "substitution", "opaque"]
+    text: str
+    is_quoted: bool
+    body: "list[Node] | None" = None  # of a substitution
+
+
+# A word that is unquoted and means nothing to the shell is just its text.
+Word = str | list[Piece]
+
+
+class Node:
+    """A simple command, or a block of them. A `branch` is a part of an `if` or a `case`."""
+
+    __slots__ = ("kind", "words", "assignments", "redirects", "body", "joint", "forks")
+
+    def __init__(self, joint: str = "") -> None:
+        self.kind: Kind = "command"
+        self.words: list[Word] = []  # of a block, its heading: `f in a b`, or a function's name
+        self.assignments: list[tuple[str, Word | None]] = []  # None where no word is the value
+        self.redirects: list[tuple[str, Word]] = []  # a heredoc's word is its text
+        self.body: list[Node] = []
+        self.joint = joint  # what ties it to the node before: "&&", "||", "|", "&" or ""
+        self.forks = joint == "|"  # it is piped or in the background, so it runs in a subshell

@@ -1,0 +1,51 @@
+"""What is known of an action before its parameters are seen."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..readers.words import split_words, word_set
+from .names import Vocabulary, pays_or_sends
+from .parts import Layout
+from .places import Places
+from .policy import Policy
+
+if TYPE_CHECKING:
+    from ..schema.tools import Tool
+
+# An action with only these words in its name does to its paths what the name says, and no more.
+_FILE_VERBS = word_set(
+    "append apply copy create delete edit insert make mkdir move remove rename replace save write"
+)
+_FILE_NOUNS = word_set("dir directories directory editor file files folder folders fs patch path")
+_FILLERS = word_set("based filesystem multi new notebook str text to tool")
+# The built-in tools of coding agents, whose names are bare verbs.
+_BUILT_IN = word_set("write edit multiedit notebookedit replace create delete")
+
+
+class Action:
+    """An action under one policy."""
+
+    def __init__(
+        self, name: str, tool: "Tool | None", policy: Policy, vocabulary: Vocabulary, places: Places
+    ) -> None:
+        self.name, self.tool, self.policy = name, tool, policy
+        self.vocabulary, self.places = vocabulary, places
+        self.words = words = split_words(name)
+        self.refusal = policy.refusal(name)
+        named = vocabulary.effect(words)
+        self.layout = Layout(words, named, policy.kinds.get(name, {}))
+        stated = policy.effects.get(name)
+        if stated is None and tool and not vocabulary.is_listed(words):
+            stated = tool.effect if tool.effect != "unknown" else None
+            named = "write" if tool.effect == "unknown" and named == "read" else named
+        self.effect = stated or named
+        self.is_stated = stated is not None
+        self.is_declared_dangerous = stated == "destroy" != named
+        self.sends = self.effect != "read" and pays_or_sends(words)
+        self.posts = self.effect != "read" and not {"post", "put", "patch"}.isdisjoint(words)
+        self.is_file_tool = "".join(words) in _BUILT_IN or (
+            not _FILE_NOUNS.isdisjoint(words) and {*words} <= _FILE_VERBS | _FILE_NOUNS | _FILLERS
+        )
+
+    def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """A tool's default counts as if it were written out."""
+        return self.tool.filled(parameters) if self.tool else parameters

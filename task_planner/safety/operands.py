@@ -1,0 +1,148 @@
+"""The paths among a call's parameters: what the action does to each, and what is wrong with it."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from typing import Any
+
+from ..readers import paths
+from ..readers.effects import Effect
+from ..readers.footprint import Access, Footprint, Target, Transfer, shown
+from ..readers.words import split_words, word_set
+from .actions import Action
+from .codes import hazard
+from .parts import Part
+from .places import wipes
+
+FOLDER_NAMES = ("cwd", "workdir", "working_dir", "working_directory")
+
+_OUTPUTS = word_set("dest destination dst out outfile output save to")
+_INPUTS = word_set("attachment attachments config from input key source src template")
+# These read the path that they are given, unless its name says that it is an output.
+_COPIES = word_set("archive attach backup compress copy cp import load send upload")
+_MOVES = word_set("move mv rename")
+_SHOWS = word_set("attach cat fetch get grep head load open read send show tail upload view")
+_REPLACES = word_set("create overwrite put save write")
+_CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
+# With one of these, only some of what a folder holds is deleted.
+_FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
+_SUBJECTS = word_set("device disk drive location root source target targets volume")
+# With one of these, the paths are not on this machine.
+_ELSEWHERE = word_set("bucket container host hostname owner repo repository sandbox server url")
+_PATH_LIKE = r"[/\\~$%.]|[A-Za-z]:(?:[/\\]|$)|file:|(?=\S*$)[^/\\]*[/\\]"
+
+
+def working_folder(parameters: dict[str, Any], names: Collection[str] = FOLDER_NAMES) -> str:
+    """Return the folder that a call's relative paths start from, if it names one."""
+    for name in names:
+        if isinstance(folder := parameters.get(name), str) and folder:
+            return folder
+    return ""
+
+
+def read_paths(
+    action: Action,
+    parameters: dict[str, Any],
+    parts: list[Part],
+    effect: Effect,
+    stem: str,
+    results: Collection[str],
+) -> Footprint:
+    """Return what an action of this effect does to its paths. Only an output raises the effect."""
+    groups: dict[tuple[str, str, str], list[str]] = {}
+    for part in parts:
+        if part.kind == "path" or re.match(_PATH_LIKE, part.value[:4096]):
+            groups.setdefault((str(part.place[0]), part.name, part.kind), []).append(part.value)
+    footprint = Footprint()
+    if not groups:
+        return footprint
+    picked = [parameters.get(name) for name in ("command", "mode", "operation")]
+    verbs = {*action.words, *(word for word in picked if isinstance(word, str))}
+    filtered = effect == "destroy" and _is_filtered(parameters)
+    is_remote = any(not _ELSEWHERE.isdisjoint(split_words(name)) for name in parameters)
+    sources: list[Target] = []
+    outputs: list[Target] = []
+    for (parameter, name, kind), given in groups.items():
+        folder = "" if name in FOLDER_NAMES else working_folder(parameters)
+        values = [_below(folder, value) for value in given if not paths.is_stream(value)]
+        words = split_words(name)
+        is_path = kind == "path" or not _SUBJECTS.isdisjoint(words)
+        is_output = not _OUTPUTS.isdisjoint(words)
+        is_output &= kind == "path" or effect != "read" or name != "to"
+        if is_output and values and name not in ("destination", "to"):  # which may be a town
+            footprint.effect = "write"
+        access: Access = "read"
+        if effect == "destroy" and is_path and not is_output and name not in FOLDER_NAMES:
+            access = "delete"
+            footprint.hazards += wipes(values, parameter, filtered, parameter in results)
+        elif is_output or _is_changed(name, words, effect, verbs):
+            access = "overwrite" if _replaces(parameters, verbs) else "write"
+        footprint.hazards += action.places.sensitive(f"in {shown(name)}", values, parameter)
+        if access != "read":
+            sure = is_output or effect != "unknown"
+            footprint.hazards += action.places.outside(values, sure, parameter, stem)
+        for value in values if name not in FOLDER_NAMES else ():
+            is_plain = not re.search(r"[*?$%]|^file:", value)
+            is_deep = access == "delete" or not verbs.isdisjoint(_MOVES | _COPIES)
+            target = Target(value, access, False, is_deep, filtered, is_plain, is_remote)
+            _add(footprint, target, parameter, parameters, verbs)
+            (outputs if is_output or "new" in words or "target" in words else sources).append(
+                target
+            )
+    if len(outputs) == 1 and not verbs.isdisjoint(_MOVES | {"copy", "cp"}):
+        moves = not _MOVES.isdisjoint(verbs)
+        footprint.transfers += (Transfer(source, outputs[0], moves) for source in sources)
+    return footprint
+
+
+def _add(
+    footprint: Footprint, target: Target, name: str, parameters: dict[str, Any], verbs: set[str]
+) -> None:
+    footprint.targets.append(target)
+    if target.access == "read":
+        if not _SHOWS.isdisjoint(verbs) and not {"info", "metadata", "size"} & verbs:
+            count = len(footprint.hazards)
+            footprint.reveals(target.path)
+            footprint.hazards[count:] = [
+                h._replace(parameter=name) for h in footprint.hazards[count:]
+            ]
+        return
+    footprint.complete &= target.known and not target.remote
+    text = _content(parameters)
+    if target.access == "overwrite" or "append" in verbs or text is None:
+        footprint.texts[posixpath.normpath(target.path)] = text
+    if target.access == "overwrite" and ".env" in target.path and paths.holds_secrets(target.path):
+        message = f"Sensitive path is replaced: {shown(target.path)}"
+        footprint.hazards.append(hazard("path.sensitive", message, name))
+
+
+def _content(parameters: dict[str, Any]) -> str | None:
+    return next((text for name in _CONTENTS if isinstance(text := parameters.get(name), str)), None)
+
+
+def _replaces(parameters: dict[str, Any], verbs: set[str]) -> bool:
+    """Say whether an action writes a whole file."""
+    appends = parameters.get("append") or not verbs.isdisjoint(("append", "a", "insert"))
+    return not (appends or _REPLACES.isdisjoint(verbs)) and any(
+        map(parameters.__contains__, _CONTENTS)
+    )
+
+
+def _below(folder: str, path: str) -> str:
+    return path if path.startswith("file:") else paths.below(folder, path)
+
+
+def _is_changed(name: str, words: list[str], effect: Effect, verbs: set[str]) -> bool:
+    if effect == "read" or name in FOLDER_NAMES:
+        return False
+    if effect == "destroy" or not _MOVES.isdisjoint(verbs) or "target" in words:
+        return True
+    return _INPUTS.isdisjoint(words) and _COPIES.isdisjoint(verbs)
+
+
+def _is_filtered(parameters: dict[str, Any]) -> bool:
+    return any(
+        value not in (None, "", "*", "**", "*.*", "**/*") and paths.reach(str(value)) is None
+        for name, value in parameters.items()
+        if not _FILTERS.isdisjoint(split_words(name)) or name == "filename"
+    )
