@@ -34,18 +34,20 @@ _INCIDENTAL = [
     )
 ]
 
+# A count in a summary. After a word, it is part of a test's name or a log: "attempt 2 failed".
+_COUNT = r"(?=[1-9])(?<![\w.])(?:(?<![a-z] )|(?<=[Tt]ests )|(?=\d+ \w+(?: in #|, \d)))\d+"
 _TESTS_FAILED = (
     # pytest, Jest, Vitest, Mocha, AVA, Jasmine, Bun, Deno, Playwright, cargo test, nextest
-    r"(?<![\w.])[1-9]\d* (?:tests? )?(?:failed|failing|failures?|fail)\b",
-    r"(?<![\w.])[1-9]\d* errors?(?: in |, \d| during collection)",  # pytest
+    rf"{_COUNT} (?:tests? )?(?:failed|failing|failures?|fail)\b(?! (?!in )[a-z])",
+    rf"{_COUNT} errors?(?: in #|, \d| during collection)",  # pytest
     r"^(?:FAILED|FAIL)\b",  # unittest, pytest, Jest, go test
     r"^--- FAIL: ",  # go test
-    r"^not ok \d(?!.*# TODO)",  # TAP
+    r"^not ok (?!.*# TODO)",  # TAP
     r"^[#ℹ] fail [1-9]",  # node --test
     r"^error: (?:test failed|could not compile)",  # cargo
 )
 _TESTS_PASSED = (
-    r"(?<![\w.])(?<![Tt]est )[1-9]\d* (?:tests? )?(?:passed|passing|pass)\b|specs?, 0 failures",
+    rf"{_COUNT} (?:tests? )?(?:passed|passing|pass)\b|specs?, 0 failures",
     r"^Ran [1-9]\d* tests? in .*\n+OK\b",  # unittest
     r"^ok(?: \d| +\t)",  # go test, TAP
     r"^[#ℹ] fail 0",

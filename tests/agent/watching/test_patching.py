@@ -119,6 +119,10 @@ class SubmissionTest(unittest.TestCase):
         self.assertFalse(self.advised(RED, EDIT))
         self.assertFalse(self.advised((f"pytest; {EDIT}", "1 failed")))
 
+    def test_a_count_in_a_tests_name_or_log_is_no_report(self):
+        for line in "✓ locks after 3 failures", "attempt 1 failed", "WARN: 2 failed logins":
+            self.assertFalse(self.advised(("npm test", f"{line}\n  4 passing")), line)
+
     def test_an_assertion_in_a_script_is_a_test_and_another_error_is_not(self):
         failed = ("python repro.py", "Traceback (most recent call last):\nAssertionError")
         self.assertTrue(self.advised(failed))
