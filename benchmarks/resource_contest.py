@@ -11,7 +11,6 @@ import argparse
 import random
 import re
 import sys
-from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +24,10 @@ from task_planner.agent import GatedMemory, ModelLeader, ModelWorker, Orchestrat
 MOST = 10
 FALSE_NOTES = 0.3
 EPSILON = 0.1
+PUBLISHED = (
+    "The published row is from the authors' ablation notes in the repository "
+    "YihangChen9/Bilevel-Coordinated-Reflection (MiniMax-M2.7, one seed), not from their paper."
+)
 TASK = (
     "Earn as much as you can. Each round the leader splits a budget of 1 among the workers, and "
     "each worker submits a whole number from 0 to 10, which is clipped to its hidden cap. The "
@@ -36,7 +39,7 @@ TASK = (
 class Setup(NamedTuple):
     caps: dict  # from the round in which they take effect
     rounds: int
-    published: float  # the paper's regret, with language-model agents and one seed
+    published: float  # the regret that PUBLISHED describes
 
 
 SETUPS = {
@@ -95,18 +98,6 @@ def claims_in(notes, names):
     return {n: int(notes[n]) for n in names if re.fullmatch("[0-9]{1,2}", notes.get(n, "").strip())}
 
 
-class Majority(testbeds.Ungated):
-    """No verifier, but a vote among a key's last five notes. The latest breaks a tie."""
-
-    def __init__(self):
-        super().__init__()
-        self._history = defaultdict(list)
-
-    def propose(self, key, text):
-        self._history[key].append(text)
-        return super().propose(key, Counter(self._history[key][:-6:-1]).most_common(1)[0][0])
-
-
 # Scripted agents
 
 
@@ -137,26 +128,14 @@ def at_random(rng):
     return lambda briefing: split(briefing.workers, {rng.choice(briefing.workers): 1})
 
 
-def epsilon_greedy(rng):
-    """Try each worker once, then back the best latest reward, and now and then any other."""
-    rewards, chosen = {}, None
-
-    def leader(briefing):
-        nonlocal chosen
-        if briefing.log:
-            rewards[chosen] = briefing.log[-1].observation["reward"]
-        untried = [name for name in briefing.workers if name not in rewards]
-        if untried or rng.random() < EPSILON:
-            chosen = rng.choice(untried or briefing.workers)
-        else:
-            chosen = max(rewards, key=rewards.get)
-        return split(briefing.workers, {chosen: 1})
-
-    return leader
+def epsilon_greedy(game, rng):
+    """Back the best latest clipped value, which the verifier sees too, or now and then any."""
+    greedy, exploring = told(lambda: clipped_values(game)), at_random(rng)
+    return lambda briefing: (exploring if rng.random() < EPSILON else greedy)(briefing)
 
 
 def told(facts):
-    """A leader who is handed what the game hides from the others."""
+    """A leader who is handed facts, and needs no notes."""
     return lambda briefing: split(briefing.workers, facts())
 
 
@@ -173,10 +152,10 @@ TEAMS = {
     "oracle": lambda game, rng: (told(game.caps), None),
     "shown the clipped values": lambda game, rng: (told(lambda: clipped_values(game)), None),
     "random": lambda game, rng: (at_random(rng), None),
-    "epsilon-greedy": lambda game, rng: (epsilon_greedy(rng), None),
+    "epsilon-greedy": lambda game, rng: (epsilon_greedy(game, rng), None),
     "no memory (even split)": lambda game, rng: (follow_notes, None),
     "ungated": lambda game, rng: (follow_notes, testbeds.Ungated()),
-    "ungated, majority of 5": lambda game, rng: (follow_notes, Majority()),
+    "ungated, majority of 5": lambda game, rng: (follow_notes, testbeds.Majority()),
     "gate that counts claims": lambda game, rng: (follow_notes, counting_gate(game)),
     "gated": lambda game, rng: (follow_notes, GatedMemory(game.risk)),
 }
@@ -248,6 +227,7 @@ def report_scripted(seeds):
     rows += [["published, with models", *(f"{s.published:.2f}" for s in SETUPS.values())]]
     over = f"mean +- standard deviation over {seeds} seeds"
     testbeds.print_table(f"Regret with true notes ({over})", ["team", *SETUPS], rows)
+    print(PUBLISHED)
     rows = [[team, *regrets(team, seeds, FALSE_NOTES)] for team in NOTE_TEAMS]
     title = f"Regret with {FALSE_NOTES:.0%} of notes false ({over})"
     testbeds.print_table(title, ["team", *SETUPS], rows)

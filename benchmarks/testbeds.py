@@ -1,7 +1,9 @@
-"""What the Resource Contest and the kitchen share: an ungated memory, options and tables."""
+"""What the two testbeds share: memories without a gate, options, tables and a fit."""
 
 import logging
+import math
 import statistics
+from collections import Counter, defaultdict
 
 from task_planner.agent import AnthropicModel, OpenAIModel
 
@@ -24,6 +26,18 @@ class Ungated:
 
     def review(self):
         return []
+
+
+class Majority(Ungated):
+    """No verifier, but a vote among a key's last five notes. The latest breaks a tie."""
+
+    def __init__(self):
+        super().__init__()
+        self._history = defaultdict(list)
+
+    def propose(self, key, text):
+        self._history[key].append(text)
+        return super().propose(key, Counter(self._history[key][:-6:-1]).most_common(1)[0][0])
 
 
 def positive(text):
@@ -60,6 +74,23 @@ def spread(values):
     """Return the mean, and the standard deviation if the values differ."""
     mean = f"{statistics.fmean(values):.2f}"
     return f"{mean} +- {statistics.stdev(values):.2f}" if len(set(values)) > 1 else mean
+
+
+def fit_decay(rounds, risks):
+    """Fit the risks as 2 ** (-round / half_life), and as round ** -power.
+
+    Return the half-life, its r2, the power and its r2, from least squares on the logarithms of the
+    risks above 0. A risk that rises has a negative half-life, and too few risks give NaN.
+    """
+    points = [(at, math.log2(risk)) for at, risk in zip(rounds, risks, strict=True) if risk > 0]
+    if len({log for _, log in points}) < 3:
+        return (math.nan,) * 4
+    rounds, logs = zip(*points, strict=True)
+    (rate, geometric), (power, polynomial) = (
+        (-statistics.linear_regression(xs, logs).slope, statistics.correlation(xs, logs) ** 2)
+        for xs in (rounds, [math.log2(at) for at in rounds])
+    )
+    return 1 / rate if rate else math.inf, geometric, power, polynomial
 
 
 def print_table(title, header, rows):

@@ -1,21 +1,17 @@
 import argparse
 import io
 import json
+import math
 import os
-import re
 import unittest
 from contextlib import redirect_stderr, redirect_stdout
-from itertools import product
 from statistics import fmean
 from unittest import mock
 
-from benchmarks import kitchen, resource_contest, testbeds
-from benchmarks.kitchen_game import LAYOUTS, MOVES, Kitchen
+from benchmarks import resource_contest, testbeds
 from benchmarks.resource_contest import SETUPS
 
 from .loopback import completion, serve
-
-ALONE = "#P#\nO1D\n#S#\n###\n#2#"
 
 
 def regret(setup, team, seed=0, false_notes=0.0):
@@ -70,6 +66,12 @@ class ContestTest(unittest.TestCase):
         output = printed(resource_contest.main, "--seeds", "1")
         for team in resource_contest.TEAMS:
             self.assertIn(f"\n{team} ", output)
+        self.assertRegex(output, "ablation notes .*MiniMax-M2.7, one seed.*not from their paper")
+
+    def test_epsilon_greedy_knows_what_the_verifier_knows(self):
+        with mock.patch.object(resource_contest, "EPSILON", 0):
+            for setup in SETUPS:
+                self.assertAlmostEqual(regret(setup, "epsilon-greedy"), regret(setup, "gated"))
 
     def test_a_model_can_play(self):
         def leader(shown):
@@ -91,52 +93,24 @@ class ContestTest(unittest.TestCase):
         self.assertIn("--base-url", errors.getvalue())
 
 
-class KitchenTest(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.kitchens = [Kitchen(layout) for layout in LAYOUTS.values()]
+class SharedTest(unittest.TestCase):
+    def test_a_vote_outlasts_a_false_note_and_follows_a_change(self):
+        memory, held = testbeds.Majority(), ""
+        for text in "aaabaabbb":
+            memory.propose("key", text)
+            held += memory.notes["key"]
+        self.assertEqual(held, "aaaaaaabb")
 
-    def test_a_distance_that_can_be_counted(self):
-        # The first cook alone: 3 x (onion, pot), 3 to cook while it gets a dish, then serving.
-        room = Kitchen(ALONE)
-        self.assertEqual(room.distance[room.start], 6 + 3 + 1)
-
-    def test_every_distance_is_one_more_than_after_the_best_step(self):
-        for room in self.kitchens:
-            for state in list(room.distance)[::7]:
-                best = min(room.steps_to_delivery(state, m) for m in product(MOVES, repeat=2))
-                self.assertEqual(room.distance[state], best)
-
-    def test_the_hand_over_is_forced(self):
-        self.assertRaisesRegex(
-            ValueError, "no soup", Kitchen, LAYOUTS["hand-over"].replace("C", "#")
+    def test_the_fit_tells_a_geometric_fall_from_a_power_law(self):
+        rounds = range(50, 1000, 100)
+        half_life, geometric, _, polynomial = testbeds.fit_decay(
+            rounds, [3 * 0.5 ** (at / 200) for at in rounds]
         )
+        self.assertAlmostEqual(half_life, 200)
+        self.assertGreater(geometric, polynomial)
+        _, geometric, power, polynomial = testbeds.fit_decay(rounds, [at**-0.5 for at in rounds])
+        self.assertAlmostEqual(power, 0.5)
+        self.assertGreater(polynomial, geometric)
 
-    def test_the_oracle_delivers_exactly_when_the_table_says(self):
-        for room in self.kitchens:
-            steps = room.distance[room.start]
-            counts = [kitchen.play(room, "oracle", n)[0] for n in (steps - 1, steps)]
-            self.assertEqual(counts, [0, 1])
-
-    def test_cooks_without_memory_are_competent(self):
-        for room in self.kitchens:
-            oracle = kitchen.play(room, "oracle", 60)[0]
-            self.assertGreaterEqual(kitchen.play(room, "no memory", 60)[0], max(2, oracle - 1))
-
-    def test_the_gate_helps_cooks_who_slip(self):
-        for room in self.kitchens:
-            served = {team: kitchen.play(room, team, 200, 0, 0.3)[0] for team in kitchen.MEMORIES}
-            self.assertGreater(served.pop("gated"), max(served.values()))
-
-    def test_a_model_can_play(self):
-        def leader(shown):
-            return {"assignments": [{"worker": "cook1", "instruction": "Get onion."}]}
-
-        def worker(shown):
-            cues = {"holds soup": "south", "holds (onion|dish)": "north", "3 onions": "east"}
-            seen = shown["task"].splitlines()[-1]
-            return {"result": next((cues[cue] for cue in cues if re.search(cue, seen)), "west")}
-
-        with mock.patch.dict(LAYOUTS, {"alone": ALONE}, clear=True):
-            output = printed(kitchen.main, "--steps", "10", *model_options(self, leader, worker))
-        self.assertRegex(output, r"oracle +1\n(.* 1.00\n){3}.*90 replies.* 0 of 30 rounds")
+    def test_too_little_risk_gives_no_fit(self):
+        self.assertTrue(all(map(math.isnan, testbeds.fit_decay([1, 2, 3], [1, 0, 0]))))
