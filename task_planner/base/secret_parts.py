@@ -18,13 +18,15 @@ _Role = Literal["credential", "content", "field", "harmless", "wrapper"]
 
 # Fields that say where, who or when, by their last word before `id` or `name`.
 _HARMLESS = word_set("""
-    account algorithm api app arn at aud audience az bucket client cloud cluster country created
-    database datacenter db dialect domain driver duration endpoint engine env environment
-    expiration expires expiry format host hostname id identifier ids in instance iss issuer
-    kind label language lease locale location login name namespace org organisation organization
-    owner partition port profile project protocol provider realm region role schema scheme scope
-    scopes server service site sslmode stage stages state status subnet subscription team tenant
-    timezone ttl type uri url user username version vpc warehouse workspace zone
+    account algorithm api app arn at aud audience az branch bucket client cloud cluster country
+    created customer database datacenter db dialect domain driver duration endpoint engine env
+    environment expiration expires expiry folder format group groups host hostname hosts id
+    identifier ids in index instance iss issuer kind label language lease locale location login
+    mode name namespace network org organisation organization owner partition port prefix profile
+    project protocol provider queue realm region regions repo repository resource role roles schema
+    scheme scope scopes server service site sslmode stage stages state status subdomain subnet
+    subscription table team tenant tier timezone topic ttl type uri url user username version vpc
+    warehouse workspace zone zones
     """)
 _CONTENT = word_set("body code content data output payload result stdout text value")
 _PLAIN = re.compile(r"[\w.+/-]*=*")

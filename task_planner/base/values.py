@@ -157,7 +157,7 @@ class _Converter:
 
     def _convert_object(self, value: Any, depth: int) -> Any:
         if type(value) is dict or isinstance(value, Mapping):
-            copy = {self._key(key): self.convert(item, depth + 1) for key, item in value.items()}
+            copy = {self._key(k, value): self.convert(item, depth + 1) for k, item in value.items()}
             if len(copy) != len(value):
                 raise ValueError("two keys have the same text")
             return copy
@@ -170,10 +170,11 @@ class _Converter:
             return strict_json(value)
         return self.convert(_simpler(value, self.other), depth + 1)
 
-    def _key(self, key: Any) -> str:
+    def _key(self, key: Any, others: Mapping[Any, Any]) -> str:
         form = self.convert(key, 0)
         if type(form) is str:
-            return _as_read_back(form)
+            name = _as_read_back(form)
+            return ascii(form)[1:-1] if name != form and name in others else name
         if isinstance(form, dict | list):
             raise ValueError("a key has no text form")
         return json.dumps(form)

@@ -40,13 +40,13 @@ def compile_pattern(pattern: str) -> re.Pattern[str] | None:
 def _translate(token: str) -> str:
     if token in _OUTSIDE or token[0] != "[":
         return _OUTSIDE.get(token) or _escape(token)
-    # Beside an escape such as \w, a hyphen is itself and makes no range.
-    inner = re.sub(r"(\\[dDwWsS])-|-(\\[dDwWsS])|\\.", _plain_hyphen, token[1:])
+    # Beside an escape such as \w, or as the end of a range, a hyphen is itself.
+    inner = re.sub(r"(-?\\[dDwWsS]-?)|(?<=[^^])(--)|\\.", _plain_hyphen, token[1:])
     return "[" + re.sub(rf"(?s){_ESCAPE}|.", lambda m: _INSIDE.get(m[0]) or _escape(m[0]), inner)
 
 
 def _plain_hyphen(match: re.Match[str]) -> str:
-    return match[0].replace("-", r"\-") if match[1] or match[2] else match[0]
+    return match[1].replace("-", r"\-") if match[1] else r"-\-" if match[2] else match[0]
 
 
 def _escape(token: str) -> str:

@@ -65,19 +65,20 @@ def read_signature(function: Callable[..., Any], name: str) -> Signature:
                 signature.defaults[parameter.name] = default
     if builder.definitions:
         schema["$defs"] = builder.definitions
-    signature.output = _schema_for(_kind(declared.return_annotation, scope)) or None
+    signature.output = _schema_for(_kind(declared.return_annotation, scope), is_result=True) or None
     return signature
 
 
-def _schema_for(kind: Any) -> Schema:
-    builder = _Builder()
+def _schema_for(kind: Any, *, is_result: bool = False) -> Schema:
+    builder = _Builder(is_result)
     schema = builder.build(kind)
     return schema | {"$defs": builder.definitions} if builder.definitions else schema
 
 
-def model_schema(model: Any) -> Schema:
+def model_schema(model: Any, **options: Any) -> Schema:
     """Return the schema of a Pydantic model, of version 2 or 1."""
-    schema: Schema = strict_json((getattr(model, "model_json_schema", None) or model.schema)())
+    make = getattr(model, "model_json_schema", None) or model.schema
+    schema: Schema = strict_json(make(**options))
     return schema
 
 
@@ -117,7 +118,8 @@ def _fields_of(kind: Any) -> dict[str, Any]:
 class _Builder:
     """Makes the schemas of one function's parameters, which share their `definitions`."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_result: bool = False) -> None:
+        self.is_result = is_result  # which also has the fields that its class computes
         self.definitions: Schema = {}
 
     def build(self, kind: Any, default: Any = ..., parents: tuple[Any, ...] = ()) -> Schema:
@@ -157,12 +159,12 @@ class _Builder:
 
     def _record(self, kind: Any, parents: tuple[Any, ...]) -> Schema:
         kinds = _fields_of(kind)
-        if _is_typed_dict(kind):
+        if _is_typed_dict(kind) or self.is_result:
             fields = {name: self.build(part, parents=parents) for name, part in kinds.items()}
             return {
                 "type": "object",
                 "properties": fields,
-                "required": sorted(kind.__required_keys__),
+                "required": sorted(getattr(kind, "__required_keys__", ())),
             }
         schema: Schema = {"type": "object", "properties": {}, "required": []}
         for name, field in inspect.signature(kind).parameters.items():
@@ -176,7 +178,8 @@ class _Builder:
 
     def _embed(self, model: Any) -> Schema:
         """A model's references start at its own root, so they move with it."""
-        schema = model_schema(model)
+        as_dumped = {"mode": "serialization", "by_alias": False} if self.is_result else {}
+        schema = model_schema(model, **as_dumped)
         referring = [part for part in subschemas(schema) if str(part.get("$ref"))[0] == "#"]
         if not referring:
             return schema

@@ -82,12 +82,13 @@ class Results(PlanTest):
                 self.planner.create_plan("t", "", [step("a") | fields])
         # The halves sort before U+FFFF, and the character after it.
         plan = self.approved(step("a", {halves: 1, "\uffff": 2}))
-        plan.metadata = {"kept": 1, "x": twins}
+        plan.metadata = twins
         self.planner.save_plan(plan, self.path)
-        self.assertTrue(self.planner.execute_plan(self.path, lambda *_: {"id": 7, "x": twins}))
+        self.assertTrue(self.planner.execute_plan(self.path, lambda *_: twins))
         loaded = self.planner.load_plan(self.path)
         self.assertTrue(loaded.verify_integrity())
-        self.assertEqual((loaded.steps[0].result["id"], loaded.metadata["kept"]), (7, 1))
+        kept = {r"\ud83d\ude00": 1, whole: 2}
+        self.assertEqual((loaded.steps[0].result, loaded.metadata), (kept, kept))
 
     def test_an_odd_result_never_loses_the_fact_that_the_step_ran(self):
         loop, deep, wide = {}, [], []

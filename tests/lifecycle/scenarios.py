@@ -13,7 +13,7 @@ ID = uuid.UUID(int=7)
 RESULTS = {
     "order": {"id": ID, "total": Decimal("19.90")},
     "opaque": {"id": b"\xff", "n": 1},
-    "twins": {"n": 1, "x": {"\ud83d\ude00": 1, "\U0001f600": 2}},
+    "twins": {"\ud83d\ude00": 1, "\U0001f600": 2},
     "session": {"token": PASSWORD, "region": "eu-west-1"},
     "dsn": f"postgres://app:{PASSWORD}@db/orders",
     "json": json.dumps({"username": "bob", "password": PASSWORD}),
@@ -86,11 +86,11 @@ class Secrets:
         given = [call["parameters"] for call in self.executor.calls[2:]]
         self.assertEqual(given, [{"x": "second"}, {"x": "first"}])
 
-    def test_keys_that_json_reads_as_one_cost_only_their_own_object(self):
+    def test_keys_that_json_reads_as_one_are_both_kept(self):
         target = self.with_vault(step("a", {"gives": "twins"}))
         self.assertTrue(self.drive(target))
         self.planner.save_plan(target, copy := self.folder / "copy.json")
-        self.assertEqual(TaskPlanner().load_plan(copy).steps[0].result["n"], 1)
+        self.assertEqual(list(TaskPlanner().load_plan(copy).steps[0].result.values()), [1, 2])
 
     def test_a_harmless_field_of_a_secret_costs_no_later_id(self):
         target = self.with_vault(

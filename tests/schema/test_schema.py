@@ -29,6 +29,7 @@ CASES = [
     ({"pattern": r"^.\s[\s][^\S]$"}, ["é\xa0\ufeff\t"], ["\r   ", "a\x1c  "]),
     ({"pattern": r"^[\w-.]+[[&&][^]$"}, ["a-.[\n"], ["a,[a"]),
     ({"pattern": r"^(?<a>.)\k<a>\cJ\u{1F600}\ud83d\ude00x{,2}$"}, ["aa\n😀😀x{,2}"], ["ab"]),
+    ({"pattern": "^[+--][--0]$"}, [",/"], [".-", ",1"]),
     ({"pattern": "(?si)^a.b$"}, ["A\nb"], ["ab"]),
     ({"minItems": 1, "uniqueItems": True}, [[1, True], [{"a": 1}, {}]], [[], [1, 1.0]]),
     ({"prefixItems": [{"type": "string"}], "items": False}, [[], ["a"]], [[1], ["a", 1]]),

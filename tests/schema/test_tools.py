@@ -283,6 +283,18 @@ class Signatures(unittest.TestCase):
                 self.assertTrue(call([tool], "tool", {"value": good}).valid)
                 self.assertFalse(call([tool], "tool", {"value": bad}).valid)
 
+    def test_a_result_has_the_fields_that_its_class_computes(self):
+        @dataclasses.dataclass
+        class Order:
+            count: int
+            total: float = dataclasses.field(init=False)
+
+        def place(order: Order) -> Order: ...
+
+        tool = load_tools([place])["place"]
+        self.assertEqual(list(tool.schema["properties"]["order"]["properties"]), ["count"])
+        self.assertEqual(list(tool.output["properties"]), ["count", "total"])
+
     def test_what_cannot_be_told_allows_any_value(self):
         async def tool(a, b: "NotImported", c: object, d: int = None, *rest, **more: int): ...  # noqa: F821
 
