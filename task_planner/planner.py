@@ -15,14 +15,17 @@ from .engine.attempt import ExecutorFunc, StopEvent
 from .errors import PlanFormatError, PlanLockedError, Refusal
 from .lifecycle import approval, changes, execution
 from .lifecycle.assessment import Assessment, as_strings
-from .lifecycle.context import Context, Steps
+from .lifecycle.context import Context
+from .lifecycle.defaults import Steps, declared_undos
 from .lifecycle.outcome import Outcome
 from .lifecycle.run import Options
 from .lifecycle.transaction import OnEvent, PlanOrPath, notify
 from .plan import checks, fields
 from .plan.fold import Fold
+from .plan.inputs import read_inputs
+from .plan.items import share_done
 from .plan.plan import TaskPlan, random_id
-from .plan.step import StepStatus, is_done
+from .plan.step import StepStatus
 from .safety.findings import Report
 from .safety.validator import SafetyValidator
 from .schema.tools import load_tools
@@ -71,6 +74,7 @@ class TaskPlanner:
         self.on_event = on_event
         self._tools = None if tools is None else load_tools(tools)
         self.safety_validator = SafetyValidator(policy, self._tools)
+        self._undos = declared_undos(self._tools or {}, self.safety_validator.policy.undos)
         self._key = (
             signing_key.encode("utf-8", "surrogatepass")
             if isinstance(signing_key, str)
@@ -80,11 +84,17 @@ class TaskPlanner:
 
     # Making and changing plans
 
-    def create_plan(self, title: str, description: str, steps: Steps) -> TaskPlan:
-        """Return a pending plan. The error for bad steps lists every problem."""
+    def create_plan(
+        self, title: str, description: str, steps: Steps, *, inputs: Mapping[str, Any] | None = None
+    ) -> TaskPlan:
+        """Return a pending plan. The error for bad steps lists every problem.
+
+        `inputs` has a JSON Schema for each value that a run is given.
+        """
         require(isinstance(title, str), "title", "text", title)
         require(isinstance(description, str), "description", "text", description)
         plan = TaskPlan(random_id(), title, description, context_of(self).read_steps(steps))
+        plan.inputs = read_inputs({} if inputs is None else inputs)
         plan.checksum = plan.calculate_checksum()
         Fold(plan).record("created", {"checksum": plan.checksum}, at=plan.created_at)
         if self.on_event:
@@ -95,13 +105,14 @@ class TaskPlanner:
         """Return the same steps and metadata as a new plan: new id, not run, not approved."""
         source = context_of(self).view(plan)
         steps = [fields.intent_of(step) for step in source.steps]
-        fresh = self.create_plan(source.title, source.description, steps)
+        fresh = self.create_plan(source.title, source.description, steps, inputs=source.inputs)
         fresh.metadata = stored_form(source.metadata, room=2**31)[0]
         return fresh
 
     def revise_plan(self, plan: PlanOrPath, steps: Steps) -> TaskPlan:
         """Replace every step that is not completed. The new revision needs its own approval.
 
+        `steps` may hold the plan's own, as objects or from `to_dict()`.
         Raises `PlanError` while a step is running or unknown.
         """
         context = context_of(self)
@@ -182,9 +193,12 @@ class TaskPlanner:
         pool: "Executor | None" = None,
         rollback_on_error: bool = False,
         stop: StopEvent | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        save_as: store.Location | None = None,
     ) -> Outcome:
         """Run or resume an approved plan through `executor_func(action, parameters)`.
 
+        With `save_as`, the plan stays unrun, and this run of it lives there.
         A refusal is `(False, [])`. Ctrl-C and a failed write are recorded, then raised.
         """
         options = Options(
@@ -195,6 +209,8 @@ class TaskPlanner:
             pool=pool,
             rollback_on_error=rollback_on_error,
             stop=stop,
+            inputs=inputs,
+            save_as=save_as,
         )
         return finish(execution.execute(context_of(self), plan, options))
 
@@ -209,6 +225,8 @@ class TaskPlanner:
         pool: "Executor | None" = None,
         rollback_on_error: bool = False,
         stop: StopEvent | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        save_as: store.Location | None = None,
     ) -> Outcome:
         """Like `execute_plan`. An async executor is awaited, and a plain one runs in a thread."""
         options = Options(
@@ -219,6 +237,8 @@ class TaskPlanner:
             pool=pool,
             rollback_on_error=rollback_on_error,
             stop=stop,
+            inputs=inputs,
+            save_as=save_as,
             in_asyncio=True,
         )
         return await execution.execute(context_of(self), plan, options)
@@ -271,7 +291,7 @@ class TaskPlanner:
         plan = context_of(self).view(plan)
         counts, total = Counter(str(step.status) for step in plan.steps), len(plan.steps)
         share = (
-            sum(map(is_done, plan.steps)) / total if total else float(plan.status == "completed")
+            sum(map(share_done, plan.steps)) / total if total else float(plan.status == "completed")
         )
         return {
             "task_id": plan.task_id,
@@ -298,6 +318,7 @@ def context_of(planner: TaskPlanner) -> Context:
     return Context(
         validator=planner.safety_validator,
         tools=planner._tools or {},
+        undos=planner._undos,
         key=planner._key,
         auto_approve=planner.auto_approve,
         backoff=planner.backoff,

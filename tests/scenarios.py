@@ -6,13 +6,14 @@ import threading
 from task_planner import PlanError, TaskPlanner
 from task_planner.engine import driver
 from tests.engine.scenarios import Replies
+from tests.lifecycle.loops import LoopScenarios
 from tests.lifecycle.scenarios import Secrets
 from tests.support import statuses, step, undo, wait_for
 
 TOKEN = "tok-9f8e7d6c5b4a"
 
 
-class Scenarios(Replies, Secrets):
+class Scenarios(Replies, Secrets, LoopScenarios):
     def place(self, plan):
         """Return what the methods are given for this plan: itself, a path or a store."""
         return plan

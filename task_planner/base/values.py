@@ -35,6 +35,12 @@ def digest(value: Any) -> str:
     return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
+def slow_digest(secret: str, salt: str) -> str:
+    """Return a hash from which a secret is slow to guess."""
+    data = secret.encode("utf-8", "replace")
+    return hashlib.pbkdf2_hmac("sha256", data, salt.encode(), 100_000, 16).hex()
+
+
 def clone(value: Any) -> Any:
     """Copy a value that is known to be JSON."""
     if type(value) is dict:
@@ -55,6 +61,17 @@ def strings_in(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
+    """Return a copy of a JSON value in which each string, keys aside, is changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    return value
 
 
 def strict_json(value: Any, depth: int = 0) -> Any:

@@ -148,7 +148,7 @@ def _not_approved() -> Iterator[None]:
     except Refusal as refusal:
         verdict = refusal.verdict
         code = "invalid" if verdict.remedy is Remedy.COPY else verdict.code  # as `check` calls it
-        raise Refusal(code, f"not approved: {verdict.cause}", verdict.remedy) from None
+        raise Refusal(code, f"not approved: {verdict.cause}") from None
 
 
 def _ask(call: Invocation) -> None:

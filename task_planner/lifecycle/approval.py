@@ -33,7 +33,9 @@ class Grant(NamedTuple):
 # Whether an approval holds
 
 
-def objection(standing: Standing, checksum: str | None, *, undo: bool = False) -> Verdict | None:
+def objection(
+    standing: Standing, checksum: str | None, *, undo: bool = False, expires: bool = True
+) -> Verdict | None:
     """Say why the history does not approve the steps with this checksum, or their `undo`."""
     approval, pause = standing.approval, standing.pause
     if approval is None:
@@ -43,18 +45,28 @@ def objection(standing: Standing, checksum: str | None, *, undo: bool = False) -
         return Verdict("not_approved", cause, Remedy.APPROVE)
     if approval.get("checksum") != checksum:
         return Verdict("edited", "the plan was edited after its approval", Remedy.REVIEW)
-    if not undo and _has_passed(expiry_of(approval)):
+    if expires and not undo and _has_passed(expiry_of(approval)):
         return _EXPIRED
     if pause and pause.get("undo") == undo:
-        return paused(str(pause.get("step_id")))
+        return _paused(pause)
     return None
 
 
-def require_approved(assessment: Assessment, standing: Standing, *, undo: bool = False) -> Grant:
-    """Return what the approval grants the plan as it is now, or raise `Refusal`."""
-    if verdict := objection(standing, assessment.checksum, undo=undo):
-        raise Refusal(*verdict)
+def require_approved(
+    assessment: Assessment, standing: Standing, *, undo: bool = False, origin: Grant | None = None
+) -> Grant:
+    """Return what the approval grants the plan as it is now, or raise `Refusal`.
+
+    For one run of another plan, `origin` is what that plan's approval grants today. It stands in
+    for the approval that the run was begun with, which may have been renewed since.
+    """
     approval = standing.approval or {}
+    if not (standing.origin and approval.get("seq", 0) < standing.origin["seq"]):
+        origin = None
+    if verdict := objection(standing, assessment.checksum, undo=undo, expires=not origin):
+        raise Refusal(*verdict)
+    if origin:
+        return origin
     warnings, accepted = assessment.select("warning", undo=undo), _accepted_by(approval)
     keys = _keys(assessment, warnings)
     if unseen := [f for f, key in zip(warnings, keys, strict=True) if key not in accepted]:
@@ -189,26 +201,30 @@ def _accepted_by(event: Event | None) -> set[str]:
 def pause(
     transaction: Transaction,
     call: Call,
-    shown: dict[str, Any],
+    shown: dict[str, dict[str, Any]],
     effect: Effect,
     warnings: list[Finding],
     keys: list[str],
 ) -> Refusal:
     """Record what the next approver must see and accept, and return the refusal to raise.
 
-    `shown` has the call's parameters, masked, and `keys` what approving then accepts.
+    `shown` has the masked parameters by the id of the step or of each item,
+    and `keys` what approving then accepts.
     """
     details = {
         "undo": call.undo,
-        "parameters": shown,
+        **({"items": shown} if call.is_item else {"parameters": shown[call.step_id]}),
         "effect": effect,
         "findings": [asdict(finding) for finding in warnings],
         "warnings": keys,
     }
-    transaction.record("paused", details, call.step_id)
-    return Refusal(*paused(call.step_id))
+    transaction.record("paused", details, call.step.step_id)
+    return Refusal(*_paused(transaction.plan.history[-1]))
 
 
-def paused(step_id: str) -> Verdict:
+def _paused(pause: Event) -> Verdict:
+    step_id = str(pause.get("step_id"))
     cause = "has a warning that the approver did not see, now that its references are resolved"
+    if [finding.get("code") for finding in pause.get("findings", ())] == ["step.confirm"]:
+        cause = "waits for a person to confirm its real values"
     return Verdict("needs_review", f"step {step_id} {cause}", Remedy.REVIEW, (step_id,))

@@ -1,15 +1,22 @@
 """A plan as it was checked: its steps, its checksum and its findings."""
 
-from functools import cached_property
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
+from ..base.placeholders import ITEM, references_in
 from ..base.text import listing
 from ..base.values import digest
-from ..errors import PlanFormatError, Refusal, Remedy
+from ..errors import PlanError, PlanFormatError, Refusal, Remedy
+from ..plan.binding import bind
 from ..plan.calls import Call, call_of
 from ..plan.events import Standing
 from ..plan.fields import intent_of, read_steps
+from ..plan.inputs import read_inputs
 from ..plan.plan import TaskPlan, checksum_of, require_steps
+from ..plan.references import follow
 from ..plan.step import Step
 from ..readers.effects import Effect, worst
 from ..safety.findings import Finding, Report
@@ -24,17 +31,19 @@ class Assessment:
         self.context = context
         self.plan = plan
         self.steps: list[Step] = []
+        self.inputs: dict[str, Any] = {}
         self.checksum: str | None = None
         self.findings: list[Finding] = []
         self.effects: dict[str, Effect] = {}
         self._states = plan.steps[:]
         try:
+            self.inputs = read_inputs(plan.inputs)
             steps = read_steps([intent_of(step) for step in self._states])
-            self.steps, self.checksum = steps, checksum_of(plan, steps)
+            self.checksum = checksum_of(replace(plan, inputs=self.inputs), steps)
         except PlanFormatError as error:
             self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
         else:
-            self.findings, self.effects = context.validator.assess(self.steps)
+            self.steps, self.findings, self.effects = assess(context, steps, self.inputs)
         self.intact = self.checksum is not None and self.checksum == plan.checksum
         if not self.intact:
             cause = "does not match: the plan was edited" if plan.checksum else "is missing"
@@ -45,7 +54,17 @@ class Assessment:
     @cached_property
     def calls(self) -> list[Call]:
         """The call of each step, in order."""
-        return list(map(call_of, self.steps, self._states))
+        calls = list(map(call_of, self.steps, self._states))
+        if "destroy" in self.effects.values():
+            backups = self.context.validator.backups(self.steps, self.effects)
+            for call in calls:
+                call.backup = backups.get(call.step_id)
+        return calls
+
+    @cached_property
+    def foreseen(self) -> set[tuple[str, bool]]:
+        """The loops, as a step's id and whether it is the undo, whose every item was checked."""
+        return {(call.step_id, call.undo) for call in _foreseen(self.steps)}
 
     def report(self) -> Report:
         """Return the findings, with those that paused the run, and the digest of it all."""
@@ -58,7 +77,7 @@ class Assessment:
             except (KeyError, TypeError):
                 raise PlanFormatError(f"history is damaged at event {pause['seq']}") from None
         shown = [[f.code, f.severity, f.step_id, f.parameter, f.message] for f in findings]
-        values = [self._referred_results(), pause and pause.get("parameters")]
+        values = [self._referred_results(), pause and pause.get("parameters", pause.get("items"))]
         return Report(
             findings, effects, digest([self.checksum, shown, [*effects.values()], values])
         )
@@ -69,7 +88,7 @@ class Assessment:
             reference.step_id: results[reference.step_id]
             for call in (self.calls if results else ())
             for side in filter(None, (call, call.reverse()))
-            for reference in side.references
+            for reference in side.sources
             if reference.step_id in results
         }
 
@@ -98,6 +117,39 @@ class Assessment:
 
     def listing(self, findings: list[Finding]) -> str:
         return listing(as_strings(self.plan, findings), most=5)
+
+
+def assess(
+    context: Context, steps: list[Step], inputs: Collection[str]
+) -> tuple[list[Step], list[Finding], dict[str, Effect]]:
+    """Return the steps, bound, with their findings and effects. A list that is given is checked."""
+    bound = bind(steps, inputs)
+    findings, effects = context.validator.assess(bound)
+    if bound is steps:
+        return steps, findings, effects
+    for call in _foreseen(bound):
+        for item in call.step.for_each or ():
+            with suppress(PlanError):  # an item that lacks a field fails in its turn
+                lookup = partial(follow, result=item)
+                _, found, effect = context.validator.resolve(call.step, lookup, undo=call.undo)
+                findings += found
+                if not call.undo:
+                    effects[call.step_id] = worst(effects[call.step_id], effect)
+    positions = {step_id: position for position, step_id in enumerate(effects)}
+    findings.sort(key=lambda finding: positions.get(finding.step_id or "", -1))
+    return bound, list(dict.fromkeys(findings)), effects
+
+
+def _foreseen(steps: list[Step]) -> list[Call]:
+    """Return the calls of loops whose values all stand in the plan, as the items of a list."""
+    loops = [call_of(step) for step in steps if isinstance(step.for_each, list)]
+    return [
+        side
+        for call in loops
+        if not any(references_in(call.step.for_each))
+        for side in filter(None, (call, call.reverse()))
+        if {reference.step_id for reference in side.references} == {ITEM}
+    ]
 
 
 def as_strings(plan: TaskPlan, findings: list[Finding]) -> list[str]:

@@ -7,13 +7,14 @@ from ..base.masking import Masker
 from ..base.text import MASK, brief, listing
 from ..base.values import clone, find_unstorable, stored_form
 from ..errors import PlanFormatError, Refusal, did_you_mean
-from ..plan.calls import call_of
+from ..plan.calls import Call, call_of, each_call
 from ..plan.events import kind_of
 from ..plan.fields import intent_of, step_to_dict
 from ..plan.plan import checksum_of
-from ..plan.step import Step, is_done
+from ..plan.step import Step, is_completed
 from .assessment import Assessment
-from .context import Context, Steps
+from .context import Context
+from .defaults import Steps
 from .progress import left_over
 from .results import masker_for
 from .statuses import require_allowed
@@ -36,11 +37,14 @@ def resolve(
     secrets = context.secrets(plan, in_memory=transaction.in_memory)
     if not isinstance(done, bool):
         raise PlanFormatError(f"done must be True or False, not {brief(done)}")
-    ids = [step.step_id for step in plan.steps]
-    if step_id not in ids:
-        raise PlanFormatError(f"the plan has no step {brief(step_id)}{did_you_mean(step_id, ids)}")
+    if not isinstance(step_id, str) or step_id not in transaction.steps:
+        hint = did_you_mean(step_id, transaction.steps)
+        raise PlanFormatError(f"the plan has no step {brief(step_id)}{hint}")
     step = transaction.steps[step_id]
-    is_settled = is_done(step) and not (step.undoing and step.held)
+    if step.items:
+        item = next((i for i in step.items if i.status in ("unknown", "failed")), step.items[0])
+        raise Refusal("invalid", f"step {step_id} has items, so name one, such as {item.step_id}")
+    is_settled = is_completed(step) and not (step.undoing and step.held)
     is_partial = step.masked or find_unstorable(step.result) is not None
     supplies = is_partial and is_settled and done and result is not None
     undo = step.undoing is not None and not supplies
@@ -55,7 +59,9 @@ def resolve(
         raise Refusal("invalid", f"step {step_id} is {step.status}, so {rest}")
     details: dict[str, Any] = {"resolved": True}
     if done and not undo:
-        details |= _result_of(step, result, secrets, masker_for(plan.steps, secrets))
+        details |= _result_of(
+            step, result, secrets, masker_for(transaction.steps.values(), secrets)
+        )
     elif not undo:
         secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
     warn_of(survivors(plan, [step]))
@@ -82,9 +88,9 @@ def revise(context: Context, transaction: Transaction, items: Steps) -> None:
     require_allowed("revise", plan, standing)
     new_steps, assessment = context.read_steps(items, plan), Assessment(context, plan)
     assessment.require_intact()
-    kept = [call for call in assessment.calls if is_done(call.state)]
-    replaced = [call for call in assessment.calls if not is_done(call.state)]
-    if unknown := [call.step_id for call in replaced if call.state.status == "unknown"]:
+    kept = [call for call in assessment.calls if is_completed(call.state)]
+    replaced = [call for call in assessment.calls if not is_completed(call.state)]
+    if unknown := [call.step_id for call in each_call(replaced) if call.state.status == "unknown"]:
         cause = f"the outcome of step {listing(unknown)} is unknown; resolve it first"
         raise Refusal("needs_review", cause)
     gone = {call.step_id for call in replaced}
@@ -95,13 +101,30 @@ def revise(context: Context, transaction: Transaction, items: Steps) -> None:
                 f"{call.name} is completed, but step {listing(needed)}, which it depends "
                 "on, is not and would be replaced; run the plan first",
             )
+    continued = _continued(replaced, new_steps)
+    dropped = [
+        call
+        for call in each_call(replaced)
+        if not (call.step.step_id in continued and is_completed(call.state))
+    ]
     revised = replace(plan, revision=plan.revision + 1)
     details = {
         "status": "pending",
         "revision": revised.revision,
-        "checksum": checksum_of(revised, [call.step for call in kept] + new_steps),
+        "checksum": checksum_of(revised, [call.state for call in kept] + new_steps),
         "steps": [intent_of(step) for step in new_steps],
         "replaced": [clone(step_to_dict(call.state)) for call in replaced],
-        "left_behind": left_over(replaced, assessment.only_reading(standing)),
+        "left_behind": left_over(dropped, assessment.only_reading(standing)),
     }
-    transaction.record("revised", details)
+    transaction.record("revised", details | ({"continued": continued} if continued else {}))
+
+
+def _continued(replaced: list[Call], new_steps: list[Step]) -> list[str]:
+    """Return the ids of the loops that go on in the new revision, and repeat no completed item."""
+    begun = {call.step_id: call.state for call in replaced if call.state.items}
+    return [
+        step.step_id
+        for step in new_steps
+        if (old := begun.get(step.step_id))
+        and (old.action, old.for_each) == (step.action, step.for_each)
+    ]

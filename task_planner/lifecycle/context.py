@@ -5,28 +5,28 @@ from `planner.context_of`.
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..plan import fields
 from ..plan.events import Standing
 from ..plan.plan import TaskPlan, live
 from ..plan.signing import check_signature
-from ..plan.step import Step, is_done
+from ..plan.step import Step
 from ..safety.findings import Report
 from ..safety.validator import SafetyValidator
 from ..schema.tools import Tool
 from ..storage import store
+from . import defaults
+from .defaults import Steps
 from .transaction import OnEvent, Opening, PlanOrPath
-
-Steps = Sequence[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Context:
     validator: SafetyValidator
     tools: Mapping[str, Tool]
+    undos: Mapping[str, Any]  # what tools and the policy declare, by action
     key: bytes | None
     auto_approve: bool | Callable[[Report], object]
     backoff: float
@@ -37,6 +37,11 @@ class Context:
     def kinds(self) -> Mapping[str, dict[str, str]]:
         """The kinds of parameter that the policy declares, by action."""
         return self.validator.policy.kinds
+
+    @property
+    def confirm(self) -> frozenset[str]:
+        """The effects that a person confirms in every step that holds a reference."""
+        return frozenset(self.validator.policy.confirm)
 
     @property
     def folder(self) -> str | None:
@@ -69,14 +74,5 @@ class Context:
 
     def read_steps(self, items: Steps, revising: TaskPlan | None = None) -> list[Step]:
         """Read new steps, and settle the defaults that depend on what each one does."""
-        old = revising.steps if revising else []
-        kept = [step.step_id for step in old if is_done(step)]
-        retired = [step.step_id for step in old if not is_done(step)]
-        retired += Standing(revising.history).retired if revising else []
-        steps = fields.read_steps(items, earlier=kept, retired=retired)
-        for step, item in zip(steps, items, strict=True):
-            if step.action in self.tools and "idempotent" not in item:
-                step.idempotent = self.tools[step.action].idempotent
-            if "max_retries" not in item and not self.validator.safe_to_repeat(step):
-                step.max_retries = 0
-        return steps
+        known = defaults.Known(self.validator, self.tools, self.undos)
+        return defaults.read_steps(known, items, revising)

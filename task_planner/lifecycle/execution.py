@@ -11,10 +11,12 @@ from functools import partial
 from ..base.text import visible
 from ..errors import PlanLockedError, Refusal, Verdict
 from ..plan.calls import owed_undos
+from ..plan.inputs import settle_inputs
 from ..plan.step import is_done
-from ..storage.store import check_not_behind
+from ..storage.store import check_not_behind, open_store
 from . import approval, progress
 from .context import Context
+from .forks import fork
 from .outcome import Outcome, conclude, verdict_of
 from .preview import rehearse
 from .rollback import backward
@@ -26,12 +28,23 @@ logger = logging.getLogger(__name__)
 
 
 async def execute(context: Context, target: PlanOrPath, options: Options) -> Outcome:
+    options.check()
     if options.dry_run:
         return _logged(rehearse(context, context.view(target), options))
-    return _logged(await _locked(context, target, options, _forward))
+    origin = None
+    if options.save_as is not None:
+        place = open_store(options.save_as)
+        try:
+            origin, target = fork(context, target, place, options.inputs), place
+        except (Refusal, PlanLockedError) as refusal:
+            return _logged(
+                conclude(False, [], context.view(target, checked=False), refusal.verdict)
+            )
+    return _logged(await _locked(context, target, options, partial(_forward, origin=origin)))
 
 
 async def roll_back(context: Context, target: PlanOrPath, options: Options) -> Outcome:
+    options.check()
     return _logged(await _locked(context, target, options, backward))
 
 
@@ -42,7 +55,6 @@ async def _locked(
     work: Callable[[Run], Awaitable[Outcome]],
 ) -> Outcome:
     """Do `work` on the locked plan. A refusal becomes an outcome."""
-    options.check()
     plan, opening = None, context.begin(target)
     try:
         with opening as transaction:
@@ -60,15 +72,16 @@ async def _locked(
     return outcome
 
 
-async def _forward(run: Run) -> Outcome:
+async def _forward(run: Run, origin: approval.Grant | None) -> Outcome:
     run.assessment.require_valid()
     calls = run.assessment.calls
+    run.inputs = settle_inputs(run.assessment.inputs, run.options.inputs, run.standing.inputs)
     if run.plan.status == "completed" and all(is_done(call.state) for call in calls):
         verdict = Verdict("already_completed", "every step had completed, so none was run")
         return run.outcome(True, verdict, is_done)
     require_allowed("execute", run.plan, run.standing)
     approval.approve_automatically(run.transaction, run.assessment)
-    grant = approval.require_approved(run.assessment, run.standing)
+    grant = approval.require_approved(run.assessment, run.standing, origin=origin)
     todo = progress.calls_to_run(calls, run.results.is_lost, run.options.stop_on_error)
     verdict = await run.perform(todo, grant, partial(progress.after_run, calls))
     if verdict.code == "failed" and run.options.rollback_on_error:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..plan.fields import STATE
 from ..plan.plan import TaskPlan
-from .context import Context, Steps
+from .context import Context
+from .defaults import Steps
 
 # With either, a rollback could report success while the step's change is still in place.
 _UNDO_CLAIMS = ("keep", "workspace")

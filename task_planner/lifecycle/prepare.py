@@ -1,22 +1,35 @@
 """The last checks before an attempt, and the job that passes them."""
 
-from dataclasses import dataclass, replace
-from hashlib import pbkdf2_hmac
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, NamedTuple
 
 from ..base.credentials import mask_parameters
 from ..base.text import brief
-from ..base.values import clone
+from ..base.values import clone, slow_digest
 from ..engine.attempt import CurrentStep, ExecutorFunc, Job
 from ..errors import PlanError
-from ..plan.calls import Call
+from ..plan.calls import Call, call_of
 from ..plan.references import as_text, is_literal, substitute
-from ..readers.effects import Effect
+from ..plan.step import is_done
+from ..readers.effects import Effect, worst
+from ..safety.codes import CODES
 from ..safety.findings import Finding
 from . import approval
 from .assessment import Assessment
-from .results import Results
+from .sources import Sources
 from .transaction import Transaction
+
+
+class _Checked(NamedTuple):
+    """A call with its references filled in."""
+
+    call: Call
+    parameters: dict[str, Any]
+    effect: Effect
+    warnings: dict[str, Finding]  # what an approver must have accepted, by key
+    shown: dict[str, Any]  # the parameters, masked, if there are warnings
 
 
 @dataclass(frozen=True)
@@ -25,54 +38,94 @@ class Preparer:
 
     assessment: Assessment
     transaction: Transaction
-    results: Results
+    sources: Sources
     grant: approval.Grant
     executor: ExecutorFunc
     run_id: str
+    _ahead: dict[str, dict[str, _Checked]] = field(default_factory=dict)  # by loop, then by item
 
     def __call__(self, call: Call, attempt: int) -> tuple[Job, bool]:
-        """Return the job, and whether it only reads."""
+        """Return the job, and whether it only reads. Raises `PlanError` if the call must fail."""
         self.grant.require_unexpired()
-        parameters = call.parameters
-        effect = "unknown" if call.undo else self.assessment.effects[call.step_id]
-        if call.references:
-            parameters, effect = self._resolve(call)
+        if call.is_item:
+            checked = self._look_ahead(call).pop(call.step_id, None) or self._check(call)
+        else:
+            checked = self._check(call)
+        if checked.warnings:
+            self._require_accepted([checked])
         # The template, not its values: a token that was fetched again must not change the key.
         identity = (self.run_id, call.step_id, call.undo, call.action, call.parameters)
         current = CurrentStep(call.step_id, attempt, identity, self.assessment.context.folder)
-        job = Job(self.executor, call.action, clone(parameters), current, call.step.secret)
-        return job, effect == "read"
+        job = Job(self.executor, call.action, clone(checked.parameters), current, call.step.secret)
+        return job, checked.effect == "read"
 
-    def _resolve(self, call: Call) -> tuple[dict[str, Any], Effect]:
-        """Fill in the references and check again: fail on an error, and pause on a new warning."""
-        validator, results = self.assessment.context.validator, self.results
-        parameters, findings, effect = validator.resolve(call.step, results.lookup, undo=call.undo)
-        findings = [finding for finding in findings if finding.severity != "note"]
-        if not findings:
-            return parameters, effect
+    def _look_ahead(self, item: Call) -> dict[str, _Checked]:
+        """Check a loop's items before the first is called, so that one pause shows them all."""
+        if (ahead := self._ahead.get(item.step.step_id)) is None:
+            ahead = self._ahead[item.step.step_id] = {}
+            for call in call_of(item.step, self.transaction.steps[item.step.step_id]).items():
+                due = call.owed_undo() if item.undo else None if is_done(call.state) else call
+                with suppress(PlanError):  # it comes up again in that item's turn
+                    ahead |= {call.step_id: self._check(due)} if due else {}
+            self._require_accepted(list(ahead.values()))
+        return ahead
+
+    def _require_accepted(self, calls: list[_Checked]) -> None:
+        """Pause for a warning that the approver did not see."""
+        warnings = {key: found for each in calls for key, found in each.warnings.items()}
+        if unseen := [found for key, found in warnings.items() if key not in self.grant.accepted]:
+            shown = {each.call.step_id: each.shown for each in calls if each.warnings}
+            effect = reduce(worst, (each.effect for each in calls))
+            findings = list(dict.fromkeys(unseen if calls[0].call.is_item else warnings.values()))
+            raise approval.pause(
+                self.transaction, calls[0].call, shown, effect, findings, [*warnings]
+            )
+
+    def _check(self, call: Call) -> _Checked:
+        """Fill in the references and check again. An error raises `PlanError`."""
+        parameters, findings = call.parameters, list[Finding]()
+        effect = "unknown" if call.undo else self.assessment.effects[call.step.step_id]
+        expected = effect
+        if references := call.references:
+            validator, lookup = self.assessment.context.validator, self.sources.lookup(call)
+            parameters, findings, effect = validator.resolve(call.step, lookup, undo=call.undo)
+            was_shown = (call.step.step_id, call.undo) in self.assessment.foreseen
+            passing = ("note", "warning") if was_shown else ("note",)
+            findings = [finding for finding in findings if finding.severity not in passing]
+        by_policy = references and not self.assessment.context.confirm.isdisjoint(
+            (expected, effect)
+        )
+        confirm = (call.step.confirm or by_policy) and not call.undo
+        if not (findings or confirm):
+            return _Checked(call, parameters, effect, {}, {})
+        lookup = self.sources.lookup(call, masked=True)
         masked = {
-            name: value
-            if is_literal(name, call.step.literal)
-            else substitute(value, results.lookup_masked)
+            name: value if is_literal(name, call.step.literal) else substitute(value, lookup)
             for name, value in call.parameters.items()
         }
         if errors := [finding for finding in findings if finding.severity == "error"]:
             told = [self._showable(finding, parameters, masked) for finding in errors]
             raise PlanError(" ".join(f"{f.message.rstrip('.')}. {f.hint}".strip() for f in told))
-        keys = [self._key(finding, parameters, masked) for finding in findings]
-        if self.grant.accepted.issuperset(keys):
-            return parameters, effect
         shown = mask_parameters(masked)
-        warnings = [_with_value(self._showable(f, parameters, masked), shown) for f in findings]
-        raise approval.pause(self.transaction, call, shown, effect, warnings, keys)
+        warnings = {
+            self._key(found, parameters, masked): _with_value(
+                self._showable(found, parameters, masked), shown
+            )
+            for found in findings
+        }
+        if confirm:
+            message = "A person must confirm this step, with its real values"
+            severity, hint = CODES["step.confirm"]
+            found = Finding("step.confirm", severity, call.step.step_id, None, message, hint)
+            warnings[approval.warning_key(found, masked)] = found
+        return _Checked(call, parameters, effect, warnings, shown)
 
     def _key(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> str:
         """A secret value may change between runs, but not what the warning says it would hit."""
         key = approval.warning_key(finding, masked)
         if not _is_about_secret(finding, real, masked):
             return key
-        message = finding.message.encode("utf-8", "replace")  # slow to guess from its hash
-        return f"{key} {pbkdf2_hmac('sha256', message, self.run_id.encode(), 100_000, 16).hex()}"
+        return f"{key} {slow_digest(finding.message, self.run_id)}"
 
     def _showable(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> Finding:
         """Drop a message about a secret, since it may quote a part that no mask would match."""
@@ -80,7 +133,9 @@ class Preparer:
             return finding
         place = brief(_name_of(finding) or "the parameters")
         message = f"{finding.code} in {place}, which holds a secret"
-        return replace(finding, message=message, hint=self.results.masker.mask(finding.hint))
+        return replace(
+            finding, message=message, hint=self.sources.results.masker.mask(finding.hint)
+        )
 
 
 def _name_of(finding: Finding) -> str:

@@ -1,33 +1,46 @@
 """What a run would do now, without doing it: the dry run, and what a plan waits for."""
 
+from typing import Any
+
 from ..base.credentials import mask_parameters
+from ..base.placeholders import references_in
 from ..errors import PlanError, Refusal, Verdict
-from ..plan.calls import Call
+from ..plan.calls import Call, call_of
 from ..plan.events import Standing
 from ..plan.fold import Fold
+from ..plan.inputs import settle_inputs
+from ..plan.items import new_item
 from ..plan.plan import TaskPlan, live
+from ..plan.step import is_done
+from ..storage.store import open_store
 from . import approval, progress
 from .assessment import Assessment
 from .context import Context
+from .forks import run_in
 from .outcome import Outcome, conclude, result_row
 from .results import Results
 from .run import Options, executor_for
+from .sources import Sources
 from .statuses import require_allowed
+from .unfolding import is_omitted
 
 NOTHING_CALLED = Verdict("dry_run", "nothing was called")
 
 
 def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
     """Say which steps an approved run would call. References stay as they are written."""
-    assessment = Assessment(context, plan)
     try:
+        if options.save_as is not None:
+            plan = run_in(context, plan, open_store(options.save_as)) or plan
+        assessment = Assessment(context, plan)
         assessment.require_valid()
+        inputs = settle_inputs(assessment.inputs, options.inputs, Standing(plan.history).inputs)
     except Refusal as refusal:
         return conclude(False, [], plan, refusal.verdict)
-    due, obstacle = _due(assessment, options)
+    due, obstacle = _due(assessment, options, inputs)
     rows = []
     for call in assessment.calls:
-        parameters = mask_parameters(call.parameters)
+        parameters = mask_parameters(call.state.parameters)
         said = {"would_run": call.step_id in due, "action": call.action, "parameters": parameters}
         rows.append(result_row(call.state, True, said))
     if obstacle:
@@ -63,7 +76,9 @@ def _results(assessment: Assessment) -> Results:
     return Results(Fold(plan), assessment.calls, supplied | live(plan).secrets)
 
 
-def _due(assessment: Assessment, options: Options) -> tuple[set[str], Verdict | None]:
+def _due(
+    assessment: Assessment, options: Options, inputs: dict[str, Any]
+) -> tuple[set[str], Verdict | None]:
     """Return the ids of the steps that would be called, and the first thing in the way."""
     context, plan, results = assessment.context, assessment.plan, _results(assessment)
     try:
@@ -74,40 +89,52 @@ def _due(assessment: Assessment, options: Options) -> tuple[set[str], Verdict | 
             executor_for(context, options, todo)
     except Refusal as refusal:
         return set(), refusal.verdict
-    due: set[str] = set()
-    blocked: set[str] = set()
-    obstacle = None
+    sources, due, blocked, obstacle = Sources(results, inputs), set[str](), set[str](), None
     for call in todo:
-        if not blocked.isdisjoint(call.needs):
-            blocked.add(call.step_id)
-        elif found := _obstacle(assessment, results, call, due):
-            obstacle = obstacle or found
-            if options.stop_on_error or found.code != "failed":
+        try:
+            if blocked.isdisjoint(call.needs) and _would_be_made(assessment, sources, call, due):
+                due.add(call.step_id)
+                continue
+        except Refusal as refusal:
+            return due, obstacle or refusal.verdict
+        except PlanError as error:
+            said = results.mask_error(str(error))
+            obstacle = obstacle or Verdict("failed", f"{call.name} would fail", error=said)
+            if options.stop_on_error:
                 break
-            blocked.add(call.step_id)
-        else:
-            due.add(call.step_id)
+        blocked.add(call.step_id)
     return due, obstacle
 
 
-def _obstacle(
-    assessment: Assessment, results: Results, call: Call, due: set[str]
-) -> Verdict | None:
-    """Say why a call would not be made, as far as the results so far tell."""
+def _would_be_made(assessment: Assessment, sources: Sources, call: Call, due: set[str]) -> bool:
+    """Answer as far as the results so far tell. Raise what would keep a real run from the call."""
     if call.is_held:
-        return Verdict("failed", f"{call.name} failed, and waits to be resolved")
-    references = call.references
-    try:
-        for reference in references:
-            if reference.step_id not in due:
-                results.lookup(reference)
-        if references and due.isdisjoint(reference.step_id for reference in references):
-            validator = assessment.context.validator
-            _, findings, _ = validator.resolve(call.step, results.lookup, undo=False)
-            if errors := [finding.code for finding in findings if finding.severity == "error"]:
-                return Verdict("failed", f"{call.name} would be refused", error=errors[0])
-    except Refusal as refusal:
-        return refusal.verdict
-    except PlanError as error:
-        return Verdict("failed", f"{call.name} would fail", error=results.mask_error(str(error)))
-    return None
+        return _passes(assessment, sources, call)
+    known = [reference for reference in call.sources if reference.step_id not in due]
+    is_decided = due.isdisjoint(reference.step_id for reference in references_in(call.step.when))
+    if is_decided and is_omitted(call, sources.results.fold, sources):
+        return False
+    if len(known) < len(call.sources):
+        for reference in set(known).intersection(call.references):
+            sources.results.lookup(reference)
+        return True
+    calls = [call]
+    if call.is_loop:
+        indexes = range(len(sources.items_of(call)))
+        calls = call.items() or [call_of(call.step, new_item(call.step, n)) for n in indexes]
+    return any(
+        _passes(assessment, sources, each)
+        for each in calls
+        if not is_done(each.state) or is_done(call.state)
+    )
+
+
+def _passes(assessment: Assessment, sources: Sources, call: Call) -> bool:
+    if call.is_held:
+        raise PlanError("it failed before, and waits to be resolved")
+    if call.references:
+        validator = assessment.context.validator
+        for finding in validator.resolve(call.step, sources.lookup(call), undo=False)[1]:
+            if finding.severity == "error":
+                raise PlanError(finding.code)
+    return True

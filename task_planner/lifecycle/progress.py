@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..base.placeholders import Reference
 from ..base.text import listing, visible
 from ..errors import Refusal, Remedy, Verdict
-from ..plan.calls import Call
+from ..plan.calls import Call, each_call
 from ..plan.step import is_done
 
 
@@ -14,11 +14,11 @@ def calls_to_run(
 ) -> list[Call]:
     """Return the calls of the next run, or raise `Refusal` if a person must decide first."""
     todo = [call for call in calls if not is_done(call.state)]
-    if unknown := [c for c in todo if c.state.status == "unknown" and not c.idempotent]:
+    if unknown := [c for c in each_call(todo) if c.state.status == "unknown" and not c.idempotent]:
         raise Refusal(*_unknown(unknown))
     if len(todo) < len(calls) and any(call.step.secret for call in calls):
         todo = _with_repeats(calls, is_lost, set())
-    if stop_on_error and (held := [call for call in todo if call.is_held]):
+    if stop_on_error and (held := [call for call in each_call(todo) if call.is_held]):
         raise Refusal(*_failed(held)._replace(code="needs_review"))
     return todo
 
@@ -29,10 +29,10 @@ def _with_repeats(
     """Add the steps that may run again for a lost secret. They can need such a secret too."""
     todo = []
     for call in reversed(calls):
-        may_repeat = (call.step.secret and call.idempotent) or call.state.repeating
-        if not is_done(call.state) or (call.step_id in lost and may_repeat):
+        is_needed = call.step_id in lost or call.step.step_id in lost
+        if not is_done(call.state) or (is_needed and call.may_repeat):
             todo.append(call)
-            lost.update(ref.step_id for ref in call.references if is_lost(ref))
+            lost.update(ref.step_id for ref in call.sources if is_lost(ref))
     return todo[::-1]
 
 
@@ -41,6 +41,7 @@ def calls_to_undo(calls: list[Call], is_lost: Callable[[Reference], bool]) -> li
 
     Before them come the steps that fetch again a secret which they need.
     """
+    calls = each_call(calls)
     latest = [call.latest() for call in calls]
     unknown = [c for c in latest if c.state.status == "unknown" and not (c.undo and c.idempotent)]
     if unknown:
@@ -48,7 +49,7 @@ def calls_to_undo(calls: list[Call], is_lost: Callable[[Reference], bool]) -> li
     if held := [call for call in latest if call.undo and call.is_held]:
         raise Refusal(*_failed(held)._replace(code="needs_review"))
     undos = [undo for call in reversed(calls) if (undo := call.owed_undo())]
-    lost = {ref.step_id for undo in undos for ref in undo.references if is_lost(ref)}
+    lost = {ref.step_id for undo in undos for ref in undo.sources if is_lost(ref)}
     standing = [call for call in calls if is_done(call.state) and not call.state.undoing]
     return _with_repeats(standing, is_lost, lost) + undos
 
@@ -57,25 +58,30 @@ def left_over(calls: list[Call], only_reading: set[str]) -> list[str]:
     """Return the ids of the steps that may have changed something, and were not undone."""
     return [
         call.step_id
-        for call in calls
+        for call in each_call(calls)
         if call.owed_undo()
-        or (_was_called(call) and call.step.undo != "keep" and call.step_id not in only_reading)
+        or (
+            _was_called(call) and call.step.undo != "keep" and call.step.step_id not in only_reading
+        )
     ]
 
 
 def _was_called(call: Call) -> bool:
     status = call.state.status
+    if call.is_loop and call.state.result == []:
+        return False
     return status in ("completed", "unknown") or (status == "failed" and call.state.attempts > 0)
 
 
 def after_run(calls: list[Call], halted: Verdict | None) -> tuple[str, Verdict]:
     """Return the plan's status, and the outcome's verdict."""
-    open_calls = [call for call in calls if not is_done(call.state)]
-    if not open_calls:
-        return "completed", Verdict("completed", "every step completed")
+    if all(is_done(call.state) for call in calls):
+        omitted = " or was omitted" * any(call.state.status == "omitted" for call in calls)
+        return "completed", Verdict("completed", f"every step completed{omitted}")
+    calls = each_call(calls)
     if halted and halted.code != "stopped":
         return "needs_review", halted
-    if unknown := [call for call in open_calls if call.state.status == "unknown"]:
+    if unknown := [call for call in calls if call.state.status == "unknown"]:
         return "needs_review", _unknown(unknown)
     failed = [
         c for c in calls if c.state.status == "failed" or (c.state.repeating and c.state.error)
@@ -92,6 +98,7 @@ def after_rollback(
     """Return the plan's status, and the outcome's verdict."""
     if not left:
         return "rolled_back", Verdict("rolled_back", "every change was undone, or was to be kept")
+    calls = each_call(calls)
     named = Verdict("failed", f"not undone: {listing(left, most=50)}")
     if unknown := [call.latest() for call in calls if call.state.status == "unknown"]:
         return "needs_review", followed_by(named, _unknown(unknown))

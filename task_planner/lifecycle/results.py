@@ -13,6 +13,7 @@ from ..errors import Refusal, Remedy
 from ..plan.calls import Call
 from ..plan.events import kind_of
 from ..plan.fold import Fold
+from ..plan.items import with_items
 from ..plan.masking import masker_of
 from ..plan.references import UnresolvedReference, as_text, follow
 from ..plan.step import Step
@@ -32,14 +33,14 @@ class Results:
     """Every event of a run passes through here, so that none can carry a secret."""
 
     def __init__(self, fold: Fold, calls: list[Call], secrets: dict[str, Any]) -> None:
-        self._fold = fold
+        self.fold = fold
         self._secret_steps = {call.step_id for call in calls if call.step.secret}
         self._secrets = secrets
         self._originals: dict[str, Any] = {}
         self._room = MAX_PLAN_RESULT_BYTES - sum(
-            stored_form(step.result)[1] for step in fold.plan.steps if step.result
+            stored_form(step.result)[1] for step in with_items(fold.plan.steps) if step.result
         )
-        self.masker = masker_for(fold.plan.steps, secrets)
+        self.masker = masker_for(fold.steps.values(), secrets)
 
     def record(
         self, what: str, call: Call, details: dict[str, Any], reply: Reply | None = None
@@ -50,7 +51,7 @@ class Results:
             error = self.mask_error(error)
             cut = len(error) - _MAX_ERROR_LENGTH
             details["error"] = error if cut <= 0 else f"{error[:-cut]}... ({cut} more characters)"
-        self._fold.record(kind_of(what, call.undo), details, call.step_id)
+        self.fold.record(kind_of(what, call.undo), details, call.step_id)
 
     def mask_error(self, error: str) -> str:
         return self._credentials.mask_error(self.masker.mask(error))
@@ -58,7 +59,7 @@ class Results:
     @cached_property
     def _credentials(self) -> Masker:
         """These are not masked in results, since the plan's file holds them anyway."""
-        return masker_of(self._fold.plan)
+        return masker_of(self.fold.plan)
 
     def _keep(self, call: Call, reply: Reply, details: dict[str, Any]) -> None:
         stored, secret = reply.result, call.step.secret
@@ -87,10 +88,16 @@ class Results:
             self._secrets[call.step_id] = reply.result
         return stored
 
+    def lacks(self, step: Step) -> bool:
+        """Say whether a step's result, or that of one of its items, was masked and is not here."""
+        if step.items:
+            return step.masked and any(map(self.lacks, step.items))
+        return step.masked and step.step_id not in self._secrets
+
     def is_lost(self, reference: Reference) -> bool:
         """Say whether a reference needs a secret that only an earlier run had."""
-        source = self._fold.steps[reference.step_id]
-        if not source.masked or source.step_id in self._secrets:
+        source = self.fold.steps[reference.step_id]
+        if not self.lacks(source):
             return False
         try:
             return source.secret or MASK in as_text(follow(reference, source.result))
@@ -101,24 +108,23 @@ class Results:
         if self.is_lost(reference):
             step_id = reference.step_id
             cause = f"the result of step {step_id} is needed, but held a secret and was not stored"
-            raise Refusal("needs_review", cause, Remedy.SUPPLY, (step_id,))
+            lost = filter(self.lacks, with_items([self.fold.steps[step_id]]))
+            raise Refusal("needs_review", cause, Remedy.SUPPLY, tuple(s.step_id for s in lost))
 
     def require_all_kept(self, todo: list[Call]) -> None:
         """Refuse if one of these calls needs a lost secret that none of them fetches again."""
-        repeated = {call.step_id for call in todo if not call.undo}
+        repeated = {name for c in todo if not c.undo for name in (c.step_id, c.step.step_id)}
         for call in todo:
-            for reference in call.references:
+            for reference in call.sources:
                 if reference.step_id not in repeated:
                     self.require_kept(reference)
 
     def lookup(self, reference: Reference) -> Any:
         self.require_kept(reference)
-        source = self._fold.steps[reference.step_id]
-        result = self._secrets[source.step_id] if self._holds(source) else source.result
-        return clone(follow(reference, result))
+        return clone(follow(reference, self._real(self.fold.steps[reference.step_id])))
 
     def lookup_masked(self, reference: Reference) -> Any:
-        if reference.step_id in self._secret_steps:
+        if reference.step_id in self._secret_steps or self.fold.steps[reference.step_id].secret:
             return MASK
         return self.masker.mask(self.lookup(reference))
 
@@ -126,7 +132,11 @@ class Results:
         """Return the very object that the executor returned, if that was in this run."""
         if step.step_id in self._originals:
             return self._originals[step.step_id]
-        return clone(self._secrets[step.step_id] if self._holds(step) else step.result)
+        if step.items and step.result is not None:
+            return list(map(self.for_caller, step.items))
+        return clone(self._real(step))
 
-    def _holds(self, step: Step) -> bool:
-        return step.masked and step.step_id in self._secrets
+    def _real(self, step: Step) -> Any:
+        if step.masked and step.items:
+            return list(map(self._real, step.items))
+        return self._secrets.get(step.step_id, step.result) if step.masked else step.result

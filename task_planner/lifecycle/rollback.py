@@ -1,6 +1,7 @@
 """Taking a plan back: its undo actions, last step first."""
 
 from ..errors import Verdict
+from ..plan.step import Step
 from . import approval, progress
 from .outcome import Outcome
 from .run import Run
@@ -25,7 +26,11 @@ async def backward(run: Run) -> Outcome:
 
     verdict = await run.perform(todo, grant, judge, undo=True)
     left = set(_left(run))
-    return run.outcome(not left, verdict, lambda step: step.step_id not in left)
+
+    def is_undone(step: Step) -> bool:
+        return all(each.step_id not in left for each in (step, *step.items))
+
+    return run.outcome(not left, verdict, is_undone)
 
 
 def _left(run: Run) -> list[str]:

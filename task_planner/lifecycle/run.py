@@ -1,9 +1,9 @@
 """What running a plan and rolling it back share: taking calls through the engine."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import require
 from ..base.text import listing, visible
@@ -15,14 +15,16 @@ from ..plan.calls import Call
 from ..plan.events import kind_of
 from ..plan.plan import live, random_id
 from ..plan.step import Step, has_begun
-from ..storage.store import warn_of_second_run
+from ..storage.store import Location, warn_of_second_run
 from .approval import Grant
 from .assessment import Assessment
 from .context import Context
 from .outcome import Outcome, conclude, result_row
 from .prepare import Preparer
 from .results import Results
+from .sources import Sources
 from .transaction import Transaction
+from .unfolding import Unfolder
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -39,6 +41,8 @@ class Options:
     pool: "Executor | None" = None
     rollback_on_error: bool = False
     stop: StopEvent | None = None
+    inputs: Mapping[str, Any] | None = None
+    save_as: Location | None = None
     in_asyncio: bool = False
 
     def check(self) -> None:
@@ -47,6 +51,7 @@ class Options:
         require(isinstance(workers, int) and workers >= 1, "max_workers", "1 or more", workers)
         require(pool is None or hasattr(pool, "submit"), "pool", "an Executor", pool)
         require(stop is None or hasattr(stop, "is_set"), "stop", "an Event", stop)
+        require(isinstance(self.inputs, Mapping | None), "inputs", "a dict", self.inputs)
 
 
 def executor_for(context: Context, options: Options, calls: list[Call]) -> ExecutorFunc:
@@ -73,6 +78,7 @@ class Run:
         secrets = live(self.plan).secrets
         if not transaction.in_memory:  # what a run of a file learns ends with the run
             secrets = dict(context.supplied.get(self.run_id, {}))
+        self.inputs = self.standing.inputs or {}
         self.results = Results(transaction.fold, self.assessment.calls, secrets)
 
     async def perform(
@@ -90,7 +96,9 @@ class Run:
         transaction, core = self.transaction, self._core(calls, grant, undo)
         warn_of_second_run(self.plan, in_memory=transaction.in_memory)
         try:
-            started = {"status": "running", "run_id": self.run_id}
+            started: dict[str, Any] = {"status": "running", "run_id": self.run_id}
+            if self.inputs and self.standing.inputs is None:
+                started |= {"inputs": self.inputs}
             transaction.record("rollback_started" if undo else "run_started", started)
             transaction.commit()
             if not transaction.in_memory:
@@ -98,9 +106,10 @@ class Run:
             await self._drive(core)
         finally:
             # Ctrl-C can fall between the core's books and the record, and leave a step running.
-            for step_id, step in transaction.steps.items():
-                if step.status == "running":
-                    transaction.record(kind_of("unknown", undo), {"error": "interrupted"}, step_id)
+            for step in transaction.steps.values():
+                if step.status == "running" and not step.items:
+                    unknown = kind_of("unknown", undo and not step.repeating)
+                    transaction.record(unknown, {"error": "interrupted"}, step.step_id)
             status, verdict = judge(core.halted.verdict if core.halted else None)
             transaction.record("run_ended", {"status": status, "code": verdict.code})
         return verdict
@@ -113,10 +122,13 @@ class Run:
                 "try again when it has ended",
             )
         executor = executor_for(self.context, self.options, calls)
+        sources, steps = Sources(self.results, self.inputs), self.assessment.steps
+        unfolds = not undo and any((s.for_each, s.when) != (None, None) for s in steps)
         return Core(
             calls,
             self.results.record,
-            Preparer(self.assessment, self.transaction, self.results, grant, executor, self.run_id),
+            Preparer(self.assessment, self.transaction, sources, grant, executor, self.run_id),
+            unfold=Unfolder(self.transaction.fold, sources, self.run_id) if unfolds else None,
             max_workers=1 if undo else self.options.max_workers,
             stop_on_error=undo or self.options.stop_on_error,
             backoff=self.context.backoff,
@@ -137,7 +149,7 @@ class Run:
     ) -> Outcome:
         rows = [
             result_row(step, went_well(step), self.results.for_caller(step))
-            for step in self.transaction.steps.values()
+            for step in (call.state for call in self.assessment.calls)
             if has_begun(step)
         ]
         return conclude(success, rows, self.plan, verdict)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ..base.text import listing, visible
 from ..plan.events import Standing
+from ..plan.items import with_items
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
 
@@ -17,7 +18,7 @@ def survivors(plan: TaskPlan, steps: Iterable[Step]) -> dict[str, list[int]]:
 
     unsettled = [
         step.step_id
-        for step in steps
+        for step in with_items(list(steps))
         if step.attempts and (step.status in ("unknown", "failed", "pending") or step.held)
     ]
     return still_running(Standing(plan.history).run_id or "", unsettled) if unsettled else {}

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 PlanOrPath = TaskPlan | stores.Location
 OnEvent = Callable[[Event], object]
 
-_ECHOING = ("result", "error", "reason", "comment", "parameters", "findings")
+_ECHOING = ("items", "result", "error", "reason", "comment", "parameters", "findings")
 
 
 class _Notice(dict[str, Any]):
@@ -95,7 +95,7 @@ class Transaction:
 
     def _masked(self, event: Event) -> Event:
         """Return an event without the plan's credentials, since `on_event` often feeds a log."""
-        if event["type"] == "revised":  # the one event that holds parameters as they were written
+        if event["type"] == "revised" or "inputs" in event:  # they hold values as they were given
             self._masker = masker_of(self.plan)
             return self._masker.record(event)
         echoes = [name for name in _ECHOING if event.get(name)]

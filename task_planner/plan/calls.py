@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..base.placeholders import Reference
+from ..base.placeholders import BOUND_SOURCES, Reference, references_in
 from .references import find_references
-from .step import Step, is_done
+from .step import Step, is_completed
 
 
 @dataclass(slots=True, eq=False)
@@ -30,6 +30,16 @@ class Call:
         return self.state.step_id
 
     @property
+    def is_loop(self) -> bool:
+        """It is never made itself, but stands for its items."""
+        return self.step.for_each is not None and not self.is_item
+
+    @property
+    def is_item(self) -> bool:
+        """It is one item of a loop. The item's index is `state.order`."""
+        return self.state.step_id != self.step.step_id
+
+    @property
     def name(self) -> str:
         """What a message calls it."""
         return f"{'the undo of ' * self.undo}step {self.step_id}"
@@ -44,13 +54,39 @@ class Call:
         return [reference for _, reference in find_references(self.parameters, self.step.literal)]
 
     @property
+    def sources(self) -> list[Reference]:
+        """The references to results that it takes to make the call, or to decide on it."""
+        found = self.references
+        if self.step.for_each or self.step.when:
+            found += references_in([self.step.for_each, None if self.undo else self.step.when])
+        return [self.source_of(each) for each in found if each.step_id not in BOUND_SOURCES]
+
+    def source_of(self, reference: Reference) -> Reference:
+        """In an item's undo, the step's own result is that item's."""
+        is_own = reference.step_id == self.step.step_id
+        return reference._replace(step_id=self.step_id) if is_own else reference
+
+    @property
     def needs(self) -> list[str]:
         """The ids of the steps that must complete before it starts."""
         if self.undo:
             return []
-        references = self.references + (undo.references if (undo := self.reverse()) else [])
-        ids = [*(self.step.depends_on or ()), *(r.step_id for r in references), self.backup]
+        sources = self.sources + (undo.sources if (undo := self.reverse()) else [])
+        if not (sources or self.step.depends_on or self.backup):
+            return []
+        ids = [*(self.step.depends_on or ()), *(r.step_id for r in sources), self.backup]
         return [step_id for step_id in dict.fromkeys(ids) if step_id and step_id != self.step_id]
+
+    @property
+    def may_repeat(self) -> bool:
+        """Though completed, it may be made again for a secret result that was lost."""
+        if self.step.secret and self.idempotent:
+            return True
+        return any(state.repeating for state in (self.state, *self.state.items))
+
+    def items(self) -> "list[Call]":
+        """Return the call of each item, if this is a loop that has begun."""
+        return [call_of(self.step, item) for item in self.state.items]
 
     def reverse(self) -> "Call | None":
         """Return the call that undoes the step, if it has one."""
@@ -62,10 +98,10 @@ class Call:
     def owed_undo(self) -> "Call | None":
         """Return the undo, if a rollback would call it now."""
         state, undo = self.state, self.step.undo
-        if not isinstance(undo, dict) or state.status == "rolled_back":
+        if not isinstance(undo, dict) or state.status == "rolled_back" or self.is_loop:
             return None
         half_done = state.status == "failed" and state.attempts and "on_failure" in undo
-        return self.reverse() if state.undoing or is_done(state) or half_done else None
+        return self.reverse() if state.undoing or is_completed(state) or half_done else None
 
     def latest(self) -> "Call":
         """Return the call that the step's status is about: the undo, once that has begun."""
@@ -78,6 +114,11 @@ def call_of(step: Step, state: Step | None = None) -> Call:
     return Call(step, state or step, *intent)
 
 
+def each_call(calls: list[Call]) -> list[Call]:
+    """Return the calls, with its items in place of each loop that has some."""
+    return [each for call in calls for each in (call.items() if call.state.items else (call,))]
+
+
 def owed_undos(steps: list[Step]) -> list[Call]:
     """Return the undo actions that a rollback would call now, in the plan's order."""
-    return [undo for step in steps if (undo := call_of(step).owed_undo())]
+    return [undo for call in each_call(list(map(call_of, steps))) if (undo := call.owed_undo())]

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..base.placeholders import STEP_ID
+from ..base.placeholders import STEP_ID, is_one_reference
 from ..base.text import brief
 from ..base.values import stored_form, strict_json
 from ..errors import did_you_mean
 from ..schema.keywords import schema_problems
+
+MOST_ITEMS = 1_000_000
 
 # A check returns a private copy of the value, or raises ValueError with the end of a sentence.
 Check = Callable[[Any], Any]
@@ -70,6 +72,12 @@ def mapping(value: Any) -> Any:
     raise _wrong(value, "a dict")
 
 
+def mappings(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return value
+    raise _wrong(value, "a list of dicts")
+
+
 def names(value: Any) -> list[str]:
     if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         return [str.__str__(item) for item in value]
@@ -107,6 +115,20 @@ def literal(value: Any) -> bool | list[str]:
         return value if isinstance(value, bool) else names(value)
     except ValueError:
         raise _wrong(value, "true, false or a list of parameter names") from None
+
+
+def items(value: Any) -> str | list[Any]:
+    if is_one_reference(value):
+        return str.__str__(value)
+    if isinstance(value, list | tuple):
+        return list(strict_json(value))
+    raise _wrong(value, "a list, or a reference to one")
+
+
+def item_count(value: Any) -> int:
+    if type(value) in (int, float) and 1 <= value <= MOST_ITEMS and value == int(value):
+        return int(value)
+    raise _wrong(value, f"a whole number from 1 to {MOST_ITEMS:,}")
 
 
 def result(value: Any) -> Any:

@@ -21,6 +21,9 @@ class Standing:
         self.approval: Event | None = None  # the `approved` event in force
         self.pause: Event | None = None  # the `paused` event that awaits an approval
         self.run_id: str | None = None
+        self.inputs: dict[str, Any] | None = None  # the values that the run began with
+        self.origin: Event | None = None  # the `forked` event, if it is one run of another plan
+        self.lists: dict[str, str] = {}  # for each loop that has begun, a hash of its items
         self.retired: list[str] = []  # the ids of the steps that revisions removed
         self.left_behind: list[str] = []  # those of them that may have changed something
         self.acting: set[str] = set()  # steps that paused, and once resolved did more than read
@@ -53,6 +56,13 @@ class Standing:
 
     def _run_started(self, event: Event) -> None:
         self.run_id = str(event["run_id"])
+        self.inputs = dict(event["inputs"]) if "inputs" in event else self.inputs
+
+    def _forked(self, event: Event) -> None:
+        self.origin = event
+
+    def _expanded(self, event: Event) -> None:
+        self.lists[event["step_id"]] = event["digest"]
 
     def _rollback_started(self, _: Event) -> None:
         self.rolling_back = True
@@ -77,10 +87,13 @@ class EventType(NamedTuple):
     is_new: Callable[[Event], object] | None = None  # whether an event of it needs format 2
 
 
+def _move(undo: bool, what: str, before: str, after: str) -> Move:
+    return Move(undo, what, set(map(StepStatus, before.split())), StepStatus(after))
+
+
 def _moves(what: str, before: str, after: str) -> dict[str, EventType]:
     """Return the types `step_<what>` and `undo_<what>`."""
-    statuses = set(map(StepStatus, before.split())), StepStatus(after)
-    return {kind_of(what, u): EventType(move=Move(u, what, *statuses)) for u in (False, True)}
+    return {kind_of(what, u): EventType(move=_move(u, what, before, after)) for u in (False, True)}
 
 
 def kind_of(what: str, undo: bool) -> str:
@@ -102,6 +115,9 @@ EVENTS: dict[str, EventType] = {
     "run_ended": EventType(),
     "paused": EventType(Standing._paused),
     "resumable": EventType(),
+    "forked": EventType(Standing._forked, is_new=bool),
+    "step_expanded": EventType(Standing._expanded, is_new=bool),
+    "step_omitted": EventType(move=_move(False, "omitted", _WAITING, "omitted"), is_new=bool),
     **_moves("started", _WAITING, "running"),
     **_moves("withdrawn", "running", "pending"),
     **_moves("completed", "running unknown failed completed", "completed"),

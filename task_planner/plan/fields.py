@@ -7,6 +7,7 @@ from typing import Any
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from .checks import Check, read_fields, result
+from .items import new_item
 from .step import Step
 
 MAX_STEPS = 1_000_000
@@ -18,6 +19,7 @@ _NO_DEFAULT = object()
 STORED: dict[str, Check] = {name: entry["check"] for name, entry in _TABLE.items()}
 INTENT = {name: check for name, check in STORED.items() if _TABLE[name]["intent"]}
 STATE = {name: check for name, check in STORED.items() if name not in INTENT}
+_ITEM_STATE = {name: check for name, check in STATE.items() if name not in ("order", "items")}
 REQUIRED = ("description", "action")
 
 # Each field with the value at which it is left out, so that adding one changes no checksum or file.
@@ -70,10 +72,22 @@ def read_steps(
             problems[first:] = [f"Step {position}: {problem}" for problem in problems[first:]]
         else:
             fields["order"] = len(earlier) + position
-            steps.append(Step(**fields))
+            steps.append(step := Step(**fields))
+            if step.items:
+                step.items = _read_items(step, fields["items"], problems)
     if problems:
         raise PlanFormatError(*problems)
     return steps
+
+
+def _read_items(step: Step, stored: list[dict[str, Any]], problems: list[str]) -> list[Step]:
+    items, found = [], list[str]()
+    for index, state in enumerate(stored):
+        items.append(item := new_item(step, index))
+        for name, value in read_fields(state, _ITEM_STATE, (), found).items():
+            setattr(item, name, value)
+    problems += [f"Step {step.order}: in its items, {problem}" for problem in found]
+    return items
 
 
 def _given_ids(items: Iterable[Any]) -> list[str]:
@@ -97,9 +111,20 @@ def intent_of(step: Step) -> dict[str, Any]:
 def step_to_dict(step: Step) -> dict[str, Any]:
     """Return a step as it is stored. The values are the step's own, not copies."""
     data = {name: value for name, usual in _WRITTEN if (value := getattr(step, name)) != usual}
+    return _as_json(step, data)
+
+
+def _item_to_dict(item: Step) -> dict[str, Any]:
+    state = {name: v for name in _ITEM_STATE if (v := getattr(item, name)) != _DEFAULTS[name]}
+    return _as_json(item, state)
+
+
+def _as_json(step: Step, data: dict[str, Any]) -> dict[str, Any]:
     data["status"], data["result"] = str.__str__(step.status), result(step.result)
     if step.undoing:
         data["undoing"] = str(step.undoing)
+    if step.items:
+        data["items"] = list(map(_item_to_dict, step.items))
     return data
 
 

@@ -3,11 +3,13 @@
 from typing import Any
 
 from ..errors import PlanFormatError
-from .calls import call_of
-from .events import Event, Standing, type_of
+from .calls import call_of, each_call
+from .checks import MOST_ITEMS
+from .events import Event, Standing, kind_of, type_of
 from .fields import read_steps
+from .items import Tally, new_item
 from .plan import TaskPlan, TaskStatus, now
-from .step import Step, StepStatus, is_done
+from .step import Step, StepStatus, is_completed, is_done
 
 _RUNNING, _COMPLETED, _UNKNOWN = StepStatus.RUNNING, StepStatus.COMPLETED, StepStatus.UNKNOWN
 
@@ -17,8 +19,24 @@ class Fold:
 
     def __init__(self, plan: TaskPlan, *, trusted: bool = True) -> None:
         self.plan = plan
-        self.steps = {step.step_id: step for step in plan.steps}
         self.standing = Standing(plan.history, trusted=trusted)
+        self.steps: dict[str, Step] = {}  # and items, by id
+        self._tallies: dict[str, Tally] = {}  # by the id of an item
+        self._index()
+
+    def _index(self) -> None:
+        self.steps.clear()
+        self._tallies.clear()
+        for step in self.plan.steps:
+            self.steps[step.step_id] = step
+            if step.items:
+                self._index_items(step)
+
+    def _index_items(self, step: Step) -> Tally:
+        tally = Tally(step)
+        for item in step.items:
+            self.steps[item.step_id], self._tallies[item.step_id] = item, tally
+        return tally
 
     def record(
         self, kind: str, details: dict[str, Any], step_id: str | None = None, at: str | None = None
@@ -43,20 +61,21 @@ class Fold:
         self.plan.history.append(event)
         if entry.note:
             self.standing.read(event)
-        step.held = event.get("held", False)
+        step.held, was = event.get("held", False), step.status
         step.status = (_apply_to_undo if undo else _apply_to_step)(step, what, after, event)
+        if self._tallies and (tally := self._tallies.get(step.step_id)):
+            tally.update(step, was, event["at"])
 
     def _apply_to_plan(self, event: Event) -> None:
         plan, kind = self.plan, event["type"]
         if kind == "approved":
             plan.approved_by, plan.approved_at = event["by"], event["at"]
+        elif kind == "step_expanded":
+            step = self.steps[event["step_id"]]
+            step.items = [new_item(step, index) for index in range(min(event["count"], MOST_ITEMS))]
+            self._index_items(step).sum_up(event["at"])
         elif kind == "revised":
-            kept = [step for step in plan.steps if is_done(step)]
-            plan.steps = kept + read_steps(event["steps"], earlier=[s.step_id for s in kept])
-            for order, step in enumerate(plan.steps, 1):
-                step.order = order
-            self.steps.clear()
-            self.steps.update((step.step_id, step) for step in plan.steps)
+            self._revise(event)
             plan.revision, plan.checksum = event["revision"], event["checksum"]
             plan.approved_by = plan.approved_at = None
         if "status" in event:
@@ -65,6 +84,21 @@ class Fold:
                 plan.completed_at = event["at"]
             elif kind == "revised":
                 plan.completed_at = None
+
+    def _revise(self, event: Event) -> None:
+        """Keep the completed steps, and the completed items of each loop that goes on."""
+        kept = list(filter(is_completed, self.plan.steps))
+        new = read_steps(event["steps"], earlier=[step.step_id for step in kept])
+        continued = set(event.get("continued", ()))
+        for step in (step for step in new if step.step_id in continued):
+            old = self.steps[step.step_id].items
+            step.items = [
+                item if is_completed(item) else new_item(step, item.order) for item in old
+            ]
+        self.plan.steps = kept + new
+        for order, step in enumerate(self.plan.steps, 1):
+            step.order = order
+        self._index()
 
 
 def _apply_to_step(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
@@ -89,7 +123,7 @@ def _apply_to_step(step: Step, what: str, after: StepStatus, event: Event) -> St
 
 
 def _apply_to_undo(step: Step, what: str, after: StepStatus, event: Event) -> StepStatus:
-    step.undoing = step.undoing or step.status
+    step.undoing, step.repeating = step.undoing or step.status, False
     step.error = event.get("error", step.error if step.undoing is StepStatus.FAILED else None)
     if after is _COMPLETED:
         return StepStatus.ROLLED_BACK
@@ -105,11 +139,13 @@ def recover(plan: TaskPlan, *, journalled: bool) -> None:
     cause = "the run ended abruptly" + ("" if journalled else ", and its journal is missing")
     fold = Fold(plan)
     rolling_back = fold.standing.rolling_back
-    for step in plan.steps:
-        unfinished = (
-            call_of(step).owed_undo() if rolling_back else step.repeating or not is_done(step)
-        )
+    for call in each_call(list(map(call_of, plan.steps))):
+        step = call.state
+        unfinished = call.owed_undo() if rolling_back else step.repeating or not is_done(step)
         if step.status == _RUNNING or (unfinished and not journalled):
-            kind = "undo_unknown" if rolling_back else "step_unknown"
+            is_repeat = (
+                step.repeating and step.status == _RUNNING
+            )  # for a secret that an undo needs
+            kind = kind_of("unknown", rolling_back and not is_repeat)
             fold.record(kind, {"error": cause}, step.step_id, at)
     fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at=at)

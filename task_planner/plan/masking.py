@@ -5,7 +5,7 @@ from .plan import TaskPlan
 
 
 def masker_of(*plans: TaskPlan) -> Masker:
-    """Return a masker that knows the credentials in these plans, in any of their revisions."""
-    calls = [[step.parameters, step.undo] for plan in plans for step in plan.steps]
-    revisions = [event for plan in plans for event in plan.history if "replaced" in event]
-    return Masker().learn([calls, revisions])
+    """Return a masker of the credentials in these plans, their revisions and their inputs."""
+    calls = [[step.parameters, step.undo, step.for_each] for plan in plans for step in plan.steps]
+    events = [e for plan in plans for e in plan.history if "replaced" in e or "inputs" in e]
+    return Masker().learn([calls, events])

@@ -11,6 +11,7 @@ from ..base.values import clone, digest, stored_form, strict_json
 from ..errors import PlanFormatError, Refusal
 from . import checks, fields
 from .events import Event, Standing, needs_format_2
+from .inputs import read_declaration
 from .legacy import upgrade
 from .step import Step, StringEnum, has_begun
 
@@ -82,6 +83,7 @@ class TaskPlan:
     revision: int = 1
     history: list[dict[str, Any]] = field(default_factory=list, repr=False)
     signature: str | None = field(default=None, repr=False)
+    inputs: dict[str, Any] = field(default_factory=dict)  # a JSON Schema for each
 
     def __post_init__(self) -> None:
         self._live = Live()
@@ -119,6 +121,7 @@ def checksum_of(plan: TaskPlan, steps: list[Step]) -> str:
     names = ("task_id", "revision", "title", "description")
     try:
         intent = {name: getattr(plan, name) for name in names}
+        intent |= {"inputs": plan.inputs} if plan.inputs else {}
         return digest(intent | {"steps": [fields.intent_of(step) for step in steps]})
     except (AttributeError, TypeError, ValueError, RecursionError) as error:
         raise PlanFormatError(f"the plan was edited into something not JSON: {error}") from None
@@ -139,7 +142,8 @@ def has_progress(plan: TaskPlan) -> bool:
 
 def format_of(plan: TaskPlan) -> int:
     """Return the oldest format that holds the plan, so that older copies can share it."""
-    return 2 if fields.are_format_2(plan.steps) or needs_format_2(plan.history) else 1
+    is_new = plan.inputs or fields.are_format_2(plan.steps) or needs_format_2(plan.history)
+    return 2 if is_new else 1
 
 
 def header_of(plan: TaskPlan) -> dict[str, Any]:
@@ -149,6 +153,7 @@ def header_of(plan: TaskPlan) -> dict[str, Any]:
         "task_id": plan.task_id,
         "title": plan.title,
         "description": plan.description,
+        **({"inputs": plan.inputs} if plan.inputs else {}),
         "revision": plan.revision,
         "checksum": plan.checksum,
         "status": str(plan.status),
@@ -187,6 +192,7 @@ _HEADER: dict[str, checks.Check] = {
     "task_id": checks.name,
     "title": checks.text,
     "description": checks.text,
+    "inputs": read_declaration,
     "revision": checks.count,
     "checksum": checks.optional(checks.text),
     "status": checks.member(TaskStatus),

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..base.placeholders import REFERENCE, Reference, parse_reference, references_in
+from ..base.placeholders import ITEM, REFERENCE, Reference, parse_reference, references_in
 from ..base.text import as_text as as_text
-from ..base.values import find_unstorable
+from ..base.values import find_unstorable, map_strings
 from ..errors import PlanError, did_you_mean
 
 
@@ -36,20 +36,18 @@ def find_references(
 
 def substitute(value: Any, lookup: Lookup) -> Any:
     """Return a copy of `value` with its references filled in, in one pass."""
-    if isinstance(value, str):
-        if whole := REFERENCE.fullmatch(value):
+
+    def filled(text: str) -> Any:
+        if whole := REFERENCE.fullmatch(text):
             return lookup(parse_reference(whole))
-        return REFERENCE.sub(lambda match: as_text(lookup(parse_reference(match))), value)
-    if isinstance(value, list):
-        return [substitute(item, lookup) for item in value]
-    if isinstance(value, dict):
-        return {key: substitute(item, lookup) for key, item in value.items()}
-    return value
+        return REFERENCE.sub(lambda match: as_text(lookup(parse_reference(match))), text)
+
+    return map_strings(value, filled)
 
 
 def follow(reference: Reference, result: Any) -> Any:
     """Return the part of `result` that `reference` names, or raise `UnresolvedReference`."""
-    if result is None:
+    if result is None and reference.step_id != ITEM:
         raise UnresolvedReference(f"{reference.text}: step {reference.step_id} has no result")
     value = result
     for part in reference.path:

@@ -12,9 +12,10 @@ def sign(plan: TaskPlan, key: bytes) -> str:
     """Return the HMAC of the run state and the history, which holds the approvals."""
     head = [plan.task_id, plan.status, plan.approved_by, plan.approved_at, plan.completed_at]
     mac = hmac.new(key, canonical(["run state", head]).encode(), "sha256")
-    for step in plan.steps:
+    for step in (each for top in plan.steps for each in (top, *top.items)):
         # Only what is set counts, so that a new field keeps old signatures valid.
         state = {name: value for name in STATE if (value := getattr(step, name))}
+        state.pop("items", None)
         mac.update(canonical([step.step_id, state | {"result": step.result}]).encode())
     for event in plan.history:
         mac.update(canonical(event).encode())

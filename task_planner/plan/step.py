@@ -7,6 +7,7 @@ from typing import Any
 
 from . import checks
 from .checks import Check, count, flag, member, optional, text
+from .conditions import read_condition
 
 
 class StringEnum(str, Enum):
@@ -26,6 +27,7 @@ class StepStatus(StringEnum):
     SKIPPED = "skipped"
     UNKNOWN = "unknown"
     ROLLED_BACK = "rolled_back"
+    OMITTED = "omitted"
 
 
 def _intent(
@@ -50,6 +52,10 @@ def _intent(
 def _state(check: Check, default: Any, *, always: str = "") -> Any:
     """A field that only events change."""
     return _intent(check, default, always=always, intent=False)
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None
 
 
 @dataclass(slots=True)
@@ -90,9 +96,20 @@ class Step:
     # Its status before its undo first started.
     undoing: StepStatus | None = _state(optional(member(StepStatus)), None)
 
+    for_each: str | list[Any] | None = _intent(optional(checks.items), None, is_new=_is_set)
+    max_items: int = _intent(checks.item_count, 1000, is_new=lambda most: most != 1000)
+    when: str | dict[str, Any] | None = _intent(optional(read_condition), None, is_new=_is_set)
+    confirm: bool = _intent(flag, False, is_new=bool)
+    # The state of each item of `for_each`, once a run has come to the step.
+    items: list["Step"] = _state(checks.mappings, [])
+
 
 def is_done(step: Step) -> bool:
     """Say whether a run has nothing left to do for this step."""
+    return step.status in ("completed", "omitted")
+
+
+def is_completed(step: Step) -> bool:
     return step.status == "completed"
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import count
 from typing import Any
 
-from ..base.placeholders import REFERENCE, Reference, references_in
+from ..base.placeholders import BOUND_SOURCES, REFERENCE, Reference, references_in
 from ..base.values import strings_in
 from ..errors import did_you_mean
+from ..plan.binding import left_as_text
 from ..plan.references import find_references, is_literal, substitute
 from ..plan.step import Step
 from ..readers.footprint import Hazard, shown
@@ -76,9 +77,9 @@ def reference_findings(
         texts = [text for text in strings_in(value) if "$" in text or "{" in text]
         if not texts or is_literal(name, step.literal):
             continue
-        targets = {match[0]: match[1] for text in texts for match in REFERENCE.finditer(text)}
+        targets = {reference.text: reference.step_id for reference in references_in(texts)}
         for text, target in targets.items():
-            if target in earlier or (undo and target == step.step_id):
+            if target in earlier or target in BOUND_SOURCES or (undo and target == step.step_id):
                 continue
             cause = f"; {shown(target)} does not come before this step"
             if target not in ids:
@@ -92,6 +93,27 @@ def reference_findings(
                 f"a reference looks like ${{{shown(miss[2])}.result.field}}"
             )
             yield hazard("reference.malformed", message, name)
+        if text_left := next(left_as_text(texts), None):
+            lack = (
+                "the step has no for_each" if text_left[1] == "item" else "no input has that name"
+            )
+            message = f"{shown(text_left[0])} stays text, since {lack}"
+            yield hazard("reference.undeclared", message, name)
+
+
+def branching_findings(step: Step, earlier: Collection[str]) -> Iterator[Hazard]:
+    """Yield what is wrong with a step's `for_each` and `when`."""
+    for name, value in (("for_each", step.for_each), ("when", step.when)):
+        texts = [match[0] for match in left_as_text(value) if not isinstance(value, list)]
+        for reference in references_in(value):
+            if reference.step_id not in earlier and reference.step_id not in BOUND_SOURCES:
+                texts.append(reference.text)
+        for text in texts:
+            message = f"{shown(text)} in {name} refers to no earlier step, and to no input"
+            yield hazard("reference.dangling", message, name)
+    if isinstance(step.for_each, list) and len(step.for_each) > step.max_items:
+        message = f"Its {len(step.for_each):,} items are more than max_items, so it will fail"
+        yield hazard("loop.too_long", message, "for_each")
 
 
 def _is_near_miss(match: re.Match[str], ids: Collection[str]) -> bool:

@@ -79,7 +79,7 @@ def _backups_before(steps: Sequence[Step], effects: dict[str, Effect]) -> list[i
 
 
 def _is_backup(step: Step) -> bool:
-    if getattr(step, "when", None) is not None:  # it may be left out
+    if step.when is not None:  # it may be left out
         return False
     words = split_words(step.action)
     if not _BACKUPS.isdisjoint(words) or words[:2] == ["back", "up"]:

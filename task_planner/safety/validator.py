@@ -22,7 +22,13 @@ from .injection import SecondCheck
 from .names import DANGEROUS_OPERATIONS
 from .places import SENSITIVE_PATHS
 from .policy import Policy
-from .references import Pending, expect_findings, reference_findings, unresolved_in
+from .references import (
+    Pending,
+    branching_findings,
+    expect_findings,
+    reference_findings,
+    unresolved_in,
+)
 from .rollback import backups_of, rollback_risk
 from .rules import Rule, rule_findings, tool_findings
 
@@ -71,6 +77,8 @@ class SafetyValidator:
         for step in steps:
             hints = len(findings) < _MOST_HINTS
             found, effect, texts = self._check_step(step, context, effects, ids, hints)
+            if step.for_each or step.when:
+                found += self.policy.rated(branching_findings(step, effects))
             if self._tools or step.expect:
                 found += self.policy.rated(self._schema_notes(step, noted))
             findings += self._finish(found, step)

@@ -42,10 +42,10 @@ class Violation(NamedTuple):
         return visible(f"{where} {self.text}")
 
 
-def violations(value: Any, schema: Schema | bool) -> list[str]:
+def violations(value: Any, schema: Schema | bool, name: str = "result") -> list[str]:
     """Return the first ways in which a result breaks a schema that has no `schema_problems`."""
     found = _Checker(schema, frozenset()).run(value)
-    return [violation.describe("result") for violation in found]
+    return [violation.describe(name) for violation in found]
 
 
 def check_parameters(

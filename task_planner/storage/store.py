@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -16,6 +15,7 @@ from ..plan.events import Event, Standing
 from ..plan.fold import Fold, recover
 from ..plan.plan import TaskPlan, TaskStatus, live
 from ..plan.signing import check_signature, sign
+from ..plan.step import Step
 from .files import FileStore
 from .journal import Journal
 from .planfile import format_plan, parse_plan
@@ -189,15 +189,32 @@ def save(plan: TaskPlan, store: PlanStore) -> None:
     _only_run_in_memory.pop((plan.task_id, _place(store)), None)
 
 
+def is_empty(store: PlanStore) -> bool:
+    """An empty file, as a temp file starts out, holds nothing to lose."""
+    return not (store.load()[0] or "").strip()
+
+
+def create(plan: TaskPlan, store: PlanStore) -> None:
+    """Save a plan where there is none, and nothing of an earlier run of it."""
+    with writing(store):
+        if not is_empty(store) or _unseen(_stored_history(plan, store), plan):
+            raise Refusal("stale", f"{_name(store)} or its journal is in use; choose another name")
+        store.save(format_plan(plan))
+
+
 def _at_rest(plan: TaskPlan) -> TaskPlan:
     """A run signs its plan only when it ends. Meanwhile, return a signed copy of one moment."""
     while signer := live(plan).signer:
         history = plan.history[:]
-        moment = replace(plan, history=history, steps=list(map(copy, plan.steps)))
+        moment = replace(plan, history=history, steps=list(map(_copied, plan.steps)))
         if len(history) == len(plan.history):  # or another thread went on meanwhile
             moment.signature = signer(moment)
             return moment
     return plan
+
+
+def _copied(step: Step) -> Step:
+    return replace(step, items=list(map(_copied, step.items)))
 
 
 def warn_of_second_run(plan: TaskPlan, *, in_memory: bool) -> None:
