@@ -21,7 +21,7 @@ TOOLS = {
         args_schema=SCHEMA,
         func=None,
         coroutine=double,
-        invoke=None,
+        invoke=lambda given: NotImplemented,
         ainvoke=lambda given: double(**given),
     ),
     "pydantic_ai": SimpleNamespace(
