@@ -1,5 +1,9 @@
 """Secret results, where they meet resolving, pauses and rollbacks."""
 
+import os
+import signal
+import unittest
+
 from tests.support import PlanTest, step, undo
 
 
@@ -63,3 +67,44 @@ class Secrets(PlanTest):
         self.planner.resolve_step(path, "echo", done=True, result="?t=login done")
         self.planner.resolve_step(path, "b", done=True, result="at ?t=login done")
         self.assertNotIn(b"login done", path.read_bytes() + self.journal.read_bytes())
+
+
+KILLED_IN_A_ROLLBACK = """
+import os, signal
+from task_planner import TaskPlanner
+TaskPlanner().rollback_plan("plan.json", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+"""
+
+
+class FetchedForARollback(PlanTest):
+    def setUp(self):
+        super().setUp()
+        self.saved(
+            step("vault", secret=True, idempotent=True, undo=undo("vault")),
+            step(
+                "login",
+                {"key": "${vault.result}"},
+                secret=True,
+                idempotent=True,
+                depends_on=[],
+                undo="keep",
+            ),
+            step("vm", undo=undo("vm", {"token": "${login.result}"})),
+        )
+        self.planner.execute_plan(self.path, self.executor)
+
+    def assertFinishes(self):
+        self.assertTrue(self.planner.rollback_plan(self.path, self.executor))
+        self.assertEqual(self.executor.actions[3:], ["vault", "login", "undo_vm", "undo_vault"])
+
+    def test_a_fetch_that_fails_is_named_and_undoes_nothing(self):
+        outcome = self.planner.rollback_plan(self.path, lambda *_: 1 / 0)
+        self.assertIn("; step vault failed (ZeroDivisionError", outcome.reason)
+        self.assertFinishes()
+
+    @unittest.skipUnless(os.name == "posix", "needs SIGKILL")
+    def test_a_fetch_that_is_killed_is_not_taken_for_the_undo(self):
+        self.assertEqual(self.python(KILLED_IN_A_ROLLBACK).wait(30), -signal.SIGKILL)
+        self.assertEqual(self.planner.load_plan(self.path).history[-2]["type"], "step_unknown")
+        self.planner.resolve_step(self.path, "vault", done=False)
+        self.assertFinishes()
