@@ -278,7 +278,7 @@ class TaskPlanner:
         context = context_of(self)
         plan = context.view(plan)
         report = self.assess_plan(plan)
-        return render.render_plan(plan, report, format, width, context.kinds, context.tools)
+        return render.render_plan(plan, report, format, width, context)
 
     def diff_plans(self, old: PlanOrPath, new: PlanOrPath) -> str:
         """Return what differs between two plans, as text."""

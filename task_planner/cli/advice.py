@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from ..errors import Remedy, Verdict
 from ..lifecycle.context import Context
 from ..lifecycle.preview import waits_for
-from ..plan.calls import call_of, owed_undos
+from ..plan.calls import owed_undos
 from ..plan.events import Standing
+from ..plan.items import with_items
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
 
@@ -49,10 +50,17 @@ def next_commands(
     go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
     manner = [] if backward else _options(arguments, "keep_going", "workers", "rollback_on_error")
     again = ["rollback" if backward else "run", path, *executor, *settings, *manner]
+    if saved_as := getattr(arguments, "save_as", None):
+        again[1:2] = [arguments.plan, "--as", saved_as]
+    elif plan.inputs and not (standing.run_id or standing.origin):
+        again += ["--as", "RUN.json"]
+    if standing.inputs is None:
+        needed = (name for name, schema in plan.inputs.items() if "default" not in schema)
+        again += [f"--input={name}=VALUE" for name in needed]
     if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
         yield "To review and approve it:", _command("approve", path, *settings)
     elif verdict:
-        steps = {step.step_id: step for step in plan.steps}
+        steps = {step.step_id: step for step in (*plan.steps, *with_items(plan.steps))}
         for step_id in verdict.steps[:_MOST_STEPS]:
             yield from _resolutions(steps[step_id], verdict, [path, *settings], again)
     elif not backward:
@@ -69,7 +77,7 @@ def _resolutions(
             return _command("resolve", flag, *words[1:], "--", words[0], step.step_id)
         return _command("resolve", words[0], step.step_id, flag, *words[1:])
 
-    what = call_of(step).latest().name
+    what = f"{'the undo of ' * bool(step.undoing)}step {step.step_id}"
     if verdict.remedy is Remedy.SUPPLY:
         yield f"To repeat {what}, whose secret result was not stored:", resolve("--not-done")
         yield "Or give that result, from a file:", _command(*again, f"--secret={step.step_id}=FILE")

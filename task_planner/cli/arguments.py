@@ -131,6 +131,13 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
             _flag("--dry-run", "say what would be called, and call nothing"),
             _flag("--keep-going", "after a failure, run the steps that do not depend on it"),
             _value("--workers N", "run this many independent steps at once", type=_count),
+            _value("--input NAME=VALUE", "the value of one of the plan's inputs", action="append"),
+            _value(
+                "--as FILE",
+                "keep the plan unrun, and this run in FILE",
+                type=_output,
+                dest="save_as",
+            ),
             _flag("--rollback-on-error", "undo what was done if a step fails"),
             *_SETTINGS,
         ],

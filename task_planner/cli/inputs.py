@@ -17,12 +17,15 @@ from ..engine.attempt import describe
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal, did_you_mean
 from ..plan import checks
+from ..plan.inputs import read_declaration
+from ..schema.check import violations
 from ..schema.tools import is_tool
 
 STEP_FILE: dict[str, checks.Check] = {
     "$schema": checks.text,
     "title": checks.text,
     "description": checks.text,
+    "inputs": read_declaration,
     "steps": lambda steps: steps,
 }
 
@@ -35,6 +38,7 @@ class StepFile(NamedTuple):
     steps: Any
     title: str | None = None
     description: str | None = None
+    inputs: dict[str, Any] | None = None
 
 
 def name_of(path: str) -> str:
@@ -76,7 +80,7 @@ def step_file(data: Any) -> StepFile:
         found = "a plan" if is_plan(data) else "one step" if isinstance(data, dict) else brief(data)
         raise PlanFormatError(f"expected a list of steps, or an object with steps, not {found}")
     given = read_object(data, STEP_FILE, "steps")
-    return StepFile(given["steps"], given.get("title"), given.get("description"))
+    return StepFile(given["steps"], *map(given.get, ("title", "description", "inputs")))
 
 
 def read_object(data: Any, known: dict[str, checks.Check], *required: str) -> dict[str, Any]:
@@ -96,6 +100,20 @@ def naming(path: str, kind: type[PlanFormatError] = PlanFormatError) -> Iterator
         yield
     except PlanFormatError as error:
         raise kind(*(f"{name_of(path)}: {problem}" for problem in error.problems)) from None
+
+
+def read_values(spellings: list[str], declared: dict[str, Any]) -> dict[str, Any]:
+    """Read each `NAME=VALUE`. The value is text if its input takes that text, and else JSON."""
+    values: dict[str, Any] = {}
+    for spelling in spellings:
+        name, equals, text = spelling.partition("=")
+        if not equals or name in values:
+            raise Refusal("usage", "--input takes NAME=VALUE, once for each name")
+        values[name], schema = text, declared.get(name, {})
+        if schema.get("type") != "string" and violations(text, schema):
+            with suppress(PlanFormatError):
+                values[name] = parse_json(text, name)
+    return values
 
 
 def read_key(path: str | None) -> str | bytes | None:

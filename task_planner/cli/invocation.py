@@ -60,15 +60,19 @@ class Invocation:
 
     def screen(self, plan: TaskPlan, report: Report) -> Screen:
         full, context = getattr(self.arguments, "all", False), self.context
-        known: dict[str, Any] = {"kinds": context.kinds, "tools": context.tools}
-        return Screen(plan, report, full=full, trusted=context.trusts(plan), **known)
+        return Screen(plan, report, full=full, trusted=context.trusts(plan), context=context)
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
         return self.planner.get_execution_summary(plan) | {"title": masker_of(plan)(plan.title)}
 
+    def path_of(self, plan: TaskPlan) -> str:
+        """Return the file of the plan that was named, or of the run that `--as` keeps of it."""
+        saved_as = getattr(self.arguments, "save_as", None)
+        return str(saved_as if saved_as and Standing(plan.history).origin else self.arguments.plan)
+
     def advise(self, plan: TaskPlan, path: str | None = None) -> None:
         """Say what to type next."""
-        path = path or self.arguments.plan
+        path = path or self.path_of(plan)
         for purpose, command in advice.next_commands(self.arguments, self.context, plan, path):
             self.console.err.say(purpose)
             self.console.err.show([Line(command, 2, tone="title")], fold=False)

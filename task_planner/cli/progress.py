@@ -5,8 +5,9 @@ from time import monotonic
 from typing import Any
 
 from ..engine.attempt import StopEvent
-from ..plan.calls import call_of
+from ..plan.calls import call_of, owed_undos
 from ..plan.events import Event, type_of
+from ..plan.items import with_items
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import is_done
@@ -22,6 +23,7 @@ _OUTCOMES = {
     "failed": ("failed", "bad"),
     "unknown": ("outcome unknown", "bad"),
     "skipped": ("skipped", "note"),
+    "omitted": ("omitted", "note"),
     "withdrawn": ("not started after all", "note"),
 }
 
@@ -35,8 +37,9 @@ class Progress:
         self._stop = stop
         self._masker = masker_of(plan)
         self._steps = {step.step_id: step for step in plan.steps}
-        self._done = {step.step_id for step in plan.steps if is_done(step)}
-        self._total = len(plan.steps)
+        self._done = {step.step_id for step in with_items(plan.steps) if is_done(step)}
+        self._total = len(with_items(plan.steps))
+        self._owed = {undo.step_id for undo in owed_undos(plan.steps)}
         self._running: dict[str, tuple[str, float]] = {}  # with what to call it, and since when
         self._ended = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
@@ -54,14 +57,14 @@ class Progress:
         move = type_of(event).move
         if event["type"] == "rollback_started":
             self._stream.say("Rolling back.")
-            self._total = sum(
-                bool(call.reverse() if call.step_id in self._done else call.owed_undo())
-                for call in map(call_of, self._steps.values())
-            )
-            self._done = set()
-        elif move and (step := self._steps.get(event["step_id"])):
+            self._total, self._done = len(self._owed), set()
+        elif event["type"] == "step_expanded":
+            self._total += event["count"] - 1
+        elif move and (step := self._steps.get(event["step_id"].partition("[")[0])):
+            if move.what == "completed" and not move.undo and call_of(step).reverse():
+                self._owed.add(event["step_id"])
             call = (move.undo and call_of(step).reverse()) or call_of(step)
-            name = f"{'undo of ' * move.undo}{step.step_id} ({name_text(call.action)})"
+            name = f"{'undo of ' * move.undo}{event['step_id']} ({name_text(call.action)})"
             if move.what == "started":
                 self._started(event, name)
             elif move.what in _OUTCOMES:
@@ -75,7 +78,7 @@ class Progress:
 
     def _settled(self, event: Event, name: str, what: str) -> None:
         step_id, (words, tone) = event["step_id"], _OUTCOMES[what]
-        if what == "completed":
+        if what in ("completed", "omitted"):
             self._done.add(step_id)
         started = self._running.pop(step_id, None)
         took = f" ({duration(monotonic() - started[1])})" if started else ""

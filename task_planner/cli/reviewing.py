@@ -41,7 +41,8 @@ def _plan_from(call: Invocation, path: str, data: Any) -> TaskPlan:
     with naming(path, Invalid):
         given = step_file(data)
         stem = "Untitled" if path == "-" else os.path.splitext(os.path.basename(path))[0]
-        return call.planner.create_plan(given.title or stem, given.description or "", given.steps)
+        title, description = given.title or stem, given.description or ""
+        return call.planner.create_plan(title, description, given.steps, inputs=given.inputs)
 
 
 def check(call: Invocation) -> int:
@@ -183,9 +184,15 @@ def revise(call: Invocation) -> int:
     changes = compare(old, plan)
     data = {"success": True, "changes": changes, "summary": call.summary(plan)}
     call.console.report(data, diff_lines(old, plan, changes))
-    texts = (revision.title, old.title), (revision.description, old.description)
+    texts = (
+        (revision.title, old.title),
+        (revision.description, old.description),
+        (revision.inputs, old.inputs),
+    )
     if any(wanted not in (None, kept) for wanted, kept in texts):
-        call.console.err.say("A revision keeps the plan's title and description.", "warning")
+        call.console.err.say(
+            "A revision keeps the plan's title, description and inputs.", "warning"
+        )
     call.sum_up(plan, given.plan)
     return exits.SUCCESS
 

@@ -12,17 +12,20 @@ from ..base.jsontext import parse_json
 from ..engine import shell
 from ..engine.attempt import ExecutorFunc, ToolCaller
 from ..errors import PlanFormatError, Refusal, Verdict
+from ..lifecycle.forks import run_in
 from ..lifecycle.outcome import Outcome, conclude, verdict_of
 from ..lifecycle.preview import NOTHING_CALLED
 from ..lifecycle.survivors import survivors, warn_of
 from ..plan.calls import Call, call_of, owed_undos
+from ..plan.items import with_items
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
 from ..render.lines import Line
-from ..render.values import call_lines
+from ..render.values import call_lines, value_lines
+from ..storage.store import open_store
 from . import advice, exits
-from .inputs import import_function, read_secret
+from .inputs import import_function, read_secret, read_values
 from .invocation import Invocation
 from .progress import Progress
 from .watching import result_rows, status_lines
@@ -39,18 +42,25 @@ class _Stop:
 
 def run(call: Invocation) -> int:
     given, planner = call.arguments, call.planner
+    plan = planner.load_plan(given.plan) if given.dry_run else call.load_to_change()
+    options: dict[str, Any] = {
+        "stop_on_error": not given.keep_going,
+        "inputs": read_values(given.input or [], plan.inputs),
+        "save_as": given.save_as,
+    }
     if given.dry_run:
-        return _rehearse(call)
-    plan = call.load_to_change()
+        return _rehearse(call, planner.execute_plan(plan, dry_run=True, **options))
+    if given.save_as:
+        plan = run_in(call.context, plan, open_store(given.save_as)) or plan
     _require_executor(call, _due(plan, given.rollback_on_error))
     return _drive(
         call,
         plan,
         planner.execute_plan,
         planner.execute_plan_async,
-        stop_on_error=not given.keep_going,
         max_workers=given.workers or 1,
         rollback_on_error=given.rollback_on_error,
+        **options,
     )
 
 
@@ -84,7 +94,7 @@ def resolve(call: Invocation) -> int:
     running = survivors(plan, [step] if step else [])
     more = {"still_running": running} if running else {}
     plan = call.planner.resolve_step(given.plan, step_id, done=given.done, result=result)
-    status = next(str(step.status) for step in plan.steps if step.step_id == step_id)
+    status = next(str(step.status) for step in with_items(plan.steps) if step.step_id == step_id)
     text = f"Step {step_id} is {status} now."
     if status == "completed" and not given.done:
         text = f"Step {step_id} stays completed, and may be called again."
@@ -92,8 +102,8 @@ def resolve(call: Invocation) -> int:
 
 
 def _step_named(plan: TaskPlan, name: str) -> Step | None:
-    steps = plan.steps
-    return ({str(s.order): s for s in steps} | {s.step_id: s for s in steps}).get(name)
+    ids = {step.step_id: step for step in (*plan.steps, *with_items(plan.steps))}
+    return ({str(step.order): step for step in plan.steps} | ids).get(name)
 
 
 def _supply_secrets(call: Invocation, plan: TaskPlan) -> None:
@@ -114,7 +124,7 @@ def _supply_secrets(call: Invocation, plan: TaskPlan) -> None:
                 "usage", f"--secret: cannot read the file of step {name}: {error.strerror}"
             ) from None
     for step_id, result in results.items():
-        call.planner.resolve_step(call.arguments.plan, step_id, done=True, result=result)
+        call.planner.resolve_step(call.path_of(plan), step_id, done=True, result=result)
 
 
 def _functions(call: Invocation) -> dict[str, Callable[..., Any]]:
@@ -173,7 +183,10 @@ def _drive(
             else:
                 outcome = method(given.plan, executor, stop=stop, **options)
     except (KeyboardInterrupt, SystemExit) as error:
-        plan = call.planner.load_plan(given.plan)
+        saved_as = options.get("save_as")
+        plan = call.planner.load_plan(
+            saved_as if saved_as and os.path.exists(saved_as) else given.plan
+        )
         code = "needs_review" if plan.status == "needs_review" else "stopped"
         cause = "the executor exited" if isinstance(error, SystemExit) else "it was interrupted"
         outcome = conclude(False, [], plan, Verdict(code, f"the run ended early: {cause}"))
@@ -271,9 +284,8 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
     return exits.for_code(outcome.code)
 
 
-def _rehearse(call: Invocation) -> int:
-    plan = call.planner.load_plan(call.arguments.plan)
-    outcome = call.planner.execute_plan(plan, None, True, not call.arguments.keep_going)
+def _rehearse(call: Invocation, outcome: Outcome) -> int:
+    plan = outcome.plan
     if not outcome:
         raise Refusal(*verdict_of(outcome)._replace(code="invalid"))
     if call.arguments.shell:
@@ -283,6 +295,9 @@ def _rehearse(call: Invocation) -> int:
         verdict = "would run" if row["result"]["would_run"] else f"[{step.status}]"
         head = Line(label=f"{step.order:>3}  ", right=verdict)
         lines += call_lines(head, step.action, step.parameters, step.parameters, 7)
+        for name in ("for_each", "when"):
+            if (value := getattr(step, name)) is not None:
+                lines += value_lines(Line("", 7, f"{name}: "), masker(value), whole=False)
     results = [row | {"error": masker(row["error"])} for row in outcome.results]
     data = {
         "success": True,

@@ -14,7 +14,7 @@ from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
 from ..render.lines import Line, counted
 from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
-from ..render.steps import TROUBLED
+from ..render.steps import TROUBLED, items_text
 from ..render.values import name_text, value_lines, value_text
 from ..storage import store
 from . import exits
@@ -59,7 +59,13 @@ def status_lines(plan: TaskPlan, masker: Masker, *, full: bool, errors: bool) ->
         effort = "resolved" if step.completed_at in resolved_at else _effort(step)
         lines.append(Line(text, label=label, right=effort, tone=tone))
         details = _parts_of(masker(step.result))
-        if errors and step.error:
+        if step.items:
+            lines.append(Line(items_text(step), digits + 4))
+        troubled = [item for item in step.items if item.status in TROUBLED]
+        for item in troubled if full else troubled[:MOST_STEPS]:
+            error = f": {masker(item.error)}" if errors and item.error else ""
+            lines.append(Line(f"{item.step_id} is {item.status}{error}", digits + 4, tone=tone))
+        if errors and step.error and not step.items:
             details["error"] = masker(step.error)
         for name, value in details.items():
             lines += value_lines(Line("", digits + 4, f"{name}: "), value, whole=full)

@@ -14,8 +14,8 @@ from ..plan.calls import Call, call_of
 from ..plan.references import as_text, is_literal, substitute
 from ..plan.step import is_done
 from ..readers.effects import Effect, worst
-from ..safety.codes import CODES
 from ..safety.findings import Finding
+from ..safety.references import confirmation
 from . import approval
 from .assessment import Assessment
 from .sources import Sources
@@ -114,9 +114,7 @@ class Preparer:
             for found in findings
         }
         if confirm:
-            message = "A person must confirm this step, with its real values"
-            severity, hint = CODES["step.confirm"]
-            found = Finding("step.confirm", severity, call.step.step_id, None, message, hint)
+            found = confirmation(call.step.step_id)
             warnings[approval.warning_key(found, masked)] = found
         return _Checked(call, parameters, effect, warnings, shown)
 

@@ -1,12 +1,10 @@
 """Showing plans: the review screen, as text or Markdown, and the difference between two."""
 
-from collections.abc import Mapping
-
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
+from ..lifecycle.context import Context
 from ..plan.plan import TaskPlan
 from ..safety.findings import Report
-from ..schema.tools import Tool
 from .diff import compare, diff_lines
 from .lines import Page
 from .markdown import as_markdown
@@ -22,18 +20,16 @@ def render_plan(
     report: Report,
     format: str = "text",
     width: int | None = None,
-    kinds: Mapping[str, dict[str, str]] | None = None,
-    tools: Mapping[str, Tool] | None = None,
+    context: Context | None = None,
 ) -> str:
     """Return the review screen. Raises `PlanFormatError` for a format that is not known.
 
-    Long data and the calm steps of a large plan are counted. A command is always whole; `kinds`
-    has the parameter kinds that a policy declares, by action.
+    Long data and the calm steps of a large plan are counted. A command is always whole.
     """
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS)
         raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
-    screen = Screen(plan, report, kinds=kinds, tools=tools)
+    screen = Screen(plan, report, context=context)
     return Page(width).format(screen.lines()) if format == "text" else as_markdown(screen)
 
 

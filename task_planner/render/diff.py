@@ -47,13 +47,13 @@ _IDENTITIES: tuple[Callable[[Step], object], ...] = (
 
 
 def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
-    """Return the changes to the title and description, and then those to the steps."""
+    """Return the changes to the title, description and inputs, and then those to the steps."""
     masker = masker_of(old, new)
     before, after = (read_steps([intent_of(step) for step in plan.steps]) for plan in (old, new))
     texts = ({"title": plan.title, "description": plan.description} for plan in (old, new))
     heads = ({name: _Field(text, masker(text)) for name, text in head.items()} for head in texts)
     changes: list[Change] = []
-    if fields := _differences(*heads):
+    if fields := _differences(*heads) | _differences(_inputs(old), _inputs(new)):
         changes.append({"change": "plan", "fields": fields})
     pairs = _pair(before, after)
     in_order = _longest_rise([pairs[step.order].order for step in after if step.order in pairs])
@@ -67,6 +67,11 @@ def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
             changes.append(_change("moved", was, step, masker))
     kept = {step.order for step in pairs.values()}
     return changes + [_change("removed", s, None, masker) for s in before if s.order not in kept]
+
+
+def _inputs(plan: TaskPlan) -> Fields:
+    shown = mask_parameters(plan.inputs)
+    return {f"inputs.{name}": _Field(plan.inputs[name], shown[name]) for name in shown}
 
 
 def _pair(before: list[Step], after: list[Step]) -> dict[int, Step]:

@@ -22,15 +22,15 @@ def as_markdown(screen: Screen) -> str:
     blocks = [f"# {_prose(title.text)}", "\n".join(_items([Line(title.right), *header], ""))]
     for heading, steps in screen.sections():
         blocks.append(f"## {_prose(heading or 'Steps')}")
-        blocks += ["\n".join(_step(screen, step)) for step in steps]
+        blocks += ["\n".join(_step(card)) for card in screen.cards_of(steps)]
     blocks += [f"**{_prose(line.label + line.text)}**" for line in screen.totals()]
     if screen.steps:
         blocks.append(_graph(screen))
     return "\n\n".join(blocks)
 
 
-def _step(screen: Screen, step: Step) -> Iterator[str]:
-    head, *details = screen.cards.lines(step)
+def _step(card: list[Line]) -> Iterator[str]:
+    head, *details = card
     number = " ".join(head.label.split())
     yield f"- **{number}** {_code(head.text)} **{_prose(head.right)}**"
     yield from _items(details, "  ")

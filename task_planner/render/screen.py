@@ -1,23 +1,27 @@
 """The review screen: what it says of the plan as a whole, and which steps it shows."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import groupby
 
+from ..base.credentials import mask_parameters
 from ..base.masking import Masker
 from ..base.text import listing
 from ..lifecycle.approval import expiry_of, objection
+from ..lifecycle.context import Context
 from ..plan.events import Standing
+from ..plan.items import with_items
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
-from ..schema.tools import Tool
 from .lines import Line, counted
 from .steps import TROUBLED, StepCards, finding_lines
-from .values import name_text, prose_lines
+from .values import name_text, prose_lines, value_lines
 
 MOST_STEPS = 100  # a longer plan leads with its risky steps
 _MOST_CALM_STEPS = 20
+_SHORTEST_RUN = 6
 _EFFECTS = {
     "destroy": ("destroys", "destroy"),
     "write": ("writes", "write"),
@@ -35,8 +39,7 @@ class Screen:
         report: Report,
         *,
         full: bool = False,
-        kinds: Mapping[str, dict[str, str]] | None = None,
-        tools: Mapping[str, Tool] | None = None,
+        context: Context | None = None,
         trusted: bool = True,
     ) -> None:
         self.plan = plan
@@ -46,9 +49,7 @@ class Screen:
         # Steps that were edited into something else than steps have no effects, only findings.
         self.steps = plan.steps if report.effects else []
         self._masker = masker_of(plan)
-        self.cards = StepCards(
-            plan, self.steps, report, self._masker, full, kinds or {}, tools or {}
-        )
+        self.cards = StepCards(plan, self.steps, report, self._masker, full, context)
 
     def lines(self) -> list[Line]:
         return [*self.body(), Line(), *self.totals()]
@@ -57,18 +58,37 @@ class Screen:
         lines = self.header()
         for heading, steps in self.sections():
             lines += [Line(), Line(heading, tone="title", omits=not steps)] if heading else [Line()]
-            lines += [line for step in steps for line in self.cards.lines(step)]
+            lines += [line for card in self.cards_of(steps) for line in card]
         return lines
+
+    def cards_of(self, steps: list[Step]) -> Iterator[list[Line]]:
+        """Yield the lines of each step, or of each long run of like steps without a finding."""
+        for likeness, group in groupby(steps, self.cards.likeness):
+            run = list(group)
+            if likeness and len(run) >= _SHORTEST_RUN:
+                yield self.cards.group_lines(run)
+            else:
+                yield from map(self.cards.lines, run)
 
     def header(self) -> list[Line]:
         lines = [title_line(self.plan, self._masker)]
         if description := self._masker(str(self.plan.description)):
             lines += prose_lines(Line(label="# ", tone="note"), description, whole=self._full)
         lines.append(status_line(self.plan, self._trusted))
+        lines += self._input_lines() if self.steps else []
         for finding in self.report.findings:
             if finding.step_id not in self.report.effects:
                 lines += finding_lines(finding, 0)
         return lines
+
+    def _input_lines(self) -> Iterator[Line]:
+        values = mask_parameters(Standing(self.plan.history).inputs or {})
+        for name, schema in self.plan.inputs.items():
+            if "default" in schema:
+                schema = schema | {"default": mask_parameters({name: schema["default"]})[name]}
+            yield from value_lines(Line(f"{name}, which must meet ", label="Input: "), schema)
+            if name in values:
+                yield from value_lines(Line(f"{name}=", 2, "in this run: "), values[name])
 
     def sections(self) -> Iterator[tuple[str, list[Step]]]:
         """Yield each heading with its steps. A risky step is never left out."""
@@ -163,8 +183,9 @@ def _approval_text(plan: TaskPlan, standing: Standing) -> str:
 
 
 def progress_line(plan: TaskPlan) -> Line:
-    counts = Counter(str(step.status) for step in plan.steps)
-    done = f"{counts.pop('completed', 0):,} of {len(plan.steps):,} completed"
+    counts = Counter(str(step.status) for step in with_items(plan.steps))
+    total = counts.total()
+    done = f"{counts.pop('completed', 0):,} of {total:,} completed"
     rest = [f"{counts[status]:,} {status}" for status in StepStatus if counts[status]]
     return Line(", ".join([done, *rest]) + ".", label="Progress: ")
 

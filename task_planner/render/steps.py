@@ -1,27 +1,33 @@
 """One step on the review screen: its call, all that changes how it runs, and its findings."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
 from ..base.credentials import mask_parameters
 from ..base.masking import Masker
-from ..base.placeholders import Reference
+from ..base.placeholders import INPUTS, Reference, references_in
 from ..base.text import MASK, listing
-from ..base.values import strict_json
+from ..base.values import canonical, strict_json
+from ..lifecycle.context import Context
+from ..plan.binding import as_written, bind
 from ..plan.calls import Call, call_of
 from ..plan.events import Standing
+from ..plan.fields import intent_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.references import UnresolvedReference, find_references, follow, substitute
 from ..plan.step import Step, is_done
 from ..readers.words import split_words
 from ..safety.findings import Finding, Report
 from ..safety.parts import Layout
-from ..schema.tools import Tool
+from .flow import condition_text, loop_text
 from .lines import Line, counted
 from .values import call_lines, fits, name_text, prose_lines, value_lines, value_text
 
 TROUBLED = ("running", "failed", "unknown")
+_MOST_READS = 3  # of a run of like steps
+_USUAL = Step("", "", "")
 
 
 class StepCards:
@@ -34,17 +40,19 @@ class StepCards:
         report: Report,
         masker: Masker,
         full: bool,
-        kinds: Mapping[str, dict[str, str]],
-        tools: Mapping[str, Tool],
+        context: Context | None,
     ) -> None:
         self.numbers = {step.step_id: number for number, step in enumerate(steps, 1)}
         self._steps = {step.step_id: step for step in steps}
         self._effects = report.effects
         self._masker = masker
         self._full = full
-        self._kinds = kinds
-        self._tools = tools
-        self._pause = Standing(plan.history).pause or {}
+        self._kinds = context.kinds if context else {}
+        self._tools = context.tools if context else {}
+        self._confirmed = context.confirm if context else frozenset()
+        standing = Standing(plan.history)
+        self._pause, self._inputs = standing.pause or {}, standing.inputs
+        self._bound = {step.step_id: step for step in bind(steps, plan.inputs if steps else ())}
         self._with_state = bool(steps) and has_progress(plan)
         self._digits = len(str(len(steps)))
         self._indent = self._digits + 6
@@ -74,11 +82,9 @@ class StepCards:
         return " ".join([*parts, effect if effect == "read" else f"{effect}, {undo}"])
 
     def lines(self, step: Step) -> list[Line]:
-        tone = self.alarm(step)
-        label = f"{'!' if tone else ' '} {self.numbers[step.step_id]:>{self._digits}}  "
-        head = Line(label=label, right=self.verdict(step), tone=tone)
-        call = call_of(step)
-        lines = self._call(call, head)
+        call = call_of(self._bound[step.step_id], step)
+        lines = self._call(call, self._head(step)._replace(right=self.verdict(step)))
+        lines += self._flow(call)
         lines += self._notes(step)
         if undo := call.reverse():
             flags = [flag for flag in ("idempotent", "on_failure") if flag in (step.undo or ())]
@@ -94,19 +100,86 @@ class StepCards:
             lines += finding_lines(finding, self._indent)
         return lines
 
+    def likeness(self, step: Step) -> str | None:
+        """Return what steps share that differ only in values, or None if it must stand alone."""
+        has_news = step.step_id in self._findings or step.error or step.result is not None
+        if self._full or has_news or self.alarm(step) or step.for_each or call_of(step).references:
+            return None
+        rest = intent_of(step) | {"step_id": None, "description": None, "parameters": None}
+        said = canonical([rest, sorted(step.parameters), self.verdict(step)])
+        return said.replace(f"${{{step.step_id}.result", "${own.result")
+
+    def group_lines(self, steps: list[Step]) -> list[Line]:
+        """Return a run of like steps: the first in full, and of the others only the call."""
+        first, *rest = steps
+        shown = rest[:_MOST_READS] if self._effects[first.step_id] == "read" else rest
+        text = f"{counted(len(rest), 'more step')} like this one:"
+        lines = [*self.lines(first), Line(text, self._indent, tone="note")]
+        for step in shown:
+            lines += self._call(call_of(step), self._head(step)._replace(indent=self._indent))
+        if hidden := len(rest) - len(shown):
+            text = f"{counted(hidden, 'more read')} not shown"
+            lines.append(Line(text, self._indent + 2, "... ", tone="note", omits=True))
+        return lines
+
+    def _head(self, step: Step) -> Line:
+        tone = self.alarm(step)
+        number = f"{self.numbers[step.step_id]:>{self._digits}}"
+        return Line(label=f"{'!' if tone else ' '} {number}  ", tone=tone)
+
+    def _flow(self, call: Call) -> list[Line]:
+        """Return whether and how often a step is called, and what of it is still open."""
+        step, state, texts = call.step, call.state, []
+        destroys = self._effects[step.step_id] == "destroy"
+        if step.when is not None:
+            texts.append(condition_text(step.when, self.numbers))
+        if step.for_each is not None:
+            texts.append(loop_text(step, self.numbers))
+        elif step.max_items != _USUAL.max_items:
+            texts.append(f"max_items {step.max_items:,}, which needs for_each")
+        if state.items:
+            texts.append(items_text(state))
+        if step.confirm or (self._effects[step.step_id] in self._confirmed and call.references):
+            texts.append("waits for a person to confirm its real values")
+        elif destroys and not is_done(state) and self._has_open_values(call):
+            texts.append("its target is not yet known; confirm would show it before it runs")
+        lines = [Line(text, self._indent) for text in texts]
+        if step.for_each is not None and not (
+            is_done(state) or self._is_paused(call) and call.references
+        ):
+            items = as_written(step.for_each)
+            with suppress(UnresolvedReference):
+                items = substitute(step.for_each, self._look_up)
+            if isinstance(items, list):
+                whole = destroys or bool(self._never_cut(step, step.action, step.parameters))
+                line = Line("", self._indent, "items: ")
+                lines += value_lines(line, mask_parameters({"items": items})["items"], whole=whole)
+        return lines
+
+    def _has_open_values(self, call: Call) -> bool:
+        """Say whether a call takes a value, a secret aside, that is not there yet."""
+        for reference in [*call.references, *references_in(call.step.for_each)]:
+            source = self._steps.get(reference.step_id)
+            if source and not source.secret and source.status != "completed":
+                return True
+            if reference.step_id == INPUTS and self._inputs is None:
+                return True
+        return False
+
     def _value(self, label: str, value: Any, tone: str = "note") -> list[Line]:
         return value_lines(Line("", self._indent, label, tone=tone), value, whole=self._full)
 
     def _call(self, call: Call, head: Line) -> list[Line]:
-        action, parameters = call.action, strict_json(call.parameters)
+        action, parameters = call.action, as_written(strict_json(call.parameters))
         filled = self._tools[action].filled(parameters) if action in self._tools else parameters
         whole, indent = self._never_cut(call.step, action, filled), self._indent + 2 * call.undo
         lines = call_lines(head, action, parameters, whole, indent)
         if defaults := {n: value for n, value in filled.items() if value != parameters.get(n)}:
             lines += call_lines(Line(indent=indent), "defaults:", defaults, whole, indent + 2)
-        for name, value in mask_parameters(self._resolved(call, parameters)).items():
-            line = Line(f"{name_text(name)}=", indent, "resolved: ", code=True)
-            lines += value_lines(line, value, whole=name in whole)
+        for label, values in self._resolved(call).items():
+            for name, value in mask_parameters(values).items():
+                line = Line(f"{label}{name_text(name)}=", indent, "resolved: ", code=True)
+                lines += value_lines(line, value, whole=name in whole or self._is_paused(call))
         return lines
 
     def _never_cut(self, step: Step, action: str, parameters: dict[str, Any]) -> Collection[str]:
@@ -122,21 +195,31 @@ class StepCards:
             if finding.severity != "note"
         }
 
-    def _resolved(self, call: Call, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Return the values that references have taken, in a call that is still to be made."""
-        step, undo = call.step, call.undo
-        names = dict.fromkeys(name for name, _ in find_references(parameters, step.literal))
-        if (self._pause.get("step_id"), self._pause.get("undo")) == (step.step_id, undo):
-            values = self._pause.get("parameters")
-            return {n: values[n] for n in names if isinstance(values, dict) and n in values}
+    def _is_paused(self, call: Call) -> bool:
+        return (self._pause.get("step_id"), self._pause.get("undo")) == (call.step_id, call.undo)
+
+    def _resolved(self, call: Call) -> dict[str, dict[str, Any]]:
+        """Return the values that references have taken, in a call that is still to be made.
+
+        They come under a label for each item of a paused loop, and else under "".
+        """
+        names = dict.fromkeys(n for n, _ in find_references(call.parameters, call.step.literal))
+        if self._is_paused(call):
+            shown = {f"{name}: ": values for name, values in self._pause.get("items", {}).items()}
+            return {
+                label: {n: values[n] for n in names if isinstance(values, dict) and n in values}
+                for label, values in (shown or {"": self._pause.get("parameters")}).items()
+            }
         resolved = {}
-        if step.status != "rolled_back" and (undo or not is_done(step)):
-            for name in names:
+        if call.state.status != "rolled_back" and (call.undo or not is_done(call.state)):
+            for name in () if call.is_loop else names:
                 with suppress(UnresolvedReference):
-                    resolved[name] = substitute(parameters[name], self._look_up)
-        return resolved
+                    resolved[name] = substitute(call.parameters[name], self._look_up)
+        return {"": resolved}
 
     def _look_up(self, reference: Reference) -> Any:
+        if reference.step_id == INPUTS and self._inputs is not None:
+            return follow(reference, self._masker(mask_parameters(self._inputs)))
         source = self._steps.get(reference.step_id)
         if source is None or source.status != "completed":
             raise UnresolvedReference(reference.text)
@@ -184,6 +267,13 @@ class StepCards:
             "rollback_possible off": not step.rollback_possible,
         }
         yield from (name for name, is_set in flags.items() if is_set)
+
+
+def items_text(step: Step) -> str:
+    """Return such as "300 items: 150 completed, 1 unknown, 149 pending"."""
+    counts = Counter(str(item.status) for item in step.items)
+    parts = [f"{number:,} {status}" for status, number in counts.items()]
+    return f"{counted(len(step.items), 'item')}: {', '.join(parts)}"
 
 
 def finding_lines(finding: Finding, indent: int) -> list[Line]:

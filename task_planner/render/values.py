@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from itertools import accumulate, takewhile
 from typing import Any
 
 from ..base.credentials import mask_parameters
@@ -34,6 +35,16 @@ def value_lines(line: Line, value: Any, *, whole: bool = True) -> list[Line]:
     """Return `line` with a value after it, or below it. What is left out is counted."""
     if isinstance(value, str) and "\n" in value.rstrip("\n"):
         return prose_lines(line, value, whole=whole)
+    if isinstance(value, list) and not whole and len(value) > _MOST_LINES:
+        sizes = accumulate(len(json.dumps(item, ensure_ascii=False)) + 2 for item in value)
+        if (
+            0
+            < (kept := sum(1 for _ in takewhile(lambda n: n <= _MOST_CHARACTERS, sizes)))
+            < len(value)
+        ):
+            note = f"{counted(len(value) - kept, 'more item')} not shown"
+            rest = Line(note, line.indent + 2, "... ", tone="note", omits=True)
+            return [*value_lines(line, value[:kept]), rest]
     return prose_lines(line._replace(code=True), value_text(value), whole=whole)
 
 

@@ -13,6 +13,7 @@ from ..plan.references import find_references, is_literal, substitute
 from ..plan.step import Step
 from ..readers.footprint import Hazard, shown
 from .codes import hazard
+from .findings import Finding
 
 _NEAR_MISS = re.compile(
     r"(\$\{\{?|\{\{?|\$) ?(?:steps\.)?([\w-]+)([.\[][^\s{}$]{0,100})?(?: ?\}+)?"
@@ -67,6 +68,12 @@ def expect_findings(step: Step) -> Iterator[Hazard]:
     if step.literal is not True and (reference := next(references_in(step.expect), None)):
         message = f"{shown(reference.text)} in expect is not filled in, and is compared as text"
         yield hazard("reference.malformed", message)
+
+
+def confirmation(step_id: str) -> Finding:
+    """Return the finding that a step waits with, until a person has read its real values."""
+    said = hazard("step.confirm", "A person must confirm this step, with its real values")
+    return Finding(said.code, said.severity, step_id, None, said.message, said.hint)
 
 
 def reference_findings(
