@@ -1,7 +1,7 @@
 """What task_planner costs for one empty step, beside its peers in the same run.
 
     pip install apache-burr langgraph langgraph-checkpoint-sqlite dbos     # each is optional
-    python benchmarks/overhead.py [peers] [scale] [wide]
+    python benchmarks/overhead.py [peers] [scale] [wide] [items]
 
 Files go in a temp folder below the current one, since a sync is free on a RAM disk.
 """
@@ -163,9 +163,9 @@ def cycle(count, path):
     """Print the time a step of each phase, and the peak memory. Runs in a process of its own."""
     import resource
 
-    items, plans = steps(count), []
+    given, plans = steps(count), []
     phases = {
-        "create": lambda: plans.append(planner.create_plan("Benchmark", "", items)),
+        "create": lambda: plans.append(planner.create_plan("Benchmark", "", given)),
         "validate": lambda: planner.validate_plan(plans[0]),
         "approve": lambda: planner.approve_plan(plans[0]),
         "run": lambda: planner.execute_plan(plans[0], work) or sys.exit("the run failed"),
@@ -220,11 +220,38 @@ def wide(_):
         print(f"A step of a wide {graph.__name__} graph: {small:.0f} us, then {large:.0f} us")
 
 
+def repeat(form, count):
+    """Print the time of one call and the peak memory, for a loop or as many steps that refer."""
+    import resource
+
+    def execute(action, parameters):
+        return list(range(count)) if action == "list_ids" else work()
+
+    calls = [{"description": "", "action": "noop", "parameters": {"id": "${item}"}}]
+    calls[0] |= {"for_each": "${step1.result}", "max_items": count}
+    if form == "steps":
+        calls = [s | {"parameters": {"id": "${step1.result[0]}"}} for s in steps(count)]
+    plan = approved([{"description": "", "action": "list_ids"}, *calls])
+    took = seconds(lambda: planner.execute_plan(plan, execute) or sys.exit("the run failed"))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(json.dumps([took / count * 1e6, peak / (2**20 if sys.platform == "darwin" else 2**10)]))
+
+
+def items(_):
+    print("\nAn item of a loop, beside a step with one reference (best of 3)")
+    for form, count in itertools.product(("items", "steps"), (10_000, 100_000)):
+        command = [sys.executable, __file__, "--repeat", form, str(count)]
+        took, peak = min(json.loads(subprocess.check_output(command)) for _ in range(3))
+        print(f"  {count:7,} {form}: {took:5.0f} us each, {peak:4.0f} MB")
+
+
 if __name__ == "__main__":
     logging.getLogger("task_planner").setLevel(logging.ERROR)
-    parts = {part.__name__: part for part in (peers, scale, wide)}
+    parts = {part.__name__: part for part in (peers, scale, wide, items)}
     if sys.argv[1:2] == ["--cycle"]:
         cycle(int(sys.argv[2]), sys.argv[3])
+    elif sys.argv[1:2] == ["--repeat"]:
+        repeat(sys.argv[2], int(sys.argv[3]))
     elif not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     else:

@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 from task_planner import TaskPlanner
 from task_planner.storage.files import FileStore
@@ -54,12 +55,12 @@ class OlderCopies(PlanTest):
         self.assertEqual(release.cli("run", self.path, "--shell", cwd=self.folder).returncode, 0)
 
     def test_the_file_is_format_2_before_a_revision_reaches_the_journal(self):
-        formats = []
+        formats, files = [], FileStore(self.saved(ECHO))
 
-        class Watched(FileStore):
-            def append(store, text):
-                formats.append(json.loads(self.path.read_text("utf-8"))["format_version"])
-                super().append(text)
+        def append(text):
+            formats.append(json.loads(self.path.read_text("utf-8"))["format_version"])
+            files.append(text)
 
-        self.planner.revise_plan(Watched(self.saved(ECHO)), [ECHO | {"confirm": True}])
+        store = SimpleNamespace(lock=files.lock, load=files.load, save=files.save, append=append)
+        self.planner.revise_plan(store, [ECHO | {"confirm": True}])
         self.assertEqual(formats, [2])
