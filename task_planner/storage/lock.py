@@ -50,6 +50,7 @@ class Lock:
         self._system = _system()
         self._file: int | None = None
         self._folder: int | None = None
+        self._locked: os.stat_result | None = None  # which file that is, once it is locked
         self._span = 0  # how many bytes of the file are locked
         self._noted = False
         self._pid = os.getpid()  # a forked child only closes, or it would unlock for its parent too
@@ -68,16 +69,15 @@ class Lock:
                     break
                 raise
             self._span = _lock_file(self._system, self._file, self._shared)
+            self._locked = os.fstat(self._file)
         if sys.platform in _FLOCK and hasattr(self._system, "F_OFD_SETLK"):
             with suppress(OSError):  # not every file system locks folders
                 self._lock_name()
 
     def is_in_place(self) -> bool:
         """Say whether the file that is locked is still the one at the path."""
-        if self._file is None or not self._span:
-            return False
         try:
-            return os.path.samestat(os.fstat(self._file), os.stat(self.path))
+            return self._locked is not None and os.path.samestat(self._locked, os.stat(self.path))
         except FileNotFoundError:
             return False
 
@@ -130,6 +130,7 @@ class Lock:
         return int(answer[fields.index("type")])
 
     def _close_file(self) -> None:
+        self._locked = None
         if self._file is not None and self._span and self._pid == os.getpid():
             with suppress(OSError):
                 if hasattr(self._system, "flock"):

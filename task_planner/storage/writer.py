@@ -65,9 +65,9 @@ class Writer:
 
     def append(self, text: str) -> None:
         seal = last_seal(text)
-        if not self.lock.is_in_place():
+        if self._ousted or not self.lock.is_in_place():
             self.lock.note(seal)  # if the files were moved away, their journal misses this record
-        self._keep_lock()
+            self._keep_lock()
         if self._plan_was_changed() and self._plan is not None:
             self._write_plan(self._plan)
         self._write_journal(text)
