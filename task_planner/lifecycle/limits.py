@@ -18,7 +18,7 @@ def within_limits(
     """Return a model's step dicts without its claims. Raise `PlanFormatError` for bad ones."""
     if not isinstance(items, list | tuple) or not all(isinstance(i, Mapping) for i in items):
         context.read_steps(items, revising)  # which says what is wrong
-    limited = [_without_claims(item) for item in items]
+    limited = [_without_claims(context, item) for item in items]
     for item, step in zip(limited, context.read_steps(limited, revising), strict=True):
         if "undo" in item and _only_reads(context, step.undo):
             del item["undo"]  # it takes nothing back, and would silence `rollback.none`
@@ -32,15 +32,18 @@ def within_limits(
     return limited
 
 
-def _without_claims(given: Mapping[str, Any]) -> dict[str, Any]:
+def _without_claims(context: Context, given: Mapping[str, Any]) -> dict[str, Any]:
     dropped = ("safety_check", "max_retries", *STATE)
     item = {name: value for name, value in given.items() if name not in dropped}
+    if "items" in given and "status" not in given:  # meant as `for_each`, so no run state
+        item["items"] = given["items"]
     if item.get("idempotent") is not False:
         item.pop("idempotent", None)
-    if isinstance(undo := item.get("undo"), Mapping):
-        item["undo"] = {name: value for name, value in undo.items() if name != "idempotent"}
-    elif undo is None or undo in _UNDO_CLAIMS:
+    undo = item.get("undo")
+    if undo is None or undo in _UNDO_CLAIMS or str(item.get("action")) in context.undos:
         item.pop("undo", None)
+    elif isinstance(undo, Mapping):
+        item["undo"] = {name: value for name, value in undo.items() if name != "idempotent"}
     return item
 
 

@@ -20,20 +20,20 @@ def clip(text: str, room: int, mask: Callable[[str], str] = str) -> str:
     return f"{head} [{len(text) - room:,} characters cut] {tail}"
 
 
-def as_data(heading: str, rows: Iterable[Any]) -> str:
-    """Return the last rows, one JSON value a line, between marks that no row can forge."""
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_data(heading: str, rows: Iterable[Any], spell: Callable[[Any], str] = as_json) -> str:
+    """Return the last rows, one a line, between marks that no row can forge."""
     rows = list(rows)
     shown = rows[-MOST_ROWS:]
-    lines = [_line(row) for row in shown]
+    lines = [visible(spell(row)).replace("</", "<\\/") for row in shown]
     room = _fair_share([len(line) for line in lines])
     lines = [clip(line, room) for line in lines]
     if len(shown) < len(rows):
         lines.insert(0, f"[{len(rows) - len(shown):,} earlier lines cut]")
     return "\n".join([heading, "<data>", *lines, "</data>"])
-
-
-def _line(value: Any) -> str:
-    return visible(json.dumps(value, ensure_ascii=False)).replace("</", "<\\/")
 
 
 def _fair_share(lengths: list[int]) -> int:

@@ -10,6 +10,7 @@ from ...base.masking import Masker
 from ...base.text import MASK, brief
 from ...base.values import strings_in
 from ...errors import PlanFormatError
+from ...lifecycle.assessment import assess
 from ...lifecycle.limits import within_limits
 from ...plan.plan import TaskPlan
 from ...plan.references import as_text
@@ -21,8 +22,9 @@ from ..models.replies import find_plan, is_prose
 from ..team.lessons import Lessons
 from . import prompts
 from .outputs import reference_problems
+from .past import Past
 from .prompts import Turn
-from .repeats import Past
+from .repeats import fit
 from .spellings import read_step
 
 MAX_REPAIRS = 2
@@ -116,7 +118,7 @@ class Drafter:
         )
         if found["steps"]:
             past = Past(self._context, plan)
-            items, left_out = past.new_steps(self._spelled(found["steps"]))
+            items, left_out = fit(past, self._spelled(found["steps"]))
             return Draft(self._checked(items, past, plan), lesson=lesson, left_out=left_out)
         if turn is Turn.PLAN or (turn is Turn.START and not (answer or cannot)):
             words = cannot or reasoning or answer
@@ -144,8 +146,9 @@ class Drafter:
     ) -> list[dict[str, Any]]:
         """Return the steps within a model's limits, or raise with all that is wrong with them."""
         items = within_limits(self._context, given, plan)
-        steps = self._context.read_steps(items, plan)
-        findings, _ = self._context.validator.assess([*past.completed.values(), *steps])
+        whole = [*past.completed.values(), *self._context.read_steps(items, plan)]
+        bound, findings, _ = assess(self._context, whole, plan.inputs or () if plan else ())
+        steps = bound[len(past.completed) :]
         problems = [
             f"Step {f.step_id}: {f.message.rstrip('.')}. {f.hint}".strip()
             for f in findings

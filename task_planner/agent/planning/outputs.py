@@ -20,15 +20,19 @@ def reference_problems(
     completed: Mapping[str, Step], steps: list[Step], tools: Mapping[str, Tool]
 ) -> Iterator[str]:
     """Yield a problem for each reference of `steps` that cannot lead to a value."""
-    sources = {step.step_id: tools.get(step.action) for step in steps}
+    new = {step.step_id: step for step in steps}
     for step in steps:
         call = call_of(step)
         for side in filter(None, (call, call.reverse())):
-            for reference in side.references:
+            for reference in side.sources:
+                problem = None
                 if done := completed.get(reference.step_id):
-                    problem = _against_result(reference, done)
-                else:
-                    problem = _against_schema(reference, sources.get(reference.step_id))
+                    # A condition may ask whether there is a result at all.
+                    if done.result is not None or step.when is None:
+                        problem = _against_result(reference, done)
+                elif (source := new.get(reference.step_id)) and source.action in tools:
+                    is_list = source.for_each is not None and source is not step
+                    problem = _against_schema(reference, tools[source.action], is_list)
                 if problem:
                     yield f"Step {step.step_id}: {problem}"
 
@@ -42,10 +46,13 @@ def _against_result(reference: Reference, source: Step) -> str | None:
     return None
 
 
-def _against_schema(reference: Reference, tool: Tool | None) -> str | None:
-    if tool is None or not tool.output:
-        return None
+def _against_schema(reference: Reference, tool: Tool, is_list: bool) -> str | None:
     path = reference.path
+    if is_list and (problem := _missing({"type": "array"}, path, None)):
+        return f"{reference.text} does not fit a loop, whose result is a list: {problem}"
+    if not tool.output:
+        return None
+    path = path[is_list:]
     if tool.function is None and path and path[0] not in tool.output.get("properties", ()):
         if path[0] in _BESIDE_IT:
             return None

@@ -25,7 +25,8 @@ from ...storage.planfile import format_plan
 from ..models.calling import directly
 from ..models.quoting import clip
 from .drafting import Draft, Drafter
-from .repeats import Past
+from .past import Past
+from .repeats import repeat_findings
 
 Approver = Callable[[TaskPlan, Report], bool | str | Awaitable[bool | str]]
 
@@ -120,7 +121,7 @@ class Revisions:
         revised = [event for event in plan.history if event["type"] == "revised"]
         added = len(revised[-1]["steps"]) if revised else len(plan.steps)
         reading = Past(self._context, plan).reading
-        return all(step.step_id in reading for step in plan.steps[-added:])
+        return all(s.step_id in reading or s.status == "omitted" for s in plan.steps[-added:])
 
     # Reviewing and running
 
@@ -142,7 +143,7 @@ class Revisions:
     async def _review(self, approver: Approver) -> bool:
         plan = self._current
         report = self._planner.assess_plan(plan)
-        own = list(Past(self._context, plan).findings(self._left_out))
+        own = list(repeat_findings(Past(self._context, plan), self._left_out))
         shown = copy.deepcopy(plan)
         verdict = await self._drafter.call(
             approver, shown, replace(report, findings=report.findings + own)

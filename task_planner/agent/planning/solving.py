@@ -197,6 +197,8 @@ class _Solver:
         notes = [self._notes]
         if plan:
             notes.append(prompts.progress_of(plan, redact))
+        if self._work.only_looked():
+            notes.append(prompts.ONLY_READ)
         if judge.failing:
             notes.append(as_data(prompts.CHECKS, judge.failing))
         notes += [f"{prompts.FEEDBACK} {text}" for text in self._work.feedback]

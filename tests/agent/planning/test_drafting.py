@@ -184,6 +184,15 @@ class Distrust(unittest.TestCase):
         for claim in claims:
             self.assertLessEqual(codes(), codes(**claim), claim)
 
+    def test_a_declared_undo_outranks_a_models(self):
+        planner = TaskPlanner(policy={"actions": {"write_file": {"undo": DELETE}}})
+        for own in "keep", "workspace", {"action": "shrug"}:
+            self.assertEqual(one(planner, **WRITE, undo=own).undo, DELETE)
+
+    def test_a_list_of_items_is_not_dropped_as_run_state(self):
+        with self.assertRaisesRegex(PlanFormatError, "items"):
+            one(**DELETE, items=["a", "b"])
+
     def test_a_tool_can(self):
         planner = TaskPlanner(tools=[{"name": "put", "annotations": {"idempotentHint": True}}])
         self.assertTrue(one(planner, action="put").idempotent)
@@ -328,6 +337,16 @@ class References(unittest.TestCase):
         ):
             with self.subTest(path), self.assertRaisesRegex(PlanFormatError, problem):
                 self.use(get_rows, f"${{step1.result{path}}}")
+
+    def test_and_through_loops_and_conditions(self):
+        planner = TaskPlanner(tools=[get_rows, read_file])
+        rows = {"id": 1, "action": "get_rows", "for_each": [1, 2]}
+        each = {"tool": "read_file", "args": "${item.id}", "for_each": "${1.result[0]}"}
+        plan = draft({"steps": [rows, each]}, planner)
+        self.assertEqual(plan.steps[1].for_each, "${step1.result[0]}")
+        for wrong in {"for_each": "${1.result.rows}"}, {"when": "${1.result[0][0].ok}"}:
+            with self.subTest(wrong), self.assertRaisesRegex(PlanFormatError, "does not fit"):
+                draft({"steps": [rows, each | wrong]}, planner)
 
     def test_and_against_a_definitions_output_schema(self):
         fields = {

@@ -1,4 +1,4 @@
-from task_planner import TaskPlanner
+from task_planner import PermanentError, TaskPlanner
 from tests.support import step
 
 from .support import BROKEN, SolveTest, steps
@@ -107,6 +107,61 @@ class InMemory(SolveTest):
         ]
         self.assertEqual(warned, [[], [], ["retry"]])
         self.assertIn("REPEATS A FAILED STEP", solution.plan.steps[0].description)
+
+
+class Loops(SolveTest):
+    PEOPLE = step("get_people", {"returns": [{"to": "a"}, {"to": "b"}, {"to": "c"}]})
+    MAIL = step("mail", {"to": "${item.to}"}, action="send", for_each="${get_people.result}")
+
+    def after_a_failure_at_b(self, *replans):
+        """Return who was sent to, from the first revision on."""
+        sent = []
+
+        def execute(action, parameters):
+            if action != "send":
+                return self.executor(action, parameters)
+            sent.append(parameters["to"])
+            if sent == ["a", "b"]:
+                raise PermanentError("the mailbox is full")
+            return "sent"
+
+        self.execute = execute
+        self.solution = self.solve(steps(self.PEOPLE, self.MAIL), *replans, "Done.")
+        return "".join(sent)
+
+    def test_the_same_loop_goes_on_after_its_completed_items(self):
+        self.assertEqual(self.after_a_failure_at_b(steps(step("fix"), self.MAIL)), "abbc")
+        self.assertRegex(self.prompt(1), r"for_each.*completed items: \[0\]")
+        self.assertNotIn("has completed", str(self.shown[1][1].findings))
+
+    def test_any_other_way_to_a_completed_item_goes_back(self):
+        rest = step("rest", {"to": "${item}"}, action="send", for_each=["b", "c"])
+        for replan in (
+            steps(self.MAIL | {"step_id": "anew"}),
+            steps(self.PEOPLE, self.MAIL),  # the list is read again
+            steps(rest | {"for_each": ["c", "a"]}),
+            steps(step("send", {"to": "a"})),
+        ):
+            with self.subTest(replan):
+                self.assertEqual(self.after_a_failure_at_b(replan, steps(rest)), "abbc")
+                self.assertIn("same call as mail[0]", self.prompt(2))
+
+    def test_also_two_revisions_later(self):
+        self.after_a_failure_at_b(steps(step("fix")), steps(self.MAIL), {"cannot": "No."})
+        self.assertIn("same call as mail[0]", self.prompt(3))
+
+    def test_a_repeat_of_items_that_is_asked_for_has_the_warning(self):
+        replan = steps(self.MAIL | {"step_id": "anew", "repeat": True})
+        self.assertEqual(self.after_a_failure_at_b(replan), "ababc")
+        self.assertEqual(self.told("replan.repeat"), [[], ["anew"]])
+
+    def test_a_condition_gets_the_fresh_result_and_an_omitted_step_is_no_repeat(self):
+        states = iter([False, True])
+        self.execute = lambda a, p: next(states) if a == "get_ready" else self.executor(a, p)
+        plan = steps(step("get_ready"), step("ship", when="${get_ready.result}", confirm=True))
+        self.assertTrue(self.solve(plan, plan, "Done."))
+        self.assertEqual(self.executor.actions, ["ship"])
+        self.assertEqual([shown.revision for shown, _ in self.shown], [1, 2, 2])
 
 
 class OnDisk(InMemory):
