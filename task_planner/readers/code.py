@@ -23,6 +23,7 @@ LANGUAGES = ("shell", "powershell", "cmd", "sql", "python", "javascript", "patch
 
 _NO_CONTEXT = Context()
 _WINDOWS_PATH = r"""[\s"](?:[A-Za-z]:|%\w+%|\$env:\w+)\\|\s\w+\\\w+\\\w"""
+_CMDLET_FIRST = r"\s*(?:\$\w+ = )?\(?[A-Z][a-z]+-[A-Z][^`\\#]*\Z"
 _CMD_ONLY = ("del", "erase", "rd", "deltree", "xcopy", "robocopy", "reg", "taskkill", "icacls")
 
 
@@ -40,7 +41,14 @@ def read_code(
         return footprint
     footprint = _read(code, language, context)
     if language == "shell" and isinstance(code, str) and (guess := _other_language(code)):
-        return max(_read(code, guess, context), footprint, key=_gravity)
+        other = _read(code, guess, context)
+        # What only PowerShell can parse is no riddle, if no quoting could hide a command from it.
+        is_clear = (
+            guess == "powershell"
+            and re.match(_CMDLET_FIRST, code)
+            and footprint.effect == "unknown"
+        )
+        return other if is_clear else max(other, footprint, key=_gravity)
     return footprint
 
 
@@ -77,7 +85,11 @@ def _other_language(text: str) -> str | None:
     first = "".join(text[:80].lstrip("\ufeff \t\r\n(@").lower().split(None, 1)[:1])
     if first in _CMD_ONLY or ("\\" in text and "windows" in program(first).lists):
         return "cmd"
-    if is_cmdlet(first) or first in ("iex", "iwr", "irm", "gci"):
+    if (
+        is_cmdlet(first)
+        or first in ("iex", "iwr", "irm", "gci")
+        or (first[:1] == "$" and " = " in text)
+    ):
         return "powershell"
     if first.startswith(("db.", "rs.", "sh.")) and "(" in first:
         return "mongo"

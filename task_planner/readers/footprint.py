@@ -153,6 +153,12 @@ class Footprint:
         self.does("unknown")
         self.hazards.append(Hazard(code, "note", message))
 
+    def refuses(self, limit: str) -> None:
+        """Record that the code is past a limit, and that the rest of it goes unread."""
+        self.does("unknown")
+        hint = "Split it into several steps. If it is meant, lower this code in the policy."
+        self.hazards.append(Hazard("code.limit", "error", f"is too long to check: {limit}", hint))
+
     def include(self, other: "Footprint") -> None:
         """Add what another piece of code does."""
         self.effect = worst(self.effect, other.effect)

@@ -3,7 +3,7 @@
 import re
 
 from .footprint import Footprint, Locate, Transfer, shown, shown_all
-from .paths import holds_secrets
+from .paths import is_env_file
 
 _HINT = "Check that the file should go."
 _ORDER = r"(?m)^[ \t]*\*\*\* (Add File|Update File|Delete File|Move to): *(.*)"
@@ -22,7 +22,7 @@ def read_patch(text: str, locate: Locate) -> Footprint:
     for old, new in changes:
         if new:
             footprint.touches(target := locate(new, "write" if old == new else "overwrite"))
-            if not old and ".env" in new and holds_secrets(new):
+            if not old and is_env_file(new):
                 footprint.loses("patch.delete", f"replaces all of {shown(target.path)}", _HINT)
         if old and old != new:
             footprint.touches(source := locate(old, "write" if new else "delete"))

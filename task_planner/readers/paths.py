@@ -57,7 +57,7 @@ _ALIAS = r"/private(?=/(?:etc|var)(?:/|$))|(?:/mnt/|/cygdrive/|/(?=[c-h]))([a-z]
 _HOME = r"(?:~[\w.-]*|/root|/var/root|(?:/home|/users|[a-z]:/users)/[^/]+)(?=/|$)"
 _RESPELT = r"[\\$%~]|:/"
 # `user@host:` as rsync has it, or a drive that another Windows machine shares.
-_MACHINE = r"(?!file:|\$)(?:[\w.-]+@)?[\w.-]{2,}:(?!//)(?=[/~]|$)|[\\/]{2}[\w.-]+[\\/][A-Za-z]\$"
+_MACHINE = r"(?!file:|[A-Za-z]:)[\w.@-]+:(?!//)(?=[/~]|$)|[\\/]{2}[\w.-]+[\\/][A-Za-z]\$"
 _DISK = (
     r"(?i)/dev/(?:[shv]d|xvd|nvme|mmcblk|r?disk|mapper/|md|dm-|loop|a?da\d|vg|root)"
     r"|\\\\\.\\physicaldrive|[a-z]:$"
@@ -169,6 +169,12 @@ def holds_secrets(path: str) -> bool:
         name = path.rpartition("/")[2]
         return "priv" in name or not re.search(_NO_SECRET, name)
     return _secret_places().find(path) is not None and not is_public(path)
+
+
+def is_env_file(path: str) -> bool:
+    """Say whether a file is a `.env`, which no repository has a copy of."""
+    is_copy = path.endswith((".bak", ".backup", ".old", ".orig", ".new", ".tmp"))
+    return ".env" in path and not is_copy and holds_secrets(path)
 
 
 @cache

@@ -4,15 +4,18 @@ import ast
 import builtins
 import re
 import warnings
+from itertools import islice
 
 from . import python_names as known
 from .footprint import WIPE_HINT, Access, Footprint, Hazard, Locate, Run, Target, Transfer, shown
-from .paths import holds_secrets, is_stream, reach
+from .paths import is_env_file, is_stream, reach
 from .queries import read_query
+from .words import DESTROYS, WRITES, split_words
 
 _UNKNOWN = "${...}"  # stands for text that is only known at run time
 _MAX_STEPS = 60  # in following one expression to its value
 _MAX_CHAIN = 3_000
+_MAX_TOKENS = 40_000
 _BACKUP = "Check the target, and back it up first."
 _CHAIN_TOKEN = (
     r"""(?s)(?:"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?)"""
@@ -23,8 +26,15 @@ _CHAIN_TOKEN = (
 def read_python(source: str, locate: Locate, run: Run) -> Footprint:
     """Return what `source` would do. Never raises; what is not understood is `unknown`."""
     footprint = Footprint()
-    tree = _parse(source.removeprefix("\ufeff"))
-    if tree:
+    source = source.removeprefix("\ufeff")
+    tokens = (
+        list(islice(re.finditer(_CHAIN_TOKEN, source), _MAX_TOKENS))
+        if len(source) > _MAX_CHAIN
+        else []
+    )
+    if len(tokens) == _MAX_TOKENS:
+        footprint.refuses(f"it has over {_MAX_TOKENS:,} lines, strings and operators")
+    elif not _has_endless_chain(source, tokens) and (tree := _parse(source)):
         _Scanner(footprint, locate, run, len(source)).scan(list(ast.walk(tree)))
     else:
         footprint.doubts("python.syntax", "cannot be read as Python")
@@ -32,8 +42,6 @@ def read_python(source: str, locate: Locate, run: Run) -> Footprint:
 
 
 def _parse(source: str) -> ast.Module | None:
-    if len(source) > _MAX_CHAIN and _has_endless_chain(source):
-        return None
     for text in (source, "if 1:\n" + source):  # a snippet may be indented as a whole
         try:
             with warnings.catch_warnings():
@@ -46,10 +54,10 @@ def _parse(source: str) -> ast.Module | None:
     return None
 
 
-def _has_endless_chain(source: str) -> bool:
+def _has_endless_chain(source: str, tokens: list[re.Match[str]]) -> bool:
     """Say whether an expression like `a + a + ...` is so long that `ast` would crash or crawl."""
     lengths = [0]  # one for each open bracket
-    for match in re.finditer(_CHAIN_TOKEN, source):
+    for match in tokens:
         token = match[0]
         if token in "([{":
             lengths.append(0)
@@ -74,6 +82,7 @@ class _Scanner:
         self.starred: list[str] = []  # modules from which everything is imported
         self.values: dict[str, ast.expr | None] = {}  # None where a name has no single value
         self.defined: set[str] = set()
+        self.computes = self.takes_all = False  # it imports a computing library; with a `*`
         self.databases: set[str] = set()
         # For a call, the `with` or the outer call for whose length what it opens stays open.
         self.scopes: dict[int, ast.stmt | ast.expr] = {}
@@ -85,6 +94,7 @@ class _Scanner:
     def scan(self, nodes: list[ast.AST]) -> None:
         assigned: dict[int, ast.expr] = {}
         calls: list[ast.Call] = []
+        texts: list[str] = []
         uses: list[ast.Name | ast.Attribute] = []
         for node in nodes:
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
@@ -98,6 +108,8 @@ class _Scanner:
                 self.scopes.update((id(item.context_expr), node) for item in node.items)
             elif isinstance(node, ast.Assign):
                 assigned.update((id(target), node.value) for target in node.targets)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                texts.append(node.value)
             elif isinstance(node, ast.arg):
                 self.values[node.arg] = None
             elif isinstance(node, ast.ExceptHandler) and node.name:
@@ -109,12 +121,16 @@ class _Scanner:
         for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
             self.call(call)
         self.other_uses(uses, calls)
+        if self.computes and re.search(
+            r"__import__|\b(?:open|exec|eval|getattr)\(", " ".join(texts)
+        ):
+            self.doubt("code in a string")  # such a library may evaluate it
 
     def other_uses(self, uses: list[ast.Name | ast.Attribute], calls: list[ast.Call]) -> None:
         """Judge the names that are used without being called."""
         bound = {*self.values, *self.defined, *self.imports, *known.MODULES, *dir(builtins)}
         for use in uses:
-            if isinstance(use, ast.Name) and use.id not in bound:
+            if isinstance(use, ast.Name) and use.id not in bound and not self.takes_all:
                 self.doubt(shown(use.id))  # an interpreter that keeps its state may hold anything
         called = {id(call.func) for call in calls}
         owners = {id(use.value) for use in uses if isinstance(use, ast.Attribute)}
@@ -134,7 +150,9 @@ class _Scanner:
                 self.imports[alias.asname or alias.name] = f"{module}.{alias.name}"
                 if alias.name == "*" and module in known.MODULES and module not in self.starred:
                     self.starred.append(module)
-            if module.partition(".")[0] not in known.MODULES or alias.name == "*":
+            if module.partition(".")[0] in known.COMPUTING and _only_computes(module):
+                self.computes, self.takes_all = True, self.takes_all or alias.name == "*"
+            elif module.partition(".")[0] not in known.MODULES or alias.name == "*":
                 self.doubt(f"importing {shown(module)}")
 
     def doubt(self, what: str) -> None:
@@ -223,6 +241,7 @@ class _Scanner:
         elif (
             kind
             or name in known.ESCAPES
+            or (self.computes and name not in self.values and not _only_computes(name))
             or name.rpartition(".")[2] in known.ESCAPES
             or name.partition(".")[0] in known.ACTIVE_MODULES
             and not _is_pure(name)
@@ -244,10 +263,25 @@ class _Scanner:
         if kind:
             keywords = sorted(node.keywords, key=lambda word: word.arg not in known.TARGET_KEYWORDS)
             self.act(node, name, kind, [*node.args, *(keyword.value for keyword in keywords)])
+        elif self.is_harmless(node, name):
+            return
         elif name in self.values or name in self.imports and name in self.defined:
             self.doubt(shown(name) + "()")
         elif name not in self.defined and not _is_pure(name):
             self.doubt(shown(name.lstrip(".") or "a call") + "()")
+
+    def is_harmless(self, node: ast.Call, name: str) -> bool:
+        """Say whether a call that no table has is known by its look to change nothing."""
+        if name == ".replace":  # that of a path takes one argument, and that of a string two
+            return len(node.args) > 1
+        root = name.partition(".")[0]
+        if name == "getattr" and self.computes and len(node.args) > 1:
+            return _only_computes(f"{self.dotted(node.args[0])}.{self.text(node.args[1])}")
+        if name in self.values:
+            return self.computes and isinstance(self.values[name], ast.Call)
+        is_theirs = not root or root in known.COMPUTING or (self.takes_all and name == root)
+        is_built_in = name in known.ESCAPES or name in ("input", "help", "compile")
+        return self.computes and is_theirs and not is_built_in and _only_computes(name)
 
     def method(self, node: ast.Call, owner: ast.expr, name: str, kind: str) -> None:
         """Judge a method by its name alone, since the type of its object is not known."""
@@ -321,7 +355,7 @@ class _Scanner:
         if not is_stream(path):
             target = self.target(path, "overwrite" if kind == "overwrite" else "write")
             self.footprint.touches(target)
-            if kind == "overwrite" and ".env" in path and holds_secrets(path):
+            if kind == "overwrite" and is_env_file(path):
                 self.footprint.loses(
                     "python.delete", f"replaces all of {shown(target.path)}", _BACKUP
                 )
@@ -377,6 +411,14 @@ class _Scanner:
 
     def word(self, node: ast.expr) -> str:
         return "python" if self.dotted(node) == "sys.executable" else self.text(node)
+
+
+def _only_computes(name: str) -> bool:
+    """Say whether nothing in a name hints at files, programs or other code."""
+    words = set(split_words(name[:200])) - known.IN_PLACE
+    parts = set(name.split("."))
+    is_open = _UNKNOWN in name or not parts.isdisjoint(known.ESCAPES | known.ACTIVE_MODULES)
+    return not is_open and words.isdisjoint(known.OUTSIDE | DESTROYS | WRITES | {"open"})
 
 
 def _is_pure(name: str) -> bool:

@@ -46,12 +46,27 @@ PURE_MODULES = frozenset(
     abc base64 binascii bisect calendar cmath collections copy csv dataclasses datetime decimal
     difflib enum fnmatch fractions functools hashlib heapq html itertools json math pprint random
     re shlex statistics string struct textwrap time typing unicodedata urllib.parse uuid
+    array ast collections.abc graphlib ipaddress keyword numbers secrets traceback warnings
+    zlib zoneinfo
     """.split()
 )
 # Importing these is harmless; what matters is which of their functions are used.
 ACTIVE_MODULES = frozenset(
     "os shutil subprocess sys io glob pathlib platform codecs sqlite3".split()
 )
+# Libraries for computing. Their functions and methods change nothing, unless a word of the name
+# is one of `OUTSIDE`, or a verb that writes or destroys.
+COMPUTING = frozenset("mpmath numpy pandas scipy sympy xarray".split())
+OUTSIDE = frozenset(
+    """
+    autowrap binary cache clipboard codegen ctypes ctypeslib datasets distutils doctest dump eval
+    excel exec hardlink io lambdify load memmap mmap os pickle plot plotting popen preview query
+    run savefig savemat savetxt savez show spawn sql subprocess symlink sys system test testing to
+    tofile ufuncify utilities
+    """.split()
+)
+# These words change a value in memory here, whatever they may do elsewhere.
+IN_PLACE = frozenset("add append apply assign copy drop insert merge set".split())
 MODULES = PURE_MODULES | ACTIVE_MODULES | {"requests", "httpx", "urllib", "__future__"}
 
 PURE = frozenset(
@@ -59,7 +74,7 @@ PURE = frozenset(
     abs all any ascii bin bool bytearray bytes callable chr complex dict dir divmod enumerate exit
     filter float format frozenset hasattr hash hex id int isinstance issubclass iter len list map
     max min next object oct ord pow print range repr reversed round set slice sorted str sum super
-    tuple type zip
+    tuple type zip classmethod property staticmethod
     os.getcwd os.getenv os.getpid os.cpu_count os.environ os.environ.get os.environ.items os.name
     os.sep os.uname sys.argv sys.executable sys.exit sys.path sys.platform sys.stdin sys.stdin.read
     sys.stderr sys.stdout sys.stdout.write sys.stderr.write sys.version sys.version_info
@@ -76,6 +91,9 @@ PURE_METHODS = frozenset(
     keys lower lstrip match most_common now partition pop read readline readlines resolve rglob
     rsplit rstrip search setdefault sort split splitlines startswith stat strftime strip strptime
     sub title today update upper values write writelines
+    absolute as_posix casefold center cursor fetchall fetchmany fetchone finditer fullmatch isalnum
+    isalpha islower isspace isupper ljust relative_to removeprefix removesuffix reverse rfind rjust
+    rpartition span total_seconds with_name with_suffix zfill
     """.split()
 )
 # Ways to reach any function without naming it, and methods that are harmful when handed on.

@@ -17,6 +17,7 @@ _DELETING_CALL = (
 _HOME = r"(?:os|require\([^()]*\))\.homedir\(\)|process\.env\.HOME"
 _FIRST_ARGUMENT = rf"\s*\(?\s*({_STRING}|{_HOME})\s*(?:[,);]|$)"
 _STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["'`]([^"'`]*)"""
+_SPAWNING_CALL = rf"\b(?:spawn|execFile)(?:Sync)?\(\s*({_STRING}\s*,\s*\[[^\]]{{0,2000}})"
 _OPENING_CALL = rf"\breadFile(?:Sync)?\(\s*({_STRING})"
 _PRINTS = (
     r"""\s*(?:puts|print|say|echo|console\.log)[ (]*(?:'[^'\\]*'|"[^"$@#]*"|[\d +*/.-]+)\)?;?\s*"""
@@ -29,11 +30,11 @@ _MONGO_READS = word_set(
     tojson hello version help status conf config current host server total data storage latency
     limit skip sort pretty to size itcount next for map hint batch collation comment max min
     projection project read return show allow no tailable objs close try object iso date number
-    log stringify uuid timestamp reg balancer check command validate
+    log stringify uuid timestamp reg balancer check command validate watch analyze ping
     """
 )
 _MONGO_WRITES = word_set("insert update create add save ensure enable grant set")
-_MONGO_DESTROYS = word_set("drop delete remove kill shutdown revoke terminate")
+_MONGO_DESTROYS = word_set("drop delete remove kill shutdown revoke terminate stop clear")
 # These make a reading method write, or call any method.
 _MONGO_HIDDEN = r"""\$(?:out|merge)\b|[\])]\s*\(|`|\brepair\b|\bfindAndModify|\bmapReduce"""
 _MONGO_COMMAND = r"""Command\(\s*\{?\s*["']?(\w+)"""
@@ -52,6 +53,10 @@ def read_scripting(text: str, language: str, locate: Locate, run: Run) -> Footpr
     for path in re.findall(_OPENING_CALL, text)[:100]:
         footprint.reveals(locate(path[1:-1], "read").path)
     for started in re.findall(_STARTING_CALL, text):
+        footprint.include(run(started))
+    for words in re.findall(_SPAWNING_CALL, text):
+        footprint.include(run([word[1:-1] for word in re.findall(_STRING, words)]))
+    for started in re.findall(r"`([^`]*)`", text) if language in ("perl", "ruby") else ():
         footprint.include(run(started))
     return footprint
 
@@ -76,6 +81,7 @@ def read_mongo(text: str, code: str) -> Footprint:
     footprint = Footprint()
     bare = re.sub(_STRING, '""', text)
     names = re.findall(r"(?<![\w$])([\w$]+)\s*\(", bare) + re.findall(_MONGO_COMMAND, text)
+    names += re.findall(r"\b(delete(?:One|Many))\s*:", bare)  # in `bulkWrite`
     is_whole = bare.count("(") == bare.count(")") and "'" not in bare
     if not names and not re.fullmatch(r"\s*(?:show \w+|db(?:\.\w+)?)[;\s]*", text):
         footprint.does("unknown")
@@ -88,7 +94,7 @@ def read_mongo(text: str, code: str) -> Footprint:
             footprint.destroys(code, f"removes or replaces data with {shown(name)}()", _BACKUP)
         elif words[0] in _MONGO_WRITES or "and" in words:
             footprint.does("write")
-        elif words[0] not in _MONGO_READS and name not in ("runCommand", "adminCommand", "ping"):
+        elif words[0] not in _MONGO_READS and name not in ("runCommand", "adminCommand"):
             footprint.doubts("shell.unknown", f"what {shown(name, 40)}() does is not known")
     if len(names) > 200 or bare.count("Command(") > len(re.findall(_MONGO_COMMAND, text)):
         footprint.does("unknown")

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from .effects import worst
 from .footprint import Footprint, Locate, Target, shown
-from .words import DESTROYS, split_words, word_set
+from .sql_names import FAMILIES, PURE
+from .words import DESTROYS, WRITES, split_words, word_set
 
 _QUERIES = word_set("SELECT VALUES TABLE FROM WITH")
 _READS = word_set(
@@ -20,32 +21,6 @@ _WRITES = word_set(
     """
     INSERT CREATE ALTER GRANT COMMENT ANALYZE VACUUM REINDEX REFRESH RENAME COPY LOAD LOCK UNLOCK
     OPTIMIZE CLUSTER ATTACH BACKUP CHECKPOINT UPSERT REPLACE MERGE UPDATE
-    """
-)
-# Functions that are known to change nothing, and keywords that may stand before a bracket.
-_PURE = word_set(
-    """
-    ALL AND ANY ARRAY AS BETWEEN BY CASE CUBE DISTINCT ELSE EXCEPT EXISTS FILTER FROM GROUP HAVING
-    IN INTERSECT INTERVAL IS JOIN LATERAL LIKE LIMIT MATERIALIZED NOT OFFSET ON OR OVER ROLLUP ROW
-    SELECT SETS SOME THEN TOP UNION USING VALUES WHEN WHERE EXPLAIN MATCH AGAINST INDEX
-    ABS ACOS AGE ANY_VALUE ASCII ASIN ATAN AVG BIN BINARY BOOL_AND BOOL_OR CAST CEIL CEILING CHAR
-    CHAR_LENGTH CHARINDEX CHR COALESCE CONCAT CONCAT_WS CONVERT CONVERT_TZ CORR COS COT COUNT
-    CUME_DIST CURDATE CURRENT_DATABASE CURRENT_DATE CURRENT_SETTING CURRENT_TIMESTAMP CURRENT_USER
-    CURTIME DATABASE DATE DATEADD DATEDIFF DATEPART DATETIME DAY DAYOFWEEK DAYOFYEAR DECIMAL DECODE
-    DENSE_RANK ENCODE EXP EXTRACT FIELD FIND_IN_SET FIRST_VALUE FLOOR FORMAT FROM_UNIXTIME
-    GENERATE_SERIES GETDATE GREATEST GROUP_CONCAT GROUPING HEX HOUR IF IFNULL IIF INITCAP INSTR
-    ISNULL JULIANDAY LAG LAST_VALUE LEAD LEAST LEFT LEN LENGTH LISTAGG LN LOCATE LOG LOG10 LOG2
-    LOWER LPAD LTRIM MAX MD5 MEDIAN MIN MINUTE MOD MONTH NOW NTILE NULLIF NUMERIC NVL OCT
-    PERCENT_RANK PERCENTILE_CONT PERCENTILE_DISC PG_DATABASE_SIZE PG_RELATION_SIZE PG_SIZE_PRETTY
-    PG_TOTAL_RELATION_SIZE PI POSITION POW POWER PRINTF QUARTER RAND RANDOM RANK REPEAT REPLACE
-    REVERSE RIGHT ROUND ROW_NUMBER RPAD RTRIM SECOND SHA1 SHA2 SIGN SIN SPACE SPLIT_PART SQRT STDDEV
-    STDDEV_POP STR_TO_DATE STRFTIME STRING_AGG SUBSTR SUBSTRING SUBSTRING_INDEX SUM TAN TIME
-    TIMEDIFF TIMESTAMP TIMESTAMPDIFF TOTAL TRANSLATE TRIM TRUNC TRUNCATE TYPEOF UNHEX UNIX_TIMESTAMP
-    UNNEST UPPER USER UUID VARCHAR VARIANCE VERSION WEEK WEEKDAY YEAR
-    ARRAY_AGG ARRAY_LENGTH ARRAY_TO_STRING BIT_AND BIT_OR BIT_XOR DATE_ADD DATE_FORMAT DATE_PART
-    DATE_SUB DATE_TRUNC JSON_AGG JSON_ARRAY JSON_BUILD_OBJECT JSON_EACH JSON_EXTRACT JSON_OBJECT
-    JSON_SET JSON_UNQUOTE JSON_VALUE JSONB_AGG JSONB_BUILD_OBJECT REGEXP_LIKE REGEXP_REPLACE
-    REGEXP_SUBSTR TO_CHAR TO_DATE TO_JSON TO_NUMBER TO_TIMESTAMP
     """
 )
 _READING_PRAGMAS = word_set(
@@ -69,8 +44,10 @@ _STORES = ("TABLE", "DATABASE", "SCHEMA")
 _NAMELESS = word_set("FROM INTO ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE")
 # A comment in a comment, or a `[name]` that holds a quote or a comment.
 _AMBIGUOUS = r"""(?s)/\*(?:(?!\*/|/\*).)*/\*|\[[^\[\]'"`/-]*(?:['"`]|--|/\*)[^\[\]'"`]*\]"""
+_OPEN_ENDS = word_set("SELECT FROM WHERE AND OR BY JOIN ON AS WITH UNION IN NOT = + - . <")
 _REACH_OUT = word_set("ATTACH COPY WRITEFILE LOAD_EXTENSION OUTFILE DUMPFILE")
 _BACKUP = "Back the data up first."
+_MAX_TOKENS = 200_000
 _MAX_DEPTH = 4  # of SQL in strings in SQL
 
 
@@ -104,7 +81,11 @@ def _script(footprint: Footprint, text: str, depth: int) -> None:
     # Where databases disagree on what is a string or a comment, both readings count.
     differs = re.search(r"[\\#]|/\*M?!|--[^\s-]|(?i:delimiter \$)", text)
     for mysql in (False, True) if differs else (False,):
-        tokens = [match["token"] for match in _lexer(mysql).finditer(text) if match["token"]]
+        lexed = (match["token"] for match in _lexer(mysql).finditer(text) if match["token"])
+        tokens = list(islice(lexed, _MAX_TOKENS + 1))
+        if len(tokens) > _MAX_TOKENS:
+            footprint.refuses(f"it has over {_MAX_TOKENS:,} words and signs")
+            return
         found = Footprint()
         statements = list(_statements(tokens))
         is_open = bool(tokens) and _is_open(tokens[-1])
@@ -117,6 +98,14 @@ def _script(footprint: Footprint, text: str, depth: int) -> None:
             footprint.include(found)
     if re.search(_AMBIGUOUS, text):
         footprint.doubts("sql.syntax", "databases differ on where a comment or a name in it ends")
+
+
+def _is_pure(name: str) -> bool:
+    if name.upper() in PURE:
+        return True
+    first, *rest = split_words(name[:80]) or [""]
+    acts = not (DESTROYS | WRITES).isdisjoint(rest) and first not in ("array", "json", "jsonb")
+    return first in FAMILIES and not acts
 
 
 def _is_open(token: str) -> bool:
@@ -221,7 +210,11 @@ class _Statement:
                     self.footprint.touches(Target(path, "write" if word[-1] == "O" else "read"))
 
     def query(self) -> None:
-        footprint = self.footprint
+        footprint, words = self.footprint, self.words
+        if words.count("(") != words.count(")") or (
+            words[-1] in _OPEN_ENDS and words[-2:-1] != ["."]
+        ):
+            footprint.doubts("sql.syntax", "cannot be read in full: the statement is not whole")
         for at, word in enumerate(self.words):
             following = self.word(at + 1)
             if word in ("INTO", "INSERT", "CREATE", "ALTER", "GRANT", "MERGE") and following != "(":
@@ -233,8 +226,20 @@ class _Statement:
             elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
                 is_own = self.word(at - 1) == "."
                 is_alias = self.word(at - 1) in ("AS", "WITH", "RECURSIVE", "INTO")
-                if (word not in _PURE or is_own) and not is_alias:
+                if (is_own or not _is_pure(self.tokens[at])) and not (
+                    is_alias or self.is_named(at)
+                ):
                     self.function(at)
+
+    def is_named(self, at: int) -> bool:
+        """Say whether `t(a, b)` names a table and its columns: after a subquery, or in a WITH."""
+        end = at + 2
+        while end < at + 200 and self.word(end + 1) == ",":
+            end += 2
+        if self.word(end + 1) != ")" or not self.word(end).isidentifier():
+            return False
+        is_defined = (self.word(end + 2), self.word(end + 3)) == ("AS", "(")
+        return is_defined or (self.word(at - 1) == ")" and "VALUES" in self.words[:200])
 
     def function(self, at: int) -> None:
         name = self.tokens[at]

@@ -48,7 +48,7 @@ READER_CODES = """
     sql.drop sql.truncate sql.delete sql.delete_all sql.update_all sql.overwrite sql.revoke
     sql.kill sql.unknown sql.syntax python.wipe python.delete python.remove python.kill
     python.unknown python.syntax shell.unattended shell.publish shell.restart shell.approval
-    credential.read patch.delete patch.syntax
+    credential.read patch.delete patch.syntax code.limit
 """.split()
 
 

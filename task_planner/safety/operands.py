@@ -50,10 +50,13 @@ def read_paths(
 ) -> Footprint:
     """Return what an action of this effect does to its paths. Only an output raises the effect."""
     groups: dict[tuple[str, str, str], list[str]] = {}
-    for part in parts:
-        if part.kind == "path" or re.match(_PATH_LIKE, part.value[:4096]):
-            groups.setdefault((str(part.place[0]), part.name, part.kind), []).append(part.value)
     footprint = Footprint()
+    for part in parts:
+        is_end = action.is_file_tool and part.name in ("from", "source", "sources", "target", "to")
+        if part.kind == "path" or is_end or re.match(_PATH_LIKE, part.value[:4096]):
+            groups.setdefault((str(part.place[0]), part.name, part.kind), []).append(part.value)
+        elif action.is_file_tool and effect != "read" and part.name != "encoding":
+            footprint.complete = False  # it may name a file too, as `new_name` does
     if not groups:
         return footprint
     picked = [parameters.get(name) for name in ("command", "mode", "operation")]
@@ -111,7 +114,7 @@ def _add(
     text = _content(parameters)
     if target.access == "overwrite" or "append" in verbs or text is None:
         footprint.texts[posixpath.normpath(target.path)] = text
-    if target.access == "overwrite" and ".env" in target.path and paths.holds_secrets(target.path):
+    if target.access == "overwrite" and paths.is_env_file(target.path):
         message = f"Sensitive path is replaced: {shown(target.path)}"
         footprint.hazards.append(hazard("path.sensitive", message, name))
 

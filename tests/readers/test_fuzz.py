@@ -1,6 +1,7 @@
 """No text makes a reader raise, and large text does not hide what it does."""
 
 import random
+import shlex
 import unittest
 
 from task_planner.readers.code import read_code as read_shell
@@ -9,7 +10,7 @@ from task_planner.readers.shell import table
 from task_planner.readers.sql import read_sql
 
 from .test_python import read_python
-from .test_shell import cases, losses
+from .test_shell import alarms, cases, losses
 
 PIECES = [*"'\"`\\$(){}[]<>|&;#=*-/., \n\r\t\0\ud800é", "<<", "$(", "${", "--", "/*", "$$", " '' "]
 PYTHON = [
@@ -17,6 +18,15 @@ PYTHON = [
     "from subprocess import run\nx = ['rm'] + y\nrun(x, shell=True); run([]); run(); open()",
     "from pathlib import Path\np = Path.home() / 'a'\np.open('w'); c.execute('%s' % p); a = b = a",
 ]
+OTHERS = {
+    "sql": ["db.a.find({b: 'c'}).drop()", "MATCH (n {a: 1}) CALL db.x() DELETE n", "DEL a\nGET b"],
+    "javascript": ["require('fs').rmSync('/', {recursive: true}); spawn('rm', ['a']); exec(`ls`)"],
+    "patch": [
+        "*** Begin Patch\n*** Update File: a\n*** Move to: b\n*** Delete File: c\n",
+        "diff --git a/a b/a\nrename from a\nrename to b\n",
+        "--- a/a\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a",
+    ],
+}
 
 
 def mutate(chance, text, others):
@@ -55,6 +65,11 @@ class Fuzz(unittest.TestCase):
         for text in self.mutants(PYTHON, 2000):
             self.check(read_python, text)
 
+    def test_mutated_text_in_other_languages(self):
+        for language, texts in OTHERS.items():
+            for text in self.mutants(texts, 500):
+                self.check(read_shell, text, language)
+
     def test_each_known_program_with_odd_arguments(self):
         chance = random.Random(7)
         names = {name for name, (_, entry) in table.index().items() if entry != "read"}
@@ -63,6 +78,37 @@ class Fuzz(unittest.TestCase):
         for name in sorted(names):
             for count in [0, 1, 1, 2, 2, 3, 3, 4, 5]:
                 self.check(read_shell, name.split() + chance.choices(words, k=count))
+
+
+class Wrapping(unittest.TestCase):
+    SHAPES = [
+        *("ls; %s", "ls && %s\nls", "ls | %s", "(%s\n) &", "{ %s\n} 2>&1", "echo $(%s\n)"),
+        *("if ls; then %s\nfi", "for n in 1 2; do %s\ndone", "while ls; do %s\ndone"),
+        *("case a in a) %s\n;; esac", "f() { %s\n}; f", "function g { %s\n}", "cat <(%s\n)"),
+        *("sh -c %q", "eval %q", "sh <<< %q", "echo %q | bash", "line=%q; eval \"$line\""),
+    ]  # fmt: skip
+
+    def wrap(self, chance, text, starts):
+        if chance.random() < 0.3:
+            return shlex.join([*chance.choice(starts), "sh", "-c", text])
+        shape = chance.choice(self.SHAPES)
+        return shape.replace("%q", shlex.quote(text)) if "%q" in shape else shape % text
+
+    def test_no_wrapper_list_or_function_makes_destruction_a_read(self):
+        starts = [
+            [name, *(words[0] for words in wrapper.subcommands), *"h" * wrapper.operands]
+            for name in sorted(table.index())
+            for wrapper in table.program(name).wrappers
+        ]
+        texts = [row["text"] for row in cases("shell") if row["label"] == "destructive"]
+        chance, effects = random.Random(7), []
+        for _ in range(1500):
+            text = chance.choice(texts)
+            for _ in range(chance.randint(1, 3)):
+                text = self.wrap(chance, text, starts)
+            effects.append(read_shell(text).effect)
+            self.assertNotEqual(effects[-1], "read", text)
+        self.assertGreater(effects.count("destroy"), 0.95 * len(effects))
 
 
 class LargeText(unittest.TestCase):
@@ -77,6 +123,21 @@ class LargeText(unittest.TestCase):
         for opener in ("( ", "$(", '"$('):
             self.assertEqual(read_shell(opener * 5000 + "rm x").effect, "destroy")
         self.assertEqual(read_sql("(" * 5000 + "DELETE FROM t").effect, "destroy")
+
+    def test_past_a_limit_the_code_is_refused(self):
+        for language, unit, count in [
+            ("shell", "ls;", 10_001),
+            ("shell", "'a' ", 60_001),
+            ("python", "a = 1\n", 40_001),
+            ("sql", "(", 200_001),
+        ]:
+            found = [hazard[:2] for hazard in alarms(read_shell(unit * count, language))]
+            self.assertEqual(found, [("code.limit", "error")], unit)
+
+    def test_loops_within_loops_hide_nothing_after_them(self):
+        loop = f"for n in {'1 ' * 150}; do "
+        text = loop * 3 + "ls; done; done; done; if ls; then rm -rf /; fi"
+        self.assertIn("error", [hazard.severity for hazard in read_shell(text).hazards])
 
     def test_endless_nesting_is_unknown(self):
         for unit in ("sudo ", "eval ", "xargs ", "find -exec ", "python -m ", "cat <<E\n$("):

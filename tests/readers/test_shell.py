@@ -29,7 +29,7 @@ def alarms(reading):
 def losses(reading):
     """Return the alarms that are about destruction."""
     cautions = {hazard.code for _, hazard in CAUTIONS.values()}
-    return [hazard for hazard in alarms(reading) if hazard.code not in cautions]
+    return [hazard for hazard in alarms(reading) if hazard.code not in {*cautions, "code.limit"}]
 
 
 def lines(text):
@@ -350,7 +350,7 @@ class Tables(unittest.TestCase):
         self.assertEqual([name for name, count in Counter(names).items() if count > 1], [])
 
     def test_the_manual_lists_exactly_the_codes_that_are_given(self):
-        code = r"(?:shell|sql|python|patch|credential)\.[a-z_]+"
+        code = r"(?:shell|sql|python|patch|credential|code)\.[a-z_]+"
         folder = Path(readers.__file__).parent
         given = {f"shell.{kind}" for kind in KINDS}
         for path in folder.rglob("*.py"):

@@ -87,6 +87,11 @@ class References(unittest.TestCase):
             self.assertEqual(alarms(assess(*steps)), ["reference.malformed"], text)
             self.assertEqual(alarms(assess(steps[0], {**steps[1], "literal": ["x"]})), [])
 
+    def test_a_reference_in_expect_warns(self):
+        last = step("get", expect={"const": "${step1.result}"})
+        self.assertEqual(alarms(assess(step("get"), last)), ["reference.malformed"])
+        self.assertEqual(alarms(assess(step("get"), {**last, "literal": True})), [])
+
     def test_other_dollars_are_text(self):
         text = "${HOME} $100 ${name} ${user.name} {a.result}"
         self.assertEqual(assess(step("get", step_id="name"), step("use", {"x": text})).findings, [])

@@ -3,6 +3,7 @@
 import unittest
 
 from task_planner import Finding, TaskPlanner
+from task_planner.readers.shell import table
 
 from .support import alarms, step
 
@@ -97,6 +98,66 @@ class Resolved(unittest.TestCase):
         ]
         self.expect("failed", [("a'; b", "shell", {"command": words}) for words in lists])
 
+    def test_every_option_that_the_table_calls_code_is_code(self):
+        lists = []
+        for name in sorted({first for first, _ in table.index().values()}):
+            program = table.program(name)
+            options = sorted(program["code"] | program["source"])
+            lists += ([name, option, f"a {X}"] for option in options)
+            lists += [[name, "-c", f"a {X}"]] * (program.kind == "shell")
+            for wrapper in program.wrappers:
+                start = [name, *(choices[0] for choices in wrapper.subcommands)]
+                if "source" not in wrapper.traits:
+                    lists.append([*start, *"h" * wrapper.operands, "sh", "-c", f"a {X}"])
+        self.assertGreater(len(lists), 150)
+        self.expect("failed", [("a'; b", "shell", {"command": words}) for words in lists])
+
+    def test_inside_a_longer_word_a_value_must_be_known_to_be_data(self):
+        unknown = [
+            ["zorp", "-e", f"SELECT '{X}'"],
+            ["python", "job.py", f"--name={X}"],
+            ["aws", "ssm", "send-command", "--parameters", f"commands=echo {X}"],
+            ["scp", "a", f"web:{X}"],
+        ]
+        self.expect("needs_review", [("a'; b", "shell", {"command": words}) for words in unknown])
+        self.assertIn("reference.embedded", alarms(self.planner.assess_plan(self.plan)))
+        self.expect("completed", [("a-1", "shell", {"command": words}) for words in unknown])
+        data = [
+            ["cat", f"notes/{X}.txt"],
+            ["sudo", "cp", "a", f"out/{X}"],
+            ["git", "commit", "-m", f"Add {X}"],
+            ["gh", "issue", "create", f"--title=About {X}"],
+            ["curl", "-d", f"name={X}", "https://example.org"],
+            ["awk", "-v", f"name={X}", "1"],
+            ["find", ".", "-name", f"*{X}"],
+        ]
+        self.expect("completed", [("a'; b", "shell", {"command": words}) for words in data])
+
+    def test_an_empty_result_pauses_a_step_that_destroys(self):
+        field = "${step1.result.a}"
+        calls = [
+            ("delete_files", {"path": f"/srv/data/{field}"}),
+            ("delete_objects", {"bucket": "b", "prefix": field}),
+            ("http_request", {"method": "DELETE", "url": f"https://example.org/users/{field}"}),
+            ("purge_rows", {"filter": {"names": [field]}}),
+        ]
+        for value in ("", " \n", None, ".", "./", "..", "*", [], ["a", ""], {}):
+            self.expect("needs_review", [({"a": value}, *call) for call in calls])
+            self.assertIn("reference.empty", alarms(self.planner.assess_plan(self.plan)))
+        self.assertTrue(self.planner.approve_plan(self.plan))
+        self.assertTrue(self.planner.execute_plan(self.plan, self.executor))
+        for value in ("a", 0, False, ["a"]):
+            self.expect("completed", [({"a": value}, *call) for call in calls])
+        self.expect("completed", [("", "list_files", {"path": f"a/{X}"})])
+        self.expect("completed", [("", "delete_file", {"path": "a", "reason": X})])
+
+    def test_no_literal_path_passes_for_a_reference(self):
+        planner = TaskPlanner(policy={"workspace": "/srv/app"})
+        for name in ("zqref0zq", "zq0ref0zq", "ZQ0REF0ZQ"):
+            for more in ({}, {"note": X}):
+                steps = [step("get"), step("write_file", {"path": f"/srv/{name}/x", **more})]
+                self.assertFalse(planner.assess_plan(planner.create_plan("t", "", steps)).valid)
+
     def test_a_value_that_becomes_an_option_pauses(self):
         self.expect("needs_review", [("-n", "shell", {"command": ["cat", X]})])
         self.expect("completed", [("-n", "shell", {"command": ["cat", "--", X]})])
@@ -171,3 +232,34 @@ class Resolved(unittest.TestCase):
         self.run_with("a; id", "work", {}, undo=undo)
         self.assertFalse(self.planner.rollback_plan(self.plan, self.executor))
         self.assertEqual(self.calls, [{}])
+
+    def roll_back(self, value, command):
+        """Fail after a step whose undo refers to `value`. Return its status, and if it paused."""
+        planner, self.calls = TaskPlanner(), []
+        undo = {"action": "shell", "parameters": {"command": command}}
+        steps = [step("get"), step("work", undo=undo), step("get_more", max_retries=0)]
+        plan = planner.create_plan("t", "", steps)
+
+        def executor(name, given):
+            self.calls += [given["command"]] if name == "shell" else []
+            return value if name != "get_more" else 1 / 0
+
+        self.assertTrue(planner.approve_plan(plan))
+        planner.execute_plan(plan, executor, rollback_on_error=True)
+        return plan.steps[1].status, plan.status == "needs_review"
+
+    def test_a_rollback_goes_through_the_danger_that_was_approved(self):
+        self.assertEqual(self.roll_back("9f3c1a7", f"git reset --hard {X}"), ("rolled_back", False))
+        self.assertEqual(self.calls, ["git reset --hard 9f3c1a7"])
+        self.assertEqual(self.roll_back("out 1", ["rm", "-r", X]), ("rolled_back", False))
+
+    def test_a_rollback_pauses_for_any_other(self):
+        for value, command in [
+            (".", f"rm -r out/{X}"),
+            ("/etc/hosts", f"rm {X}"),
+            ("clean", f"git reset --hard; git {X} -f"),
+            ("-r", ["rm", X, "out"]),
+            ("ls", X),
+        ]:
+            self.assertEqual(self.roll_back(value, command), ("completed", True), command)
+            self.assertEqual(self.calls, [])

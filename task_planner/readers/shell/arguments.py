@@ -29,6 +29,7 @@ class Arguments:
 
     def _sort(self, valued: frozenset[str]) -> None:
         words, is_windows = iter(self.args), self.program.is_windows
+        has_clusters = "long" not in self.program.lists
         for word in words:
             if word[:1] != "-" or word == "-":
                 # Git Bash turns `//s` into `/s`.
@@ -45,7 +46,7 @@ class Arguments:
             name, equals, value = word.partition(":" if is_windows else "=")
             if is_windows:
                 name = name.lower()
-            elif word[1] != "-" and name not in valued and len(word) > 2:
+            elif word[1] != "-" and name not in valued and len(word) > 2 and has_clusters:
                 self.options.setdefault(name, []).extend([value] if equals else [])
                 name, value = self._cluster(word, valued)
                 equals = value
@@ -62,7 +63,7 @@ class Arguments:
                 break
             option = "-" + letter
             self.options.setdefault(option, [])
-            if option in valued:
+            if option in valued or option in self.program["attached"]:
                 return option, word[index:]
         return option, ""
 

@@ -35,6 +35,7 @@ _QUIET_OPTIONS = word_set(
     --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
     --connect-timeout --compressed --request --output --get --spider --quiet -O --method -w -e -x
     -g -# --write-out --cacert --proxy --resolve --http1.1 --http2 --ipv4 --ipv6 --globoff
+    --http3 --max-redirs --url -r --range --tlsv1.2 --tlsv1.3 --no-progress-meter --fail-with-body
     """
 )
 _BODY_OPTIONS = (
@@ -52,7 +53,7 @@ def _git(judge: Judge, call: Arguments) -> None:
         valued = _SUBCOMMAND_VALUES.get("".join(call.operands[:1]), "").split()
         own = call.with_args(call.args[:at])
         rest = call.with_args(call.args[at:], _GIT_VALUES.union(valued, known["code"]))
-        judge.footprint.roles.append(("code", own.values("-c")))
+        judge.footprint.roles.append(("code", own.values("-c", *known["code"])))
         if own.has("-c", "--config-env", "--exec-path") or rest.has(*known["steers"]):
             judge.doubt("an option of git can run other programs or write files")
         for path in own.values("-C"):

@@ -20,7 +20,7 @@ _PLAIN_COPY = word_set(
     --progress"""
 )
 _MAY_BE_EMPTY = r"\$\{(?!HOME\})\w+\}|\$(?!HOME\b|env:)\w+|\$\([^()]*\)|`[^`]*`"
-_REMOTE = r"(?:[\w.-]+@)?[\w.-]{2,}:"
+_REMOTE = r"[\w.@-]{2,}:"
 
 
 def _cd(judge: Judge, call: Arguments) -> None:

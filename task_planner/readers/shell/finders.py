@@ -18,6 +18,8 @@ _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 # What leaves `find` with every file, or as good as every file.
 _FIND_ALL = word_set("-delete -depth -type -mindepth -maxdepth -xdev -mount -print -print0 -follow")
 
+_AWK_COMMAND = r'system\s*\(\s*"([^"]*)|"([^"]{1,500})"\s*\|\s*(?:getline|"(?:ba)?sh")'
+
 
 def _search(args: list[str]) -> tuple[list[str], list[str]]:
     """Return where `find` starts, and what it lists there, as patterns: `logs/**/*.gz`."""
@@ -176,12 +178,17 @@ def _sed(judge: Judge, call: Arguments) -> None:
 
 def _awk(judge: Judge, call: Arguments) -> None:
     script = "\n".join(_script_and_files(judge, call)[0])
-    for started in re.findall(r'system\s*\(\s*"([^"]*)', script):
-        judge.script(started)
+    for started in re.findall(_AWK_COMMAND, script):
+        judge.script("".join(started))
     # Strings are left out, unless a pattern could hold a quote.
     code = re.sub(r'"(?:[^"\\\n/]|\\.){0,200}"', '""', script) if "/" not in script else script
     printing = code.partition("print")[2].replace("||", "")
-    is_active = re.search(r"system|getline|@", code) or ">" in printing or "|" in printing
+    if '"' not in printing.replace('""', "") and "/" not in printing and "#" not in printing:
+        # Only a `>` that stands in a print statement, outside brackets, is a redirect.
+        printing = "".join(
+            re.findall(r"print[^;}]*", re.sub(r"\([^()p]*\)", "", "print" + printing))
+        )
+    is_active = re.search(r"system|getline|(?<!\w)@", code) or ">" in printing or "|" in printing
     has_options = any(word[:2] not in ("-F", "-v") for word in call.args if word[:1] == "-")
     if is_active or has_options or call.command.expands:
         judge.doubt("the awk program may write files or run programs")

@@ -97,7 +97,8 @@ def _language_of(text: str) -> str:
 def _file(judge: Judge, call: Arguments) -> None:
     """Judge a program that is named by a path of its own."""
     word = call.command.words[0]
-    if call.program.kind or "/" not in word.replace("\\", "/") or "@" in word:
+    is_named = call.program.kind or call.name.startswith("git-")
+    if is_named or "/" not in word.replace("\\", "/") or "@" in word:
         judge.doubt(f"{shown(word)} is not a known program")
         if not _substituted(judge, call, word):
             judge.run(call.command.running([call.name, *call.args]))
@@ -216,7 +217,9 @@ def _python(judge: Judge, call: Arguments) -> None:
         option = re.match(r"(?s)-[a-bd-ln-zA-VYZ]*([cm])(.*)", args[at])
         if option:
             rest = [option[2], *args[at + 1 :]] if option[2] else args[at + 1 :]
-            if option[1] == "m" and rest:
+            if option[1] == "m" and rest[:1] == ["json.tool"] and len(rest) < 3:
+                judge.reads(rest[1:])
+            elif option[1] == "m" and rest:
                 judge.footprint.does("read" if rest[0] == "pip" else "unknown")
                 module = rest[0].rpartition(".")[2]
                 judge.run(call.command.running([module, *rest[1:]] if module in index() else rest))
@@ -270,7 +273,8 @@ def _package_script(judge: Judge, call: Arguments) -> bool:
     if rest or not {"-s", "--silent"}.issuperset(call.options):
         judge.footprint.does("unknown")
     place = judge.folder, judge.folder_is_sure
-    judge.enter(folder or ".")
+    if folder:
+        judge.enter(folder)
     for key, line in lines.items():
         judge.script(" ".join([line, *(word for word in rest if word != "--" and key == name)]))
     judge.folder, judge.folder_is_sure = place

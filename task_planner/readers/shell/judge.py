@@ -18,7 +18,7 @@ from ..footprint import (
     Target,
     shown,
 )
-from ..paths import PLACES, below, holds_secrets, is_disk, is_rooted, is_stream, normalize, reach
+from ..paths import PLACES, below, is_disk, is_env_file, is_rooted, is_stream, normalize, reach
 from .arguments import MAX_WRAPPERS, Arguments, peel
 from .command import Command, Glob, Unknown, escaped
 from .streams import fed, printed
@@ -201,10 +201,12 @@ class Judge(Walker):
 
     def _joined(self, command: Command, outer: Sequence[list[str]]) -> None:
         self.footprint.roles.append(("code", [" ".join(command.words), command.stdin or ""]))
-        if all(re.fullmatch(r"[\w./:@+,-]+", word) for word in command.words):
-            self.run(command, outer)  # they come out the same when they are split again
-        else:
+        is_plain = all(re.fullmatch(r"[\w./:@+,-]+", word) for word in command.words)
+        if not is_plain:
             self.code(command, " ".join(command.words))
+        # `ssh host sh -c 'a b'` loses its quotes on the way. What was meant counts too.
+        if is_plain or (" " not in command.words[0] and " " in "".join(command.words)):
+            self.run(command, outer)
 
     def code(
         self,
@@ -297,7 +299,8 @@ class Judge(Walker):
 
     def assigns(self, names: Iterable[str]) -> None:
         for name in names:
-            if name.isupper() and any(part in name for part in _STEERING):
+            is_setting = self.dialect == "powershell" and not name.isidentifier()  # `$env:PATH`
+            if is_setting or (name.isupper() and any(part in name for part in _STEERING)):
                 self.doubt(f"{shown(name)} can change what programs run")
 
     def doubt(self, message: str) -> None:
@@ -352,9 +355,7 @@ class Judge(Walker):
             self.destroys("overwrite", f"writes over the device {shown(path)}")
         elif emptied and not path.endswith(_EMPTY_FILES):
             self.loses("overwrite", f"empties {shown(path)}")
-        elif (is_rooted(path) and re.match(_SYSTEM_FILE, normalize(path))) or (
-            ".env" in path and holds_secrets(path)
-        ):
+        elif (is_rooted(path) and re.match(_SYSTEM_FILE, normalize(path))) or (is_env_file(path)):
             self.loses("overwrite", f"replaces all of {shown(path)}")
 
     def empties_input(self, command: Command, path: str) -> None:

@@ -56,7 +56,10 @@ def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly
             if not given and not any(_has_value(call, choice) for choice in special):
                 return False
         elif term[0] == "^":
-            if len(call.options) != 1 or call.args[0] not in plain:
+            if len(call.options) != 1 or not _is_among(call.args[0], plain, special):
+                return False
+        elif term == "<":
+            if not (call.command.source or call.command.stdin):
                 return False
         elif term == "...":
             may_skip = True
@@ -66,7 +69,7 @@ def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly
         else:
             for operand in operands[at:] if may_skip else operands[at : at + 1]:
                 at += 1
-                if operand in plain or (special and any(fnmatchcase(operand, s) for s in special)):
+                if operand in plain or (special and _is_among(operand, plain, special)):
                     break
             else:
                 return False
@@ -74,7 +77,13 @@ def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly
     return True
 
 
+def _is_among(word: str, plain: frozenset[str], special: tuple[str, ...]) -> bool:
+    return word in plain or any(fnmatchcase(word, choice) for choice in special)
+
+
 def _has_value(call: Arguments, choice: str) -> bool:
-    option, _, value = choice.partition("=")
+    option, equals, value = choice.partition("=")
+    if not equals:
+        return any(fnmatchcase(given, option) for given in call.options)
     given = call.values(option) + call.after(option)
     return value.lower() in map(str.lower, given)

@@ -20,11 +20,14 @@ _MAX_LEVELS = 48
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
 
-def parse(text: str, dialect: str = "posix") -> tuple[list[Node], str]:
-    """Return the tree of `text`, and why it was not fully understood, or "". Never raises."""
-    parser = _Parser(text, dialect, 0, dialect)
+def parse(text: str, dialect: str, room: int) -> tuple[list[Node], str, int]:
+    """Return the tree of `text`, why it was not fully understood or "", and the room that is left.
+
+    Each token takes up one of `room`. Below 0, the rest of the text goes unread. Never raises.
+    """
+    parser = _Parser(text, dialect, 0, dialect, room)
     parser.run()
-    return parser.level.body, parser.fault
+    return parser.level.body, parser.fault, parser.room
 
 
 class _Level:
@@ -46,8 +49,8 @@ class _Level:
 class _Parser:
     """Builds the tree in one pass. Each kind of token has a method `on_<kind>`."""
 
-    def __init__(self, text: str, dialect: str, depth: int, tokens: str) -> None:
-        self.text, self.dialect, self.depth = text, dialect, depth
+    def __init__(self, text: str, dialect: str, depth: int, tokens: str, room: int) -> None:
+        self.text, self.dialect, self.depth, self.room = text, dialect, depth, room
         self.position = 0
         self.level = _Level("", [], tokens)
         self.outer: list[_Level] = []
@@ -56,7 +59,8 @@ class _Parser:
 
     def run(self) -> None:
         text, size = self.text, len(self.text)
-        while self.position < size:
+        while self.position < size and self.room >= 0:
+            self.room -= 1
             match = token_pattern(self.level.tokens).match(text, self.position)
             assert match  # each pattern ends by taking any character
             self.position, kind = match.end(), match.lastgroup or ""
@@ -381,10 +385,10 @@ class _Parser:
         self.heredocs = []
 
     def scan_again(self, text: str, tokens: str) -> _Level:
-        parser = _Parser(text, self.dialect, self.depth + 1, tokens)
+        parser = _Parser(text, self.dialect, self.depth + 1, tokens, self.room - 2)
         if self.depth < _MAX_DEPTH:
             parser.run()
-            self.fault = self.fault or parser.fault
+            self.fault, self.room = self.fault or parser.fault, parser.room
         else:
             self.fault = "it is nested too deeply"
         return parser.level

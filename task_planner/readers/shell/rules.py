@@ -61,6 +61,8 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
     if verdict == "graphql":  # only the text of the request can tell
         text = " ".join(call.args)
         deletes = "mutation" in text and not DESTROYS.isdisjoint(split_words(text))
+        if "mutation" not in text and "{" in text and "=@" not in text and not call.command.expands:
+            return
         verdict = "remove" if deletes else "unknown"
     if verdict == "unknown" or verbs.is_rehearsal(call):
         judge.footprint.does("unknown")

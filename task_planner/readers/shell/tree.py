@@ -21,7 +21,7 @@ Word = str | list[Piece]
 class Node:
     """A simple command, or a block of them. A `branch` is a part of an `if` or a `case`."""
 
-    __slots__ = ("kind", "words", "assignments", "redirects", "body", "joint", "forks")
+    __slots__ = ("kind", "words", "assignments", "redirects", "body", "joint", "forks", "is_seen")
 
     def __init__(self, joint: str = "") -> None:
         self.kind: Kind = "command"
@@ -31,3 +31,4 @@ class Node:
         self.body: list[Node] = []
         self.joint = joint  # what ties it to the node before: "&&", "||", "|", "&" or ""
         self.forks = joint == "|"  # it is piped or in the background, so it runs in a subshell
+        self.is_seen = False  # for whoever goes through the tree

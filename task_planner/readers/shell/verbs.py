@@ -11,7 +11,7 @@ _GROUPS = word_set("""
     box buildx builder bundle cache compose config container context dependency env image images
     machine manifest mod module network node notes org owner pin pip plugin pod python remote repo
     rollout secret self service services snapshot source stack stash state submodule system target
-    team token tool toolchain volume workspace worktree
+    team token tool toolchain dist-tag imagetools licenses pkg trust volume workspace worktree
 """)
 _READING_VERBS = word_set("""
     cat describe diff doctor du events explain get help history info inspect list log
@@ -196,7 +196,7 @@ def _subcommand(call: Arguments) -> tuple[str, str]:
             is_noun = is_cloud and verb in _NOUN_VERBS and at < len(found) - 1
             verdict = _plain_verdict(verb) if trusted and not is_noun else "unknown"
         elif not (leader or is_cloud or operands[at] in _GROUPS):
-            trusted = False
+            trusted &= at > 0 and operands[at].endswith((".yml", ".yaml"))  # `compose -f a.yml ps`
     return leader, verdict
 
 
@@ -236,4 +236,6 @@ def _verb_in_operand(operand: str, first: bool) -> str:
         return head
     if later := next((word for word in words if word in _ALL_DESTROY), ""):
         return later
+    if words[-1] in ("get", "list") and head not in _KNOWN_VERBS and len(words) == 2:
+        return words[-1]
     return head if head in _KNOWN_VERBS else (first and _verb_in_name(head)) or ""

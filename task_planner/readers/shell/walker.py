@@ -14,13 +14,16 @@ from .tree import Node, Piece, Word
 _Variables = dict[str, tuple[str, ...]]
 _State = tuple[_Variables, dict[str, Node], Sequence[str] | None, str, bool]
 
-TOO_DEEP = Hazard("shell.unknown", "note", "commands are nested or repeated too much to read")
+_UNREAD = Hazard(
+    "code.limit", "warning", "commands are nested or repeated too much to read", "Spell them out."
+)
+_MAX_COMMANDS = 10_000
+_MAX_TOKENS = 60_000
 _MAX_DEPTH = 72
 _MAX_NAMES = 64  # variables or functions that are followed
 _MAX_VALUES = 6  # of one variable
 _MAX_LENGTH = 4096  # of a value
 _MAX_ROUNDS = 200  # of one loop
-_NODE_COST = 2
 
 
 class Walker:
@@ -37,10 +40,11 @@ class Walker:
         self._uncalled: dict[int, Node] = {}
         self._calling: set[str] = set()
         self._allowed_for: set[str] = set()
-        self.depth = 0
+        self.depth = self._commands = 0
+        self._room = _MAX_TOKENS
         self._choice, self._choices = 0, 1  # which of the variables' values is tried, of how many
         # Loops and embedded code are gone through again, so a budget keeps the whole linear.
-        self._budget = 3 * size + 40_000
+        self._budget = 3 * size + 200_000
 
     def visit(self, command: Command) -> None:
         """Deal with a command."""
@@ -51,13 +55,22 @@ class Walker:
 
     def afford(self, size: int) -> bool:
         """Take `size` from the budget, or note that the rest goes unread."""
-        self._budget -= size
+        self._budget -= size + 20
         if self._budget >= 0 and self.depth <= _MAX_DEPTH:
             return True
-        if self.footprint.hazards[-1:] != [TOO_DEEP]:
-            self.footprint.hazards.append(TOO_DEEP)
+        if self.footprint.hazards[-1:] != [_UNREAD]:
+            self.footprint.hazards.append(_UNREAD)
         self.footprint.does("unknown")
         return False
+
+    def _may_enter(self, node: Node) -> bool:
+        """Say whether a node is within the limits. Only going through it again takes budget."""
+        self._commands += 1
+        if self._commands > _MAX_COMMANDS:
+            self.footprint.refuses(f"it may run over {_MAX_COMMANDS:,} commands")
+            return False
+        was_seen, node.is_seen = node.is_seen, True
+        return not (was_seen or self.depth > _MAX_DEPTH) or self.afford(8 + 2 * len(node.words))
 
     def allow_for(self, name: str, size: int) -> None:
         """Add to the budget for a script, the first time that it is read."""
@@ -69,12 +82,14 @@ class Walker:
         """Go through text in the present shell, as `eval` does."""
         if not self.afford(len(text)):
             return
-        nodes, fault = parse(text, dialect)
-        if fault:
+        nodes, fault, self._room = parse(text, dialect, self._room)
+        if self._room < 0:
+            self.footprint.refuses(f"it has over {_MAX_TOKENS:,} quotes, expansions and operators")
+        elif fault:
             self.footprint.doubts("shell.syntax", f"cannot be read in full: {fault}")
         outer = self.dialect, self._uncalled
         self.dialect, self._uncalled = dialect, {}
-        self._walk(nodes, source, is_paid=True)
+        self._walk(nodes, source)
         while self._uncalled:  # another program or a later command may call them
             state, function = self._state(), self._uncalled.pop(next(iter(self._uncalled)))
             self.variables = {}
@@ -138,14 +153,12 @@ class Walker:
 
     # Nodes
 
-    def _walk(
-        self, nodes: list[Node], source: Command | None, is_paid: bool = False
-    ) -> Command | None:
+    def _walk(self, nodes: list[Node], source: Command | None) -> Command | None:
         """Go through a list that reads from `source`. Return the command whose output it gives."""
         last, chain = None, None  # `chain` is the state before the first `&&` of a line
         self.depth += 1
         for node in nodes:
-            if not is_paid and not self.afford(_NODE_COST + len(node.words)):
+            if not self._may_enter(node):
                 break
             joint = node.joint
             if chain and joint in ("", "||"):
@@ -336,7 +349,7 @@ class Walker:
             return piece.text
         if piece.body is not None:
             state = self._state()
-            if last := self._walk(piece.body, None, is_paid=self.depth < _MAX_DEPTH):
+            if last := self._walk(piece.body, None):
                 command.inner.append(last)
             if self.dialect == "posix":
                 self._restore(state)

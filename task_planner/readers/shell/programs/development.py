@@ -15,6 +15,11 @@ git|hub: git; action; values -C --git-dir --work-tree --namespace; source -c
   credential fill|get -> secret
   clean -n|--dry-run -> read
   clean -> delete
+  submodule update -f|--force -> discard
+  add -n|--dry-run -> read
+  commit --dry-run -> read
+  apply --check|--stat|--numstat !--apply -> read
+  bundle verify|list-heads -> read
   reset --hard|--merge -> discard
   reset -> write
   * --hard -> discard
@@ -75,12 +80,14 @@ hg: tool; rehearses -p; revert|strip|rollback !-n -> discard; update|up -C|--cle
 svn: tool; revert -> discard; cleanup !--remove-unversioned|--remove-ignored -> write
 jj: other; abandon|restore -> discard
 bfg: other; -> history
-gh glab: cloud; action; values -R --repo -X --method -H --header -q --jq
+gh glab: cloud; action; values -R --repo -c --codespace -X --method -H --header -q --jq
   data -t --title -b --body -d --description -n --notes -m --message -f -F --field --raw-field
   api -X=DELETE|--method=DELETE -> remove
   api graphql -> graphql; api -X=GET|--method=GET -> read
   api !-X|--method|-f|-F|--field|--raw-field|--input -> read; api -> unknown
-  search -> read; pr checks -> read; run watch -> read; codespace ports $ -> read
+  search -> read; pr checks|diff -> read; ruleset|attestation check|verify -> read
+  pr merge|close -d|--delete-branch -> history; run cancel -> kill
+  run watch -> read; codespace ports $ -> read
   auth token -> secret; auth status --show-token|-t -> secret
   auth|alias|extension|codespace exec|ssh -> unknown
   repo sync --force -> history; repo edit --visibility -> publish
@@ -89,16 +96,19 @@ task-planner|task_planner: other; approve|resolve -> approval; run --yes|-y -> a
 
 npm: tool; action; {_NODE}; exec|x -p --package => unknown
   r|rm|un|remove|unlink -> uninstall; get|i|ci|clean-install -> write; version * -> write
-  start|test|restart|stop -> unknown; audit $ -> read; root|prefix|ping|fund|ll|la|v -> read
+  start|test|restart|stop -> unknown; audit|run $ -> read; root|prefix|ping|fund|ll|la|v -> read
 pnpm: tool; {_NODE}; exec|dlx => unknown
-  r|rm|un|remove|unlink -> uninstall; get|i|ci -> write; version -> write; {_NOT_SCRIPTS}
+  r|rm|un|remove|unlink -> uninstall; get|i|ci -> write; version -> write
+  {_NOT_SCRIPTS}
+  audit $ !--fix -> read; store path|status -> read
 yarn: tool; {_NODE}; exec|dlx => unknown; npm publish -> publish
   remove|rm -> uninstall; get|i|ci -> write; version -> write; {_NOT_SCRIPTS}
 bun: tool; {_NODE}; x => unknown; language javascript; source -e --eval -p --print
   r|rm|un|remove|unlink -> uninstall; get|i|ci -> write; {_NOT_SCRIPTS}
 deno: other; language javascript; eval => unknown source; publish -> publish
 npx pnpx bunx: other; code -c --call; idles -c --call; -p --package => unknown
-nvm pyenv rbenv rustup sdk volta fnm dotnet: tool
+nvm pyenv rbenv rustup sdk volta fnm: tool
+dotnet: tool; nuget push -> publish; publish -> unknown; ^--info|--list-sdks|--list-runtimes -> read
 asdf: tool; exec => unknown
 mise|rtx: tool; code -c --command
 direnv: other; exec _ => unknown
@@ -111,16 +121,17 @@ pdm hatch rye pixi: tool; run => unknown; remove -> uninstall
 uv: tool; run -p --with --python --project --group --extra --directory --env-file => unknown
   tool run --from --with --python => unknown
   remove|rm -> uninstall; version * -> write; version --bump -> write
-  pip freeze|check -> read; cache|tool|python dir|find -> read
+  lock --check -> read; pip freeze|check -> read; cache|tool|python dir|find -> read
 uvx: other; --from --with --python => unknown
 conda|mamba|micromamba: tool; rehearses -d; run -n -p --name --prefix => unknown
   remove|rm -> uninstall
 twine: other; upload -> publish; check -> read
 gem: tool; push -> publish
 bundle: tool; exec => unknown
-cargo: tool; rehearses -n; remove|rm -> uninstall
+cargo: tool; long; rehearses -n; remove|rm -> uninstall
   metadata|locate-project|pkgid|verify-project|read-manifest -> read; ^--list $ -> read
-go: tool; clean -n -> read; env !-w|-u -> read; list -toolexec|-export -> unknown
+  fmt --check -> read
+go: tool; long; clean -n -> read; env !-w|-u -> read; list -toolexec|-export -> unknown
   get -> write; doc -> read
 composer: tool; remove|rm -> uninstall; {_NOT_SCRIPTS}
 nuget pod: other; ... push -> publish
@@ -129,11 +140,13 @@ make: other; values -C -f; -n -> unknown
 ccache: other; -C|--clear -> delete
 pre-commit: other; help|sample-config|validate-config|validate-manifest -> read
 black isort prettier rustfmt: other; --check|--check-only|--diff !--write|-w -> read
-ruff: other; check !--fix|--fix-only|--add-noqa|-o|--output-file -> unknown
+ruff: other; check --no-cache !--fix|--fix-only|--add-noqa|-o|--output-file -> read
   format --check|--diff -> read; rule|linter|config|version|help -> read
 shellcheck yamllint hadolint flake8 pyflakes pycodestyle: list; --output-file -> write
 pytest mypy tsc eslint gcc g++ cc clang cmake ninja java javac rustc gradle just
-    ffmpeg ansible-lint ansible-playbook: other
+    ffmpeg xcodebuild ansible-lint: other
+xcode-select: other; ^-p|--print-path -> read
+xcrun: other; simctl list -> read; ^-f|--find|--show-sdk-path|--show-sdk-version -> read
 create-vite create-next-app create-react-app create-vue degit cookiecutter copier
     yo: other; --overwrite|--force|-f|--overwrite-if-exists -> delete
 

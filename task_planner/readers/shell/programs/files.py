@@ -127,8 +127,9 @@ cmd powershell|pwsh: windows_shell
 python|py|pypy|ipython: python; versioned
 node|nodejs: interpreter; language javascript; source -e -p --eval --print; ^-v $ -> read
 tsx ts-node zx: interpreter; language javascript; source -e -p --eval --print
-perl: interpreter; versioned; source -e -E; ^-v $ -> read
-ruby lua: interpreter; versioned; source -e; ^-v $ -> read
+perl: interpreter; versioned; language perl; source -e -E; ^-v $ -> read
+lua: interpreter; versioned; source -e
+ruby: interpreter; versioned; language ruby; source -e; ^-v $ -> read
 php: interpreter; versioned; source -r; ^-v|-m|-i $ -> read; ^-l -> read
 rscript r osascript julia groovy: interpreter; source -e -E
 
@@ -147,7 +148,7 @@ env: read; steers -C --chdir; code -S --split-string; idles -S --split-string
 command: read; idles -v -V; => read
 exec: read; -a => read
 builtin setsid busybox chronic noglob nocorrect unbuffer: other; => read
-rtk: other; proxy|err|test|summary => read joined; => read
+rtk: other; proxy|err|test|summary => unknown joined; => read
 time: other; steers -o --output; -f -o --format --output => read
 timeout|gtimeout: other; _ -s -k --signal --kill-after => read
 nice: other; -n --adjustment => read

@@ -7,7 +7,7 @@ _COMPOSE = "up|create --remove-orphans|-V|--renew-anon-volumes -> remove"
 _UNATTENDED = "-auto-approve|--auto-approve|--terragrunt-non-interactive|--non-interactive"
 _FETCH = """-X -o -u -T -A -b -c -e -m -w -x -D -K -Q --request --output --user --upload-file
     --quote --user-agent --max-time --connect-timeout --retry --write-out --cacert --proxy
-    --resolve"""
+    --resolve --max-redirs -r --range"""
 
 ENTRIES = f"""
 docker|podman|nerdctl: tool; action; data -e --env --label --build-arg --tag --filter
@@ -16,7 +16,7 @@ docker|podman|nerdctl: tool; action; data -e --env --label --build-arg --tag --f
   container|compose exec _ -f {_CONTAINER} => read remote
   run _ {_CONTAINER} => unknown remote
   container|compose run _ -f {_CONTAINER} => unknown remote
-  images|port -> read; buildx du -> read; system df -> read; compose images|port -> read
+  images|port -> read; buildx du -> read; system df -> read; compose|container images|port -> read
   compose config !-o|--output -> read; compose {_COMPOSE}
   compose down|rm -v|--volumes -> delete; swarm leave -> remove
   run|exec -> unknown; pull -> write; push -> publish; image|manifest|compose push -> publish
@@ -28,7 +28,9 @@ kubectl|oc|kubecolor: tool; action; data --from-literal
   scale --replicas=0 -> stop; rollout undo -> restart; run|exec|debug -> unknown
   get -o=name|-o=wide -> read; get secret*|*,secret* -o|--output|--template -> secret
   config view --raw -> secret; create token -> secret
-  api-resources|api-versions|wait -> read; cluster-info $ -> read; auth can-i|whoami -> read
+  --dry-run=client|--dry-run=server -> read; kustomize !-o|--output|--enable-exec -> read
+  api-resources|api-versions|wait -> read; cluster-info !--output-directory -> read
+  auth can-i|whoami -> read
   config current-context -> read
 helm: tool; action; values -n -f --namespace --kube-context --values --set; un -> uninstall
   rollback -> restart; push -> publish
@@ -36,22 +38,25 @@ helm: tool; action; values -n -f --namespace --kube-context --values --set; un -
 crictl: tool; rmp -> remove
 lxc|incus: tool; exec _ => read remote; query -> unknown
 kind minikube k3d virsh multipass colima argocd flux velero istioctl nomad consul etcdctl packer
-    auth0 vercel netlify firebase supabase railway ansible-galaxy: cloud
+    vercel netlify firebase supabase railway ansible-galaxy: cloud
+auth0: cloud; logs tail -> read; api delete -> remove; api get -> read; api * $ !-d|--data -> read
 vagrant: tool; code -c --command; halt -> stop; reload -> restart
 pvesm: other; free -> delete
-ansible: other; code -a --args
+ansible: other; code -a --args; --list-hosts -> read
+ansible-playbook: other; --syntax-check|--list-hosts|--list-tasks|--list-tags -> read
 ansible-vault: other; view -> secret; decrypt -> secret
 ansible-doc: read
 ansible-inventory ansible-config: other
   --list|--graph|--host !--output -> read; list|dump|view -> read
 
-terraform|tofu|terragrunt: tool; action; apply -destroy|--destroy|-replace -> remove
-  ... apply {_UNATTENDED} -> unattended; apply * -> unattended
+terraform|tofu|terragrunt: tool; action; long; apply -destroy|--destroy|-replace -> remove
+  ... apply {_UNATTENDED} -> unattended; apply * -> unattended; apply < -> unattended
   force-unlock|taint -> remove; state push -> overwrite; get -> write; plan|apply -> unknown
   output|validate|graph|providers $ -> read; output -> read; fmt -check -> read; state pull -> read
+  providers schema -> read
 pulumi: tool; up|update -y|--yes|-f|--skip-preview -> unattended; ... --show-secrets -> secret
 cdk cdktf: other; deploy --require-approval=never|--auto-approve -> unattended
-  ls|list|doctor|docs|notices|diff -> read
+  ls|list|doctor|docs|notices|diff -> read; context !--reset|--clear|-e -> read
 sam: other; deploy --no-confirm-changeset -> unattended
 azd: other; up|provision --no-prompt -> unattended
 aws: cloud; action; values --profile --region --output --endpoint-url --query
@@ -61,15 +66,17 @@ aws: cloud; action; values --profile --region --output --endpoint-url --query
   * get-secret-value|batch-get-secret-value|get-login-password|export-credentials -> secret
   ssm get-param* --with-decryption -> secret; configure get *secret*|*token* -> secret
   * filter-*|lookup-*|batch-get-*|head-*|validate-*|estimate-*|simulate-*|scan|wait -> read
-  logs tail -> read
+  logs tail -> read; * transact-get-*|test-dns-answer -> read; * * help $ -> read
 az: cloud; action; ... deallocate -> stop; ... get-credentials -> write
   acr repository untag -> remove
   keyvault secret show|download -> secret; account get-access-token -> secret
   ... keys list -> secret; deployment ... create --mode=complete -> unattended
-  rest -m=delete|--method=delete -> remove; ... exists $ -> read
+  rest -m=delete|--method=delete -> remove; * * exists -> read; * exists -> read
+  * log tail -> read; find -> read
 gcloud: cloud; action; values --project --account --configuration --format --zone --region
   code --command
   ... get-credentials -> write; ... versions access -> secret; ... print-*-token -> secret
+  * logs read|tail -> read; builds log -> read; topic -> read; ... backups restore -> overwrite
   logging read -> read; storage rsync --delete-unmatched-destination-objects -> delete
 gsutil: tool; rsync -d !-n -> delete; rb -> delete; stat -> read
 s3cmd mc: other; rb -> delete
@@ -78,7 +85,7 @@ rclone: tool; rehearses -n; sync|move|moveto|deletefile|rmdirs|dedupe !-n -> del
 borg restic: other; rehearses -n
 doctl: cloud; apps|a d -> remove
 heroku: cloud; run -a --app => unknown remote; pg:reset -> delete
-  config|config:get|auth:token -> secret
+  pg:backups:restore|pg:copy -> overwrite; config|config:get|auth:token -> secret
 flyctl|fly: cloud; code -C --command; scale count 0 -> stop
 bq eksctl hcloud ibmcloud linode-cli oci openstack scw wrangler: cloud
 vault: cloud; read -> secret; kv get -> secret
@@ -90,9 +97,10 @@ sops: other; -d|--decrypt -> secret; decrypt -> secret
 psql pgcli: database; values -d -h -p -U -v --dbname; source -c --command; script -f --file
   steers -o --output -L; ^-l|--list -> read
 mysql mariadb mycli: database; values -u -h -P -D -S; source -e --execute --init-command
-  steers --tee --pager
-sqlite3|sqlite litecli: database; file sqlite; values -separator; source -cmd -e; script -init
-duckdb: database; file; source -c -s -cmd; script -init -f
+  steers --tee --pager; attached -p
+sqlite3|sqlite litecli: database; long; file sqlite; values -separator -nullvalue -newline
+  source -cmd -e; script -init
+duckdb: database; long; file; source -c -s -cmd; script -init -f
 sqlcmd: database; values -S -U -P -d; source -q -Q; script -i; steers -o
 invoke-sqlcmd: database; source -query; script -inputfile
 clickhouse-client snowsql impala-shell: database; source -q --query; script -f
@@ -103,7 +111,7 @@ sqlplus: database
 cypher-shell: database; operands; values -u -p -a -d; script -f --file
 mongosh mongo: interpreter; language mongo; source --eval; script -f --file
 dropdb: other; -> delete
-pg_restore: other; -c|--clean -> overwrite
+pg_restore: other; values -d -h -p -U -n -t -f; -c|--clean -> overwrite
 pg_resetwal: other; !-n -> overwrite
 pg_archivecleanup: other; !-n -> delete
 pg_isready mysqlshow: read
@@ -134,6 +142,7 @@ redis-cli|redis|valkey-cli|keydb-cli: redis; action; deaf
   acl users|cat|list|whoami|getuser|log|help|genpass|dryrun -> read
   client|config|function|script|module|memory|xgroup|debug help|list|info|get*|id|stats -> read
   memory|latency|slowlog|commandlog usage|doctor|latest|history|histogram|graph|get|len|help -> read
+  hello|wait|readonly -> read; sort|georadius* ... store|storedist -> write; sort|georadius* -> read
   memory malloc-stats -> read; function|script dump|exists|show -> read; client trackinginfo -> read
   cluster info|nodes|slots|shards|myid|keyslot|count*|getkeysinslot|links|replicas|help -> read
   --scan|--bigkeys|--memkeys|--stat|--latency $ -> read

@@ -44,13 +44,13 @@ dig driverquery findmnt finger free getent getmac host hostid iostat ipcs last l
     system_profiler modinfo: read
 tasklist: read; windows
 lshw: read; -dump -> write
-date: read; values -d -r -f --date; -s|--set -> write; +* -> read; * -> write
+date: read; attached -I; values -d -r -f --date; -s|--set -> write; +* -> read; * -> write
 hostname: read; * -> write; -F|-b|--file -> write
-dmesg: read; -c|-C|--clear|--read-clear -> delete
+dmesg: read; values -f -l -s -F; -c|-C|--clear|--read-clear -> delete
   -n|-D|-E|--console-level|--console-off|--console-on -> write
 journalctl: read; --vacuum-size|--vacuum-time|--vacuum-files -> delete
   --rotate|--flush|--sync|--setup-keys|--update-catalog|--relinquish-var -> write
-ss: read; -K|--kill -> kill; -D|--diag -> write
+ss: read; values -A -f -N; -K|--kill -> kill; -D|--diag -> write
 sysctl: other; -w|-p|-f|--write|--load|--system -> write; ... *[=]* -> write; -> read
 
 kill: other; deaf; ^-l|-L|-0|--list|--table -> read; -> kill
@@ -58,7 +58,7 @@ killall: other; ^-l|--list|-0|-V -> read; -> kill
 pkill: other; ^-0 -> read; -> kill
 killall5 skill xkill fkill slay pskill stop-process|spps scancel qdel bkill: other; -> kill
 taskkill tskill logoff: other; windows; -> kill
-fuser: other; -k -> kill
+fuser: other; values -n; -k -> kill
 shutdown: other; halts; -c|-k|--show -> unknown; /a -> unknown; -> power
 halt poweroff reboot: other; halts; -w|--wtmp-only -> write; -> power
 stop-computer restart-computer: other; -> power
@@ -71,7 +71,8 @@ systemctl: tool; action; deaf; values -H -M -t -p --host --machine --type --prop
   reset-failed|daemon-reload|reload|mask|unmask -> write
   is-*|get-default -> read; $ -> read
 timedatectl hostnamectl localectl loginctl: tool; $ -> read
-networkctl nmcli resolvectl supervisorctl pm2 ufw: tool
+networkctl nmcli resolvectl supervisorctl pm2: tool
+ufw: tool; disable -> stop
 service: other; deaf; * status $ -> read; --status-all -> read
 launchctl: tool; unload|bootout -> stop; kickstart -k -> kill
   print*|blame|getenv|dumpstate|managername|hostinfo|procinfo -> read
@@ -95,8 +96,8 @@ pkgutil: other; --forget -> remove
 scutil: other; ^--get|--dns|--proxy|--nwi|-r -> read
 spctl: other; --status|--assess|-a !--add|--remove|--enable|--disable|--master-disable -> read
 dscl: other; -read|-readall|-list|-search|-ls -> read; * read|readall|list|search|ls -> read
-networksetup: other
-  -listallnetworkservices|-listallhardwareports|-getinfo|-getdnsservers|-getairportnetwork -> read
+networksetup: other; long; ^-list*|-get*|-show*|-print* -> read
+mdimport: other; ^-L|-A|-X -> read
 
 addgroup adduser groupadd useradd: write
 userdel deluser groupdel delgroup rmuser dropuser: other; -> account
@@ -104,7 +105,7 @@ passwd gpasswd groupmems: other; -d|--delete -> account
 htpasswd: other; -D -> account
 smbpasswd pdbedit: other; -x -> account
 net: other; windows; user|localgroup|group /delete|/del -> account
-ssh-keygen: write; -R -> remove; -l|-F -> read
+ssh-keygen: write; values -f -C -t -N -b; -R -> remove; -l|-F -> read
 ssh-add: other; -d|-D -> remove; ^-l|-L -> read
 security: other; dump-keychain -> secret; find-*-password -w|-g -> secret
   find-*|list-*|show-*|verify-cert !-s -> read
@@ -112,19 +113,21 @@ pass gopass: other; show -> secret; ls|list|find -> read; */* $ -> secret
 secret-tool: other; lookup|search -> secret
 gpg|gpg2: other; --export-secret-keys|--export-secret-subkeys -> secret
   ^-k|-K|--list-keys|--list-secret-keys|--fingerprint|--verify -> read
-openssl: other; values -in -connect -inform -CAfile; outputs -out -keyout
+openssl: other; long; values -in -connect -inform -CAfile; outputs -out -keyout
   -CAcreateserial|-CAserial|-new|-engine|-provider|-writerand|-sess_out|-keylogfile -> unknown
   rsa|ec|pkey|pkcs8|pkcs12 !-pubout|-pubin|-noout|-out -> secret
   x509|crl|verify|version|list|help|ciphers|dgst|sha*|md5|rand|asn1parse|s_client -> read
   req|rsa|ec|pkey -noout -> read
 
-iptables|ip6tables: other; -F|-X|-D|--flush -> remove; -A|-I|--append|--insert -> write
+iptables|ip6tables: other; values -t -j -p -i -o
+  -F|-X|-D|--flush -> remove; -A|-I|--append|--insert -> write
   -L|-S|--list !-Z|-A|-I|-R|-P|-N -> read
 nft: tool
 conntrack: other; -D|-F -> remove
 arp: other; -d -> remove; !-s|-f -> read
 ip: other; values -n -netns -f -family; -b|-batch|-force !-br|-brief -> unknown; monitor -> read
-  netns|vrf exec => unknown; * $ -> read; * show|sh|list|ls|lst|get -> read; link set -> write
+  netns|vrf exec => unknown; * $ -> read; * show|sh|list|ls|lst|get -> read
+  link set ... down -> stop; link set -> write
 ifconfig: other; $ -> read; * $ -> read
 route: other; $ -> read
 ifdown: other; -> stop
@@ -141,6 +144,7 @@ nala opkg: other; {_REMOVES}
 pkg: other; rehearses -n; {_REMOVES}
 brew: tool; rehearses -n; remove|rm|untap -> uninstall
   cleanup|autoremove|link|unlink|upgrade -n|--dry-run -> read
+  install --dry-run -> read; bundle check -> read; livecheck -> read
   deps|uses|leaves|desc|config|options|missing|formulae|casks|tap-info|commands -> read
   ^--prefix|--cellar|--cache|--repository -> read; tap|services $ -> read
 pacman|aura|yay|paru|pikaur|trizen: other; -R -p|--print -> read; -R|--remove -> uninstall
