@@ -34,6 +34,8 @@ from .storage import store
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from .lifecycle.workspace import Workspace
+
 logger = logging.getLogger(__name__)
 
 
@@ -53,6 +55,7 @@ class TaskPlanner:
         signing_key: str | bytes | None = None,
         backoff: float = 0.1,
         on_event: OnEvent | None = None,
+        workspace: "Workspace | None" = None,
     ) -> None:
         require(
             isinstance(auto_approve, bool) or callable(auto_approve),
@@ -67,11 +70,14 @@ class TaskPlanner:
             backoff,
         )
         require(on_event is None or callable(on_event), "on_event", "a function", on_event)
+        is_workspace = workspace is None or hasattr(workspace, "for_plans")
+        require(is_workspace, "workspace", "a Workspace", workspace)
         if signing_key is not None and not (isinstance(signing_key, str | bytes) and signing_key):
             raise PlanFormatError("signing_key must be text or bytes, and not empty")
         self.auto_approve = auto_approve
         self.backoff = backoff
         self.on_event = on_event
+        self.workspace = workspace
         self._tools = None if tools is None else load_tools(tools)
         self.safety_validator = SafetyValidator(policy, self._tools)
         self._undos = declared_undos(self._tools or {}, self.safety_validator.policy.undos)
@@ -123,8 +129,11 @@ class TaskPlanner:
     def cancel_plan(self, plan: PlanOrPath, reason: str = "") -> TaskPlan:
         """End a plan for good; it can still be rolled back. Raises `PlanError` while it runs."""
         require(isinstance(reason, str), "reason", "text", reason)
-        with context_of(self).begin(plan) as transaction:
+        context = context_of(self)
+        with context.begin(plan) as transaction:
             changes.cancel(transaction, reason)
+        if context.workspace:
+            context.workspace.settled(transaction.plan, None)
         return transaction.plan
 
     def resolve_step(
@@ -249,9 +258,14 @@ class TaskPlanner:
         executor_func: ExecutorFunc | None = None,
         *,
         stop: StopEvent | None = None,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> Outcome:
-        """Run the approved undo actions, last step first. It succeeds only if nothing is left."""
-        options = Options(executor=executor_func, stop=stop)
+        """Take the steps back, last first. It succeeds only if nothing is left.
+
+        With a workspace, `force` also restores paths that have changed since the plan left them.
+        """
+        options = Options(executor=executor_func, stop=stop, force=force, dry_run=dry_run)
         return finish(execution.roll_back(context_of(self), plan, options))
 
     async def rollback_plan_async(
@@ -260,9 +274,13 @@ class TaskPlanner:
         executor_func: ExecutorFunc | None = None,
         *,
         stop: StopEvent | None = None,
+        force: bool = False,
+        dry_run: bool = False,
     ) -> Outcome:
         """Like `rollback_plan`, for asyncio."""
-        options = Options(executor=executor_func, stop=stop, in_asyncio=True)
+        options = Options(
+            executor=executor_func, stop=stop, force=force, dry_run=dry_run, in_asyncio=True
+        )
         return await execution.roll_back(context_of(self), plan, options)
 
     # Showing and keeping
@@ -285,6 +303,13 @@ class TaskPlanner:
         from . import render
 
         return render.diff_plans(context_of(self).view(old), context_of(self).view(new))
+
+    def get_changes(self, plan: PlanOrPath) -> list[dict[str, Any]]:
+        """Return the paths that each step changed. Raises `PlanError` without a workspace."""
+        context = context_of(self)
+        if not context.workspace:
+            raise PlanFormatError("get_changes needs a TaskPlanner with the plan's workspace")
+        return context.workspace.changes(context.view(plan))
 
     def get_execution_summary(self, plan: PlanOrPath) -> dict[str, Any]:
         """Return the plan's status, its progress, and a count for each step status."""
@@ -324,6 +349,7 @@ def context_of(planner: TaskPlanner) -> Context:
         backoff=planner.backoff,
         on_event=planner.on_event,
         supplied=planner._supplied_secrets,
+        workspace=planner.workspace.for_plans() if planner.workspace else None,
     )
 
 

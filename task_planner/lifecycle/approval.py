@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
-from ..base.text import brief
+from ..base.text import brief, visible
 from ..base.values import digest
 from ..errors import PlanFormatError, Refusal, Remedy, Verdict
 from ..plan.calls import Call
@@ -65,6 +65,10 @@ def require_approved(
         origin = None
     if verdict := objection(standing, assessment.checksum, undo=undo, expires=not origin):
         raise Refusal(*verdict)
+    root, workspace = approval.get("workspace"), assessment.context.workspace
+    if root is not None and root != (workspace and workspace.root):
+        cause = f"it was approved under the workspace {visible(str(root))}; use that one"
+        raise Refusal("needs_review", cause, Remedy.REVIEW)
     if origin:
         return origin
     warnings, accepted = assessment.select("warning", undo=undo), _accepted_by(approval)
@@ -147,6 +151,8 @@ def _record(
         "expires_at": expires_at,
         "warnings": sorted(accepted),
     }
+    if workspace := assessment.context.workspace:
+        details["workspace"] = workspace.root
     if plan.status in ("completed", "cancelled"):  # it serves only the rollback
         del details["status"]
     transaction.trusted = True

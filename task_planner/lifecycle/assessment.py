@@ -35,6 +35,7 @@ class Assessment:
         self.checksum: str | None = None
         self.findings: list[Finding] = []
         self.effects: dict[str, Effect] = {}
+        self.covered: set[str] = set()  # the steps that the workspace would wholly take back
         self._states = plan.steps[:]
         try:
             self.inputs = read_inputs(plan.inputs)
@@ -43,7 +44,12 @@ class Assessment:
         except PlanFormatError as error:
             self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
         else:
-            self.steps, self.findings, self.effects = assess(context, steps, self.inputs)
+            if context.workspace:
+                self.covered = context.workspace.covered(
+                    context.validator, bind(steps, self.inputs)
+                )
+            checked = assess(context, steps, self.inputs, self.covered)
+            self.steps, self.findings, self.effects = checked
         self.intact = self.checksum is not None and self.checksum == plan.checksum
         if not self.intact:
             cause = "does not match: the plan was edited" if plan.checksum else "is missing"
@@ -64,7 +70,7 @@ class Assessment:
     @cached_property
     def foreseen(self) -> set[tuple[str, bool]]:
         """The loops, as a step's id and whether it is the undo, whose every item was checked."""
-        return {(call.step_id, call.undo) for call in _foreseen(self.steps)}
+        return {(call.step_id, call.undo) for call in foreseen_calls(self.steps)}
 
     def report(self) -> Report:
         """Return the findings, with those that paused the run, and the digest of it all."""
@@ -120,14 +126,14 @@ class Assessment:
 
 
 def assess(
-    context: Context, steps: list[Step], inputs: Collection[str]
+    context: Context, steps: list[Step], inputs: Collection[str], covered: Collection[str] = ()
 ) -> tuple[list[Step], list[Finding], dict[str, Effect]]:
     """Return the steps, bound, with their findings and effects. A list that is given is checked."""
     bound = bind(steps, inputs)
-    findings, effects = context.validator.assess(bound)
+    findings, effects = context.validator.assess(bound, covered=covered)
     if bound is steps:
         return steps, findings, effects
-    for call in _foreseen(bound):
+    for call in foreseen_calls(bound):
         for item in call.step.for_each or ():
             with suppress(PlanError):  # an item that lacks a field fails in its turn
                 lookup = partial(follow, result=item)
@@ -140,7 +146,7 @@ def assess(
     return bound, list(dict.fromkeys(findings)), effects
 
 
-def _foreseen(steps: list[Step]) -> list[Call]:
+def foreseen_calls(steps: list[Step]) -> list[Call]:
     """Return the calls of loops whose values all stand in the plan, as the items of a list."""
     loops = [call_of(step) for step in steps if isinstance(step.for_each, list)]
     return [

@@ -65,6 +65,8 @@ def resolve(
     elif not undo:
         secrets.pop(step_id, None)  # or the next run would use it, and not repeat the step
     warn_of(survivors(plan, [step]))
+    if context.workspace:
+        context.workspace.settled(plan, step_id)
     transaction.record(kind_of("completed" if done else "reset", undo), details, step_id)
     waiting = standing.pause or any(other.status in ("unknown", "failed") for other in plan.steps)
     has_ended = plan.status == "completed" or standing.rolling_back or standing.cancelled

@@ -7,7 +7,7 @@ from `planner.context_of`.
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..plan.events import Standing
 from ..plan.plan import TaskPlan, live
@@ -21,6 +21,9 @@ from . import defaults
 from .defaults import Steps
 from .transaction import OnEvent, Opening, PlanOrPath
 
+if TYPE_CHECKING:
+    from .workspace import Keeper
+
 
 @dataclass(frozen=True)
 class Context:
@@ -32,6 +35,7 @@ class Context:
     backoff: float
     on_event: OnEvent | None
     supplied: dict[str, dict[str, Any]]  # secret results for plans in files: by run, then by step
+    workspace: "Keeper | None" = None
 
     @property
     def kinds(self) -> Mapping[str, dict[str, str]]:
@@ -46,7 +50,7 @@ class Context:
     @property
     def folder(self) -> str | None:
         """Where the relative paths of a command start, if not in the process's own folder."""
-        workspace = self.validator.policy.workspace
+        workspace = self.workspace.root if self.workspace else self.validator.policy.workspace
         return workspace and os.path.expanduser(workspace)
 
     def view(self, target: PlanOrPath, *, checked: bool = True) -> TaskPlan:

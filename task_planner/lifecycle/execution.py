@@ -18,7 +18,7 @@ from . import approval, progress
 from .context import Context
 from .forks import fork
 from .outcome import Outcome, conclude, verdict_of
-from .preview import rehearse
+from .preview import rehearse, rehearse_rollback
 from .rollback import backward
 from .run import Options, Run
 from .statuses import require_allowed
@@ -45,6 +45,8 @@ async def execute(context: Context, target: PlanOrPath, options: Options) -> Out
 
 async def roll_back(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     options.check()
+    if options.dry_run:
+        return _logged(rehearse_rollback(context, context.view(target), options))
     return _logged(await _locked(context, target, options, backward))
 
 

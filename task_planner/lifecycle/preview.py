@@ -4,14 +4,16 @@ from typing import Any
 
 from ..base.credentials import mask_parameters
 from ..base.placeholders import references_in
+from ..base.text import listing
 from ..errors import PlanError, Refusal, Verdict
-from ..plan.calls import Call, call_of
+from ..plan.binding import as_written
+from ..plan.calls import Call, call_of, each_call
 from ..plan.events import Standing
 from ..plan.fold import Fold
 from ..plan.inputs import settle_inputs
 from ..plan.items import new_item
 from ..plan.plan import TaskPlan, live
-from ..plan.step import is_done
+from ..plan.step import has_begun, is_done
 from ..storage.store import open_store
 from . import approval, progress
 from .assessment import Assessment
@@ -47,6 +49,39 @@ def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
         cause = f"a real run would not get through: {obstacle.cause}"
         return conclude(True, rows, plan, obstacle._replace(code="dry_run", cause=cause))
     return conclude(True, rows, plan, NOTHING_CALLED)
+
+
+def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Outcome:
+    """Say which undo actions a rollback would call, what it would restore, and what is left."""
+    assessment, standing = Assessment(context, plan), Standing(plan.history)
+    try:
+        assessment.require_valid(undo=True)
+    except Refusal as refusal:
+        return conclude(False, [], plan, refusal.verdict)
+    obstacle, whole = waits_for(context, plan, undo=True), set[str]()
+    changes: dict[str, Any] = {}
+    if context.workspace and plan.status != "rolled_back":
+        whole, changes, conflict = context.workspace.rehearse(plan, force=options.force)
+        obstacle = obstacle or conflict
+    calls = [call for call in each_call(assessment.calls) if has_begun(call.state)]
+    whole |= {call.step_id for call in calls if call.owed_undo()}
+    left = standing.left_behind + progress.left_over(calls, assessment.only_reading(standing))
+    left = [step_id for step_id in left if step_id not in whole]
+    rows = []
+    for call in calls:
+        undo = call.owed_undo()
+        said = {
+            "would_run": bool(undo),
+            "action": undo and undo.action,
+            "parameters": undo and mask_parameters(as_written(undo.parameters)),
+            "changes": changes.get(call.step_id, []),
+        }
+        rows.append(result_row(call.state, call.step_id not in left, said))
+    if obstacle:
+        cause = f"a real rollback would not get through: {obstacle.cause}"
+        return conclude(True, rows, plan, obstacle._replace(code="dry_run", cause=cause))
+    cause = f"a real rollback may leave effects of step {listing(left, most=50)}"
+    return conclude(True, rows, plan, Verdict("dry_run", cause) if left else NOTHING_CALLED)
 
 
 def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdict | None:

@@ -108,7 +108,8 @@ def after_rollback(
         return "failed", followed_by(named, _failed(repeats))
     if waiting := [undo for call in calls if (undo := call.owed_undo())]:
         return "failed", followed_by(named, _failed(waiting[-1:]))
-    return "failed", Verdict("failed", f"{named.cause} (no undo applies); put that right by hand")
+    cause = f"{named.cause} (no undo applies); put that right by hand"
+    return "failed", Verdict("failed", cause, steps=tuple(left))
 
 
 def followed_by(first: Verdict, then: Verdict) -> Verdict:

@@ -36,4 +36,9 @@ async def backward(run: Run) -> Outcome:
 def _left(run: Run) -> list[str]:
     """Return the ids of the steps whose changes may still be there."""
     only_reading = run.assessment.only_reading(run.standing)
-    return run.standing.left_behind + progress.left_over(run.assessment.calls, only_reading)
+    left = run.standing.left_behind + progress.left_over(run.assessment.calls, only_reading)
+    return [
+        step_id
+        for step_id in dict.fromkeys([*left, *run.restored])
+        if not run.restored.get(step_id)
+    ]

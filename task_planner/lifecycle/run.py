@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..base.arguments import require
 from ..base.text import listing, visible
 from ..engine.attempt import ExecutorFunc, StopEvent, ToolCaller
-from ..engine.core import Core
+from ..engine.core import Core, Prepare
 from ..engine.driver import Driver, still_at_work
 from ..errors import Refusal, Verdict
 from ..plan.calls import Call
@@ -29,6 +29,10 @@ from .unfolding import Unfolder
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from .workspace import Recorder
+
+Judge = Callable[[Verdict | None], tuple[str, Verdict]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -40,6 +44,7 @@ class Options:
     max_workers: int = 1
     pool: "Executor | None" = None
     rollback_on_error: bool = False
+    force: bool = False
     stop: StopEvent | None = None
     inputs: Mapping[str, Any] | None = None
     save_as: Location | None = None
@@ -80,12 +85,13 @@ class Run:
             secrets = dict(context.supplied.get(self.run_id, {}))
         self.inputs = self.standing.inputs or {}
         self.results = Results(transaction.fold, self.assessment.calls, secrets)
+        self.restored: dict[str, bool] = {}  # by step: all is taken back, or files are still owed
 
     async def perform(
         self,
         calls: list[Call],
         grant: Grant,
-        judge: Callable[[Verdict | None], tuple[str, Verdict]],
+        judge: Judge,
         *,
         undo: bool = False,
     ) -> Verdict:
@@ -93,17 +99,32 @@ class Run:
 
         `judge` is told what halted the run, if anything, and returns the status and the verdict.
         """
-        transaction, core = self.transaction, self._core(calls, grant, undo)
+        sources = Sources(self.results, self.inputs)
+        prepare = self._preparer(calls, grant, sources)
+        if not (workspace := self.context.workspace):
+            return await self._perform(self._core(calls, prepare, sources, undo), judge, undo)
+        with workspace.recording(self, calls, prepare, undo=undo) as recorder:
+            core = self._core(calls, recorder.prepare, sources, undo, recorder)
+            return await self._perform(core, judge, undo, recorder)
+
+    async def _perform(
+        self, core: Core, judge: Judge, undo: bool, recorder: "Recorder | None" = None
+    ) -> Verdict:
+        transaction = self.transaction
         warn_of_second_run(self.plan, in_memory=transaction.in_memory)
         try:
             started: dict[str, Any] = {"status": "running", "run_id": self.run_id}
             if self.inputs and self.standing.inputs is None:
                 started |= {"inputs": self.inputs}
+            if recorder:
+                started |= {"workspace": self.context.folder}
             transaction.record("rollback_started" if undo else "run_started", started)
             transaction.commit()
             if not transaction.in_memory:
                 transaction.save()
             await self._drive(core)
+            if recorder and not core.halted and (refusal := recorder.finish()):
+                core.halt(refusal)
         finally:
             # Ctrl-C can fall between the core's books and the record, and leave a step running.
             for step in transaction.steps.values():
@@ -111,10 +132,11 @@ class Run:
                     unknown = kind_of("unknown", undo and not step.repeating)
                     transaction.record(unknown, {"error": "interrupted"}, step.step_id)
             status, verdict = judge(core.halted.verdict if core.halted else None)
+            verdict = recorder.amend(verdict) if recorder else verdict
             transaction.record("run_ended", {"status": status, "code": verdict.code})
         return verdict
 
-    def _core(self, calls: list[Call], grant: Grant, undo: bool) -> Core:
+    def _preparer(self, calls: list[Call], grant: Grant, sources: Sources) -> Prepare:
         if busy := sorted(still_at_work(self.run_id)):
             raise Refusal(
                 "needs_review",
@@ -122,12 +144,22 @@ class Run:
                 "try again when it has ended",
             )
         executor = executor_for(self.context, self.options, calls)
-        sources, steps = Sources(self.results, self.inputs), self.assessment.steps
+        return Preparer(self.assessment, self.transaction, sources, grant, executor, self.run_id)
+
+    def _core(
+        self,
+        calls: list[Call],
+        prepare: Prepare,
+        sources: Sources,
+        undo: bool,
+        recorder: "Recorder | None" = None,
+    ) -> Core:
+        steps = self.assessment.steps
         unfolds = not undo and any((s.for_each, s.when) != (None, None) for s in steps)
         return Core(
             calls,
-            self.results.record,
-            Preparer(self.assessment, self.transaction, sources, grant, executor, self.run_id),
+            (recorder or self.results).record,
+            prepare,
             unfold=Unfolder(self.transaction.fold, sources, self.run_id) if unfolds else None,
             max_workers=1 if undo else self.options.max_workers,
             stop_on_error=undo or self.options.stop_on_error,

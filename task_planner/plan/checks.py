@@ -99,10 +99,10 @@ def schema(value: Any) -> Any:
 
 
 def undo(value: Any) -> Any:
-    if isinstance(value, str) and value == "keep":
-        return "keep"
+    if isinstance(value, str) and value in ("keep", "workspace"):
+        return str(value)
     if not isinstance(value, Mapping):
-        raise _wrong(value, '"keep" or a dict with an action')
+        raise _wrong(value, '"keep", "workspace" or a dict with an action')
     problems: list[str] = []
     fields = read_fields(value, UNDO, ("action",), problems)
     if problems:

@@ -107,7 +107,7 @@ _WAITING = "pending failed skipped unknown completed"  # completed: for its undo
 EVENTS: dict[str, EventType] = {
     "created": EventType(),
     "imported": EventType(),
-    "approved": EventType(Standing._approved),
+    "approved": EventType(Standing._approved, is_new=lambda event: "workspace" in event),
     "revised": EventType(Standing._revised, is_new=lambda event: are_format_2(event["steps"])),
     "cancelled": EventType(Standing._cancelled),
     "run_started": EventType(Standing._run_started),

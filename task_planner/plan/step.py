@@ -75,7 +75,9 @@ class Step:
     idempotent: bool = _intent(flag, False)
     timeout: float | None = _intent(optional(checks.seconds), None)
     expect: dict[str, Any] | None = _intent(optional(checks.schema), None)
-    undo: dict[str, Any] | str | None = _intent(optional(checks.undo), None)
+    undo: dict[str, Any] | str | None = _intent(
+        optional(checks.undo), None, is_new=lambda undo: undo == "workspace"
+    )
     secret: bool = _intent(flag, False)
     literal: bool | list[str] = _intent(checks.literal, False)
 

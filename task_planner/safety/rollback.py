@@ -1,7 +1,7 @@
 """The risk in a plan as a whole: what cannot be taken back, and what comes before and after it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ..base.values import strings_in
 from ..plan.references import find_references
@@ -20,10 +20,11 @@ _BACKUP_COMMAND = re.compile(
 
 
 def rollback_risk(
-    steps: Sequence[Step], effects: dict[str, Effect]
+    steps: Sequence[Step], effects: dict[str, Effect], covered: Collection[str]
 ) -> Iterator[tuple[str, Hazard]]:
     """Yield the hazards of steps that destroy and have no undo, each with its step's id."""
     final = backups_of(steps, effects)
+    final = {at: backup for at, backup in final.items() if steps[at].step_id not in covered}
     first = next(iter(final), None)
     for position, backup in final.items():
         step = steps[position]

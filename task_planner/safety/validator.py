@@ -61,9 +61,15 @@ class SafetyValidator:
         self._unchecked: dict[str, list[str]] = {}
 
     def assess(
-        self, steps: Sequence[Step], scripts: ScriptSource | None = None
+        self,
+        steps: Sequence[Step],
+        scripts: ScriptSource | None = None,
+        covered: Collection[str] = (),
     ) -> tuple[list[Finding], dict[str, Effect]]:
-        """Return the findings on a plan, in step order, and each step's effect."""
+        """Return the findings on a plan, in step order, and each step's effect.
+
+        `covered` has the ids of the steps that a workspace would take back.
+        """
         if not steps:
             (empty,) = self.policy.rated([hazard("plan.empty", "The plan has no steps")])
             return [_finding(empty, None)], {}
@@ -85,7 +91,7 @@ class SafetyValidator:
             effects[step.step_id] = effect
             written.update(texts)
         if "destroy" in effects.values():
-            for step_id, item in rollback_risk(steps, effects):
+            for step_id, item in rollback_risk(steps, effects, covered):
                 findings.append(_finding(self.policy.rated([item])[0], step_id))
             positions = {step_id: position for position, step_id in enumerate(effects)}
             findings.sort(key=lambda item: positions[item.step_id or ""])

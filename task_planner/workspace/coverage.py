@@ -3,7 +3,9 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 
+from ..readers.footprint import Footprint, Target
 from .entries import ROOT, parents
 from .settings import Rules, Settings, relative
 
@@ -13,16 +15,18 @@ def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
 
     `follow=False` is for a deletion or a move, which takes a link itself.
     """
-    path = os.path.join(settings.root, path)
+    path = os.path.join(settings.root, os.path.expanduser(path))
     folder, name = os.path.split(path)
     if follow or name in ("", ".", ".."):
         return relative(settings.root, os.path.realpath(path))
     return relative(settings.root, os.path.join(os.path.realpath(folder), name))
 
 
-def survey(settings: Settings, path: str) -> Iterator[tuple[str, int, bool]]:
+def survey(
+    settings: Settings, path: str, rules: Rules | None = None
+) -> Iterator[tuple[str, int, bool]]:
     """Yield each file at or below a located path, with its size and whether it is covered."""
-    rules = Rules(settings)
+    rules = rules or Rules(settings)
     todo = [(path, _is_excluded(rules, path))]
     while todo:
         path, left_out = todo.pop()
@@ -56,6 +60,77 @@ def covers(settings: Settings, paths: Iterable[str], *, follow: bool = True) -> 
         place = locate(settings, path, follow=follow)
         if place is None or _is_excluded(rules, place):
             return False
-        if not all(covered for _, _, covered in survey(settings, place)):
+        if not all(covered for _, _, covered in survey(settings, place, rules)):
             return False
     return True
+
+
+def expand(settings: Settings, target: Target) -> list[str]:
+    """Return the paths that a target names now. As in a shell, a glob with no match is a name."""
+    if not target.glob:
+        return [target.path]
+    import glob
+
+    start, searches, rest = os.path.expanduser(target.path).partition("**")
+    if not searches:
+        return sorted(glob.glob(start, root_dir=settings.root)) or [target.path]
+    pattern, found = "*" + rest, []
+    for top in glob.glob(start, root_dir=settings.root) if start else [""]:
+        real = os.path.join(settings.root, top)
+        for folder, folders, files in os.walk(real):
+            below = (os.path.join(folder, name)[len(real) :] for name in (*folders, *files))
+            found += [top + p for p in below if fnmatch("/" + p.replace(os.sep, "/"), pattern)]
+    return sorted(found)
+
+
+def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
+    """Return the paths in the tree at or below which a call changes things; None if not known."""
+    if not _is_known(settings, footprint):
+        return None
+    places = (
+        locate(settings, path, follow=follow)
+        for target in footprint.targets
+        if target.access != "read"
+        for path in expand(settings, target)
+        for follow in (False, True)
+    )
+    return sorted({place for place in places if place})
+
+
+def is_covered(settings: Settings, footprint: Footprint) -> bool:
+    """Say whether all of a call's effects are understood, and an undo would take them all back."""
+    if not _is_known(settings, footprint):
+        return False
+    for target in footprint.targets:
+        follow = target.access != "delete"
+        if target.access != "read" and not covers(
+            settings, _reached(settings, footprint, target), follow=follow
+        ):
+            return False
+    return True
+
+
+def _is_known(settings: Settings, footprint: Footprint) -> bool:
+    """After a `cd` that fails, the paths of a footprint are not those that are touched."""
+    made = {os.path.normpath(path) for path in footprint.writes}
+    return footprint.complete and all(
+        _is_folder(settings, folder) or os.path.normpath(folder) in made
+        for folder in footprint.folders
+    )
+
+
+def _reached(settings: Settings, footprint: Footprint, target: Target) -> Iterator[str]:
+    """Yield a target's paths. What is put into a folder leaves the rest of that folder alone."""
+    sources = [each.source for each in footprint.transfers if each.destination == target]
+    for path in expand(settings, target):
+        if target.access == "delete" or not _is_folder(settings, path):
+            yield path
+        elif sources:
+            names = (os.path.basename(p.rstrip("/")) for s in sources for p in expand(settings, s))
+            yield from (os.path.join(path, name) for name in names)
+        else:
+            yield path if target.recursive else os.path.join(path, "new file")
+
+
+def _is_folder(settings: Settings, path: str) -> bool:
+    return os.path.isdir(os.path.join(settings.root, os.path.expanduser(path)))

@@ -54,6 +54,11 @@ def is_covered(entry: Entry | None) -> bool:
     return entry is None or entry.kind in COVERED
 
 
+def is_restorable(before: Entry | None, after: Entry | None) -> bool:
+    """What was not covered cannot be brought back, and what is not covered is not taken for new."""
+    return is_covered(before or after)
+
+
 def alike(one: Entry | None, other: Entry | None) -> bool:
     """Say whether two entries differ in nothing but their time, where that is nobody's work."""
     if one is None or other is None or one.kind not in COVERED:
@@ -95,5 +100,5 @@ def net(deltas: Iterable[Delta]) -> list[Delta]:
 
 def describe(delta: Delta) -> dict[str, object]:
     change = "added" if delta.before is None else "deleted" if delta.after is None else "modified"
-    covered = is_covered(delta.before) and (delta.before is not None or is_covered(delta.after))
+    covered = is_restorable(delta.before, delta.after)
     return {"path": delta.path, "change": change} | ({} if covered else {"covered": False})

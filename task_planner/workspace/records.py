@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
 from typing import Any
 
 from ..errors import PlanLockedError
@@ -25,22 +24,20 @@ class Record:
         self.plan: str | None = details.get("plan")  # the id of its run
         self.step_id: str | None = details.get("step_id")
         self.undoes: list[int] | None = details.get("undoes")
-        self._scope: tuple[set[str], set[str], list[str]] | None = None
+        self._scope: tuple[set[str], set[str]] | None = None
 
     def claims(self, delta: Delta) -> bool:
         """Say whether a change in its span can be its own: all can, unless it has a scope."""
         if (scope := self.details.get("scope")) is None:
             return True
         if self._scope is None:
-            above = {folder for path in scope for folder in parents(path)}
-            self._scope = set(scope), above, self.details.get("globs", [])
-        paths, above, globs = self._scope
-        if delta.path in paths:
-            return True
+            self._scope = set(scope), {folder for path in scope for folder in parents(path)}
+        paths, above = self._scope
         if delta.path in above and "folder" in (kind_of(delta.before), kind_of(delta.after)):
             return True
-        lineage = [delta.path, *parents(delta.path)] if self.undoes is None else []
-        return any(p in paths or any(fnmatchcase(p, glob) for glob in globs) for p in lineage)
+        # An undo names each of its paths. A step's scope has all that is below them too.
+        is_below = self.undoes is None and not paths.isdisjoint(parents(delta.path))
+        return is_below or delta.path in paths
 
     def rules(self, settings: Settings) -> Rules:
         return Rules(settings, self.details["rules"])

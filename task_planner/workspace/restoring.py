@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..base.text import visible
-from ..errors import Refusal
+from ..errors import Refusal, Remedy
 from ..storage.disk import sync, sync_folder
 from . import contents, databases, descriptors, records
 from .checkpoint import UNFINISHED, checkpoint
@@ -29,8 +29,8 @@ def restore(store: Store, undo: Undo, rules: Rules, label: str, **details: Any) 
     try:
         _Writer(store, present).apply(targets)
     except OSError as error:
-        reason = f"the undo stopped half-way: {error}. Mend that, and repeat it to finish"
-        raise Refusal("interrupted", visible(reason)) from error
+        cause = visible(f"the restore stopped half-way: {error}")
+        raise Refusal("failed", cause, Remedy.RETRY) from error
     records.close(store, record, checkpoint(store, rules))
     for other in records.load(store):
         if other.end is None and set(other.undoes or ()) & set(ids):

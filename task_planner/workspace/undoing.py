@@ -9,7 +9,18 @@ from itertools import pairwise
 from ..base.text import listing, visible
 from ..errors import Refusal
 from . import contents, databases, records
-from .entries import ROOT, Delta, Entry, alike, by_path, is_covered, kind_of, net, parents
+from .entries import (
+    ROOT,
+    Delta,
+    Entry,
+    alike,
+    by_path,
+    is_covered,
+    is_restorable,
+    kind_of,
+    net,
+    parents,
+)
 from .records import Record
 from .store import Store
 
@@ -41,12 +52,12 @@ class Undo:
         self.chosen = chosen
         self.targets: dict[str, Entry | None] = {}
         self.conflicts: dict[str, str] = {}  # a key of `_CONFLICTS` for each path
-        self.lost: list[str] = []  # changed, but not covered
         self._store = store
         ids = {record.id for record in chosen}
         earlier_tries = [r for r in everything if r.end is None and ids & set(r.undoes or ())]
         self._resuming = {path for record in earlier_tries for path in record.details["scope"]}
         deltas, foreign = records.deltas_of(store, chosen)
+        self.lost = not_covered(deltas)
         self.left = [delta.path for delta in net(foreign)]  # somebody else's
         later = by_path(records.deltas_of(store, tolerated)[0])
         chains = self._covered(by_path(deltas))
@@ -60,14 +71,13 @@ class Undo:
 
     def _covered(self, chains: dict[str, list[Delta]]) -> dict[str, list[Delta]]:
         """Drop what was not covered, and all that may be the same thing in another place."""
-        hidden, inodes = set(), set()
-        for path, chain in chains.items():
-            before, after = chain[0].before, chain[-1].after
-            if not is_covered(before) or (before is None and not is_covered(after)):
-                hidden.add(path)
-                if before != after and (before or kind_of(after) != "excluded"):
-                    self.lost.append(path)
-            inodes |= {d.before.content for d in chain if d.before and not is_covered(d.before)}
+        hidden = {p for p, c in chains.items() if not is_restorable(c[0].before, c[-1].after)}
+        inodes = {
+            delta.before.content
+            for chain in chains.values()
+            for delta in chain
+            if delta.before and not is_covered(delta.before)
+        }
         for path, chain in chains.items() if inodes else ():
             with suppress(OSError):
                 if chain[0].before is None and b"%d" % os.lstat(self._real(path)).st_ino in inodes:
@@ -193,6 +203,11 @@ class Undo:
         for path, target in self.targets.items():
             for _ in self._store.read(target, path) if target else ():
                 pass
+
+
+def not_covered(deltas: list[Delta]) -> list[str]:
+    """Return the paths that were changed and cannot be restored. New caches do not count."""
+    return [delta.path for delta in net(deltas) if not is_restorable(delta.before, delta.after)]
 
 
 def _is_only_time(delta: Delta) -> bool:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import require
 from . import calls, pruning, records
 from .settings import Settings, has_store
 from .store import opened
+
+if TYPE_CHECKING:
+    from .plans import Plans
 
 
 class Workspace(Settings):
@@ -47,3 +50,9 @@ class Workspace(Settings):
             return 0
         with opened(self) as store:
             return pruning.prune(store, asked=True)[0]
+
+    def for_plans(self) -> "Plans":
+        """Return what a `TaskPlanner` works with. Nothing else needs it."""
+        from .plans import Plans
+
+        return Plans(self)

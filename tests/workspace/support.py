@@ -45,9 +45,11 @@ def changes(rows):
 
 
 class TreeTest(PlanTest):
+    # The tests make thousands of syncs, which cost nothing in memory.
+    place = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+
     def setUp(self):
-        # The tests make thousands of syncs, which cost nothing in memory.
-        with mock.patch("tempfile.tempdir", "/dev/shm" if os.access("/dev/shm", os.W_OK) else None):
+        with mock.patch("tempfile.tempdir", self.place):
             super().setUp()
         self.folder = self.folder.resolve()
         self.root, self.state = self.folder / "project", self.folder / "state"

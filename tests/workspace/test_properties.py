@@ -3,9 +3,11 @@
 import os
 import random
 import shutil
+import threading
 
-from task_planner import PlanError
+from task_planner import PlanError, TaskPlanner
 from task_planner.workspace import calls
+from tests.support import step
 from tests.workspace import mischief
 from tests.workspace.support import TreeTest, posix_only
 
@@ -76,6 +78,20 @@ class CallByCall(TreeTest):
             self.workspace.undo()
             self.assertEqual(contents(self.picture()), contents(after), seed)
         self.assertEqual(codes, {"conflict", "rolled_back"})
+
+
+class AsAPlan(CallByCall):
+    def run_steps(self, after_each):
+        self.planner = TaskPlanner(workspace=self.workspace)
+        self.plan = self.approved(*(step(name, undo="workspace") for name in "abc"))
+        stop = threading.Event()
+        while self.plan.status != "completed":
+            stop.clear()
+            self.planner.execute_plan(self.plan, lambda *_: self.spoil() or stop.set(), stop=stop)
+            after_each()
+
+    def take_back(self, **options):
+        return self.planner.rollback_plan(self.plan, **options).code
 
 
 def contents(picture):

@@ -1,0 +1,62 @@
+"""What the core asks of a workspace. The wing of that name does the work."""
+
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from ..engine.attempt import Job
+from ..engine.core import Prepare
+from ..engine.replies import Reply
+from ..errors import Refusal, Verdict
+from ..plan.calls import Call
+from ..plan.plan import TaskPlan
+from ..plan.step import Step
+from ..safety.validator import SafetyValidator
+
+Changes = list[dict[str, Any]]
+
+
+class Recorder(Protocol):
+    """Watches one pass through the engine."""
+
+    def prepare(self, call: Call, attempt: int) -> tuple[Job, bool]:
+        """Prepare an attempt, and take its checkpoint."""
+
+    def record(
+        self, what: str, call: Call, details: dict[str, Any], reply: Reply | None = None
+    ) -> None:
+        """Record an event, and the change of an attempt that it ends."""
+
+    def finish(self) -> Refusal | None:
+        """The engine is idle: restore what a rollback still owes, or return why not."""
+
+    def amend(self, verdict: Verdict) -> Verdict:
+        """Add what only the workspace knows."""
+
+
+class Keeper(Protocol):
+    """A workspace, as plans use it."""
+
+    root: str
+
+    def covered(self, validator: SafetyValidator, steps: list[Step]) -> set[str]:
+        """Return the ids of the steps whose every effect a rollback would take back."""
+
+    def recording(
+        self, run: Any, calls: list[Call], prepare: Prepare, *, undo: bool
+    ) -> AbstractContextManager[Recorder]:
+        """Watch a `Run`. Raise `Refusal` if it cannot be recorded, or would meet a conflict."""
+
+    def rehearse(
+        self, plan: TaskPlan, *, force: bool
+    ) -> tuple[set[str], dict[str, Changes], Verdict | None]:
+        """Return what a rollback would wholly restore and change, and what is in its way."""
+
+    def changes(self, plan: TaskPlan) -> Changes:
+        """Return what each step changed."""
+
+    def settled(self, plan: TaskPlan, step_id: str | None) -> None:
+        """A person has resolved that step or, for None, cancelled the plan."""
+
+
+class Workspace(Protocol):
+    def for_plans(self) -> Keeper: ...

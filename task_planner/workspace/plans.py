@@ -1,0 +1,90 @@
+"""A workspace as plans use it: the wing's side of `lifecycle/workspace.py`."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+
+from ..engine.core import Prepare
+from ..errors import PlanError, Refusal, Verdict
+from ..lifecycle.assessment import foreseen_calls
+from ..lifecycle.run import Run
+from ..lifecycle.workspace import Changes
+from ..plan.calls import Call
+from ..plan.events import Standing
+from ..plan.plan import TaskPlan
+from ..plan.references import follow
+from ..plan.step import Step
+from ..readers.footprint import Footprint
+from ..safety.validator import SafetyValidator
+from . import coverage, pruning, records
+from .checkpoint import checkpoint
+from .entries import describe
+from .ledger import Ledger, checkpoints_of
+from .recorder import Recorder
+from .settings import Settings, has_store
+from .store import opened
+
+
+class Plans:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.root = settings.root
+
+    def covered(self, validator: SafetyValidator, steps: list[Step]) -> set[str]:
+        loops = {call.step_id for call in foreseen_calls(steps) if not call.undo}
+
+        def footprints(step: Step) -> Iterator[Footprint]:
+            if step.step_id not in loops:
+                yield validator.footprint(step.action, step.parameters, literal=step.literal)
+            for item in step.for_each or () if step.step_id in loops else ():
+                with suppress(PlanError):  # such an item is never called
+                    filled = validator.resolve(step, partial(follow, result=item), undo=False)[0]
+                    yield validator.footprint(step.action, filled)
+
+        def is_covered(step: Step) -> bool:
+            if step.undo is not None:
+                return step.undo == "workspace"
+            return all(coverage.is_covered(self.settings, each) for each in footprints(step))
+
+        return {step.step_id for step in steps if is_covered(step)}
+
+    def recording(
+        self, run: Run, calls: list[Call], prepare: Prepare, *, undo: bool
+    ) -> closing[Recorder]:
+        return closing(Recorder(self.settings, run, calls, prepare, undo=undo))
+
+    def rehearse(
+        self, plan: TaskPlan, *, force: bool
+    ) -> tuple[set[str], dict[str, Changes], Verdict | None]:
+        whole: set[str] = set()
+        changes: dict[str, Changes] = {}
+        try:
+            if checkpoints_of(plan):
+                with opened(self.settings) as store:
+                    ledger = Ledger(store, plan, look=True)
+                    undo, whole = ledger.undo(ledger.owed), ledger.whole_after(ledger.owed)
+                    first = {d.path: s for s, d in reversed(ledger.deltas(ledger.owed)) if s}
+                    for delta in undo.changes():
+                        changes.setdefault(first.get(delta.path, ""), []).append(describe(delta))
+                    undo.require(force=force)
+        except Refusal as refusal:
+            return whole, changes, refusal.verdict
+        return whole, changes, None
+
+    def changes(self, plan: TaskPlan) -> Changes:
+        if not checkpoints_of(plan):
+            return []
+        with opened(self.settings) as store:
+            changes = Ledger(store, plan).changes()
+        return [{"step_id": s, **describe(d)} for s, deltas in changes.items() for d in deltas]
+
+    def settled(self, plan: TaskPlan, step_id: str | None) -> None:
+        run_id = Standing(plan.history).run_id
+        if not (run_id and has_store(self.settings.store)):
+            return
+        with opened(self.settings) as store:
+            if step_id is None:
+                pruning.pin(store, run_id, None)
+            found = [r for r in records.load(store) if (r.plan, r.step_id) == (run_id, step_id)]
+            if step_id and found and found[-1].end is None:
+                records.close(store, found[-1], checkpoint(store, found[-1].rules(self.settings)))

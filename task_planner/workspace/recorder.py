@@ -1,0 +1,217 @@
+"""Standing between a run and its engine: a checkpoint around each attempt, and the restores."""
+
+import inspect
+import logging
+import os
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from ..base.text import listing, visible
+from ..engine.attempt import Job
+from ..engine.core import Prepare
+from ..engine.replies import Reply
+from ..engine.shell import shell_executor
+from ..errors import Refusal, Verdict
+from ..lifecycle.run import Run
+from ..plan.calls import Call, owed_undos
+from ..plan.plan import live
+from ..readers.footprint import Footprint
+from . import coverage, pruning, records
+from .calls import begin_in
+from .checkpoint import checkpoint
+from .ledger import Ledger, checkpoints_of
+from .records import Record
+from .restoring import restore
+from .settings import Settings, has_store
+from .store import Store, opened
+
+logger = logging.getLogger(__name__)
+
+_ENDS = ("completed", "failed", "retrying", "withdrawn")
+_THIS_MACHINE = ("tcp://127.0.0.1:", "tcp://localhost:", "tcp://[::1]:", "inproc://")
+
+
+class _Open(NamedTuple):
+    record: Record
+    footprint: Footprint
+    sign_of_life: ExitStack
+
+
+class Recorder:
+    def __init__(
+        self, settings: Settings, run: Run, calls: list[Call], prepare: Prepare, *, undo: bool
+    ) -> None:
+        self._settings, self._run, self._prepare, self._undo = settings, run, prepare, undo
+        self._open: dict[str, _Open] = {}  # by step
+        self._file: str = getattr(live(run.plan).source, "path", "")
+        self._is_local = _is_on_this_machine(run.options.pool)
+        self._restores = undo and bool(checkpoints_of(run.plan))
+        self._lost: list[str] = []
+        self._left_alone: list[str] = []
+        if not self._is_local:
+            logger.warning(
+                "The pool may run steps on other machines, so the workspace does not cover them: "
+                "only what changes in %s is recorded",
+                visible(settings.root),
+            )
+        for call in calls if not _is_current_folder(settings.root) else ():
+            self._require_right_folder(
+                call, self._footprint(call, call.parameters, as_written=True)
+            )
+        if self._restores:
+            with opened(settings) as store:
+                ledger = Ledger(store, run.plan, look=True)
+                ledger.undo(ledger.owed).require(force=run.options.force)
+                pruning.pin(store, run.run_id, self._file)
+            run.restored |= {record.step_id or "": False for record in ledger.owed}
+
+    def _footprint(self, call: Call, parameters: dict[str, Any], *, as_written: bool) -> Footprint:
+        literal = call.step.literal if as_written else True
+        return self._run.context.validator.footprint(call.action, parameters, literal=literal)
+
+    def _require_right_folder(self, call: Call, footprint: Footprint) -> None:
+        """The check starts relative paths at the root, and only the shell executor does so too."""
+        executor, root = self._run.options.executor, self._settings.root
+        if call.action == "shell" and executor and inspect.unwrap(executor) is shell_executor:
+            return
+        written = (t.path for t in footprint.targets if t.access != "read" and not t.remote)
+        is_relative = any(not (os.path.isabs(p) or p.startswith(("~", "$"))) for p in written)
+        if is_relative and not _is_current_folder(root):
+            raise Refusal(
+                "invalid",
+                f"{call.name} writes to a relative path, which this executor would not start at "
+                f"the workspace; run from {visible(root)}, or give the step an absolute path",
+            )
+
+    def prepare(self, call: Call, attempt: int) -> tuple[Job, bool]:
+        if call.undo:
+            self._restore(after=call.step_id)
+        job, only_reads = self._prepare(call, attempt)
+        if only_reads:
+            return job, True
+        footprint = self._footprint(call, job.parameters, as_written=False)
+        self._require_right_folder(call, footprint)
+        settings, run, undo = self._settings, self._run, call.step.undo
+        is_covered = undo == "workspace" or coverage.is_covered(settings, footprint)
+        how = "action" if isinstance(undo, dict) else "keep" if undo == "keep" else "restore"
+        details = {
+            "plan": run.run_id,
+            "step_id": call.step_id,
+            "undo": None if call.undo else how,
+            "covered": is_covered and self._is_local,
+            "scope": None if undo == "workspace" else coverage.scope_of(settings, footprint),
+        }
+        self._release(call.step_id)
+        try:
+            with opened(settings) as store:
+                pruning.pin(store, run.run_id, self._file)
+                record = begin_in(store, f"{run.plan.title}: {call.name}", **details)
+                self._open[call.step_id] = _Open(record, footprint, stack := ExitStack())
+                stack.enter_context(records.at_work(settings, record))
+        except Refusal as refusal:
+            raise Refusal(refusal.code, f"{call.name} was not started: {refusal}") from refusal
+        return job, False
+
+    def record(
+        self, what: str, call: Call, details: dict[str, Any], reply: Reply | None = None
+    ) -> None:
+        attempt = self._open.get(call.step_id)
+        if attempt and what == "started" and not call.undo:
+            details["checkpoint"] = attempt.record.id
+        self._run.results.record(what, call, details, reply)
+        # A step that was given up without a reply may still be at work.
+        if attempt and (what in _ENDS or (what == "unknown" and reply)):
+            try:
+                self._end(attempt.record, attempt.footprint)
+            except Refusal as refusal:
+                logger.warning("What %s changed could not be recorded: %s", call.name, refusal)
+            self._release(call.step_id)
+
+    def _end(self, record: Record, footprint: Footprint) -> None:
+        settings, details = self._settings, record.details
+        if details["scope"] is not None:  # the step may have made a link, and written through it
+            places = [coverage.locate(settings, path, follow=False) for path in footprint.writes]
+            details["scope"] = sorted({*details["scope"], *filter(None, places)})
+            details["covered"] &= None not in places
+        with opened(settings) as store:
+            records.close(store, record, checkpoint(store, record.rules(settings)))
+
+    def _release(self, step_id: str) -> None:
+        if step_id in self._open:
+            self._open.pop(step_id).sign_of_life.close()
+
+    def finish(self) -> Refusal | None:
+        try:
+            if not owed_undos(self._run.plan.steps):  # else one failed, and what came before waits
+                self._restore(after=None)
+        except Refusal as refusal:
+            return refusal
+        return None
+
+    def _restore(self, after: str | None) -> None:
+        """Restore all that is owed or, before a step's undo action, what came after that step."""
+        run = self._run
+        if not self._restores:
+            return
+        with opened(self._settings) as store:
+            ledger = Ledger(store, run.plan)
+            if chosen := ledger.owed if after is None else ledger.after(after):
+                self._restore_these(store, {record.id for record in chosen})
+                ledger = Ledger(store, run.plan)
+            whole, self._lost = ledger.whole_after([]), ledger.lost(ledger.restored())
+        for step_id in sorted(whole):
+            step = run.transaction.steps.get(step_id)
+            if step and step.status in ("completed", "failed"):
+                run.transaction.record("undo_completed", {"restored": True}, step_id)
+        run.restored = {r.step_id or "": False for r in ledger.owed} | dict.fromkeys(whole, True)
+
+    def _restore_these(self, store: Store, ids: set[int]) -> None:
+        run = self._run
+        ledger = Ledger(store, run.plan, look=True)
+        undo = ledger.undo([record for record in ledger.owed if record.id in ids])
+        undo.require(force=run.options.force)
+        restore(store, undo, ledger.rules, f"{run.plan.title}: rollback", plan=run.run_id)
+        self._left_alone += undo.left
+
+    def amend(self, verdict: Verdict) -> Verdict:
+        if not self._restores:
+            return verdict
+        code, cause = verdict.code, verdict.cause
+        if code == "failed" and verdict.remedy is None and all(self._run.restored.values()):
+            code = "partly_rolled_back"
+            cause = (
+                f"files were restored, but effects of step {listing(list(verdict.steps), 50)} may "
+                "be left, which the workspace does not cover; put that right by hand"
+            )
+        if self._lost:
+            cause += f"; not covered, so not restored: {visible(listing(self._lost))}"
+        if self._left_alone:
+            cause += f"; left alone, as not the plan's own: {visible(listing(self._left_alone))}"
+        return verdict._replace(code=code, cause=cause)
+
+    def close(self) -> None:
+        for step_id in list(self._open):
+            self._release(step_id)
+        last = self._run.plan.history[-1]
+        has_ended = last.get("code") in ("completed", "rolled_back", "partly_rolled_back")
+        if has_ended and checkpoints_of(self._run.plan) and has_store(self._settings.store):
+            try:
+                with opened(self._settings) as store:
+                    pruning.pin(store, self._run.run_id, None)
+            except Refusal as refusal:
+                logger.warning("The plan's checkpoints stay safe from pruning: %s", refusal)
+
+
+def _is_current_folder(root: str) -> bool:
+    try:
+        return os.path.samefile(os.curdir, root)
+    except OSError:
+        return False
+
+
+def _is_on_this_machine(pool: Executor | None) -> bool:
+    if pool is None or isinstance(pool, ThreadPoolExecutor | ProcessPoolExecutor):
+        return True
+    dask_scheduler = getattr(getattr(pool, "_client", None), "scheduler", None)
+    return str(getattr(dask_scheduler, "address", "")).startswith(_THIS_MACHINE)

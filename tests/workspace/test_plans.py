@@ -1,0 +1,339 @@
+"""Plans under a workspace: recording, rollback, and what is honestly left."""
+
+import asyncio
+import json
+import os
+import shutil
+import threading
+import time
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from unittest import mock
+
+from task_planner import PlanError, TaskPlanner
+from task_planner.cli import shell_executor
+from task_planner.workspace import Workspace, coverage
+from tests.cli.support import shell
+from tests.support import statuses, step
+from tests.workspace.support import TreeTest, changes, posix_only
+
+DIE_IN_STEP = """
+import os
+from task_planner import TaskPlanner
+from task_planner.workspace import Workspace
+
+def delete_and_die(action, parameters):
+    os.remove("project/notes")
+    os.kill(os.getpid(), 9)
+
+TaskPlanner(workspace=Workspace("project")).execute_plan("plan.json", delete_and_die)
+"""
+
+
+def undone_by(command):
+    return {"action": "shell", "parameters": {"command": command}}
+
+
+@posix_only
+class WorkspacePlanTest(TreeTest):
+    def setUp(self):
+        super().setUp()
+        self.planner = TaskPlanner(backoff=0, workspace=self.workspace)
+        for name in ("logs/a.log", "logs/b.log", "notes"):
+            self.write(name, name)
+        self.before = self.picture()
+
+    def run_plan(self, *steps, code="completed", **options):
+        outcome = self.planner.execute_plan(self.saved(*steps), shell_executor, **options)
+        self.assertEqual(outcome.code, code, outcome.reason)
+        return outcome
+
+    def roll_back(self, code="rolled_back", executor=None, **options):
+        outcome = self.planner.rollback_plan(self.path, executor, **options)
+        self.assertEqual(outcome.code, code, outcome.reason)
+        self.assertEqual(outcome.success, code in ("rolled_back", "already_rolled_back", "dry_run"))
+        return outcome
+
+
+class Recording(WorkspacePlanTest):
+    def test_a_rollback_needs_no_undo_and_no_executor(self):
+        self.run_plan(
+            shell("clear", "rm -r logs"), shell("edit", "echo x > notes"), shell("l", "ls")
+        )
+        expected = [("clear", "logs/a.log", "deleted"), ("clear", "logs/b.log", "deleted")]
+        expected += [("edit", "notes", "modified")]
+        rows = [dict(zip(("step_id", "path", "change"), row, strict=True)) for row in expected]
+        self.assertEqual(self.planner.get_changes(self.path), rows)
+        plan = self.roll_back().plan
+        self.assertEqual(statuses(plan), ["rolled_back", "rolled_back", "completed"])
+        self.assertEqual(self.picture(), self.before)
+        self.roll_back("already_rolled_back")
+
+    def test_every_driver_records(self):
+        steps = [shell("a", "rm notes", depends_on=[]), shell("b", "mv logs old", depends_on=[])]
+        with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(2) as processes:
+            for options in ({}, {"pool": threads}, {"pool": processes}):
+                for is_async in (False, True):
+                    plan = self.approved(*steps)
+                    run = self.planner.execute_plan_async if is_async else self.planner.execute_plan
+                    outcome = run(plan, shell_executor, max_workers=2, **options)
+                    self.assertTrue(asyncio.run(outcome) if is_async else outcome)
+                    self.assertEqual(os.listdir(self.root), ["old"])
+                    self.assertTrue(asyncio.run(self.planner.rollback_plan_async(plan)))
+                    self.assertEqual(self.picture(), self.before)
+
+    def test_steps_in_a_pool_that_may_be_elsewhere_are_not_covered(self):
+        with ThreadPoolExecutor(1) as threads, self.assertLogs("task_planner") as logs:
+            elsewhere = type("Cluster", (Executor,), {"submit": threads.submit})()
+            self.run_plan(shell("a", "rm notes"), pool=elsewhere)
+        self.assertIn("does not cover", logs.output[0])
+        self.roll_back("partly_rolled_back")
+
+    def test_a_step_that_only_reads_takes_no_checkpoint(self):
+        self.run_plan(shell("look", "cat notes"))
+        self.assertEqual(self.planner.get_changes(self.path), [])
+        self.roll_back()
+        self.assertFalse(self.state.exists())
+
+    def test_without_a_checkpoint_the_step_does_not_start(self):
+        self.state.write_text("in the way")
+        outcome = self.run_plan(shell("a", "rm notes"), code="no_checkpoint")
+        self.assertEqual((statuses(outcome.plan), self.picture()), (["pending"], self.before))
+        self.state.unlink()
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+
+    def test_a_change_spans_all_attempts_of_a_step_that_failed(self):
+        flaky = shell("a", "echo more >> notes; false", max_retries=2)
+        self.run_plan(flaky, code="rolled_back", rollback_on_error=True)
+        self.assertEqual(self.picture(), self.before)
+        self.assertEqual(changes(self.planner.get_changes(self.path)), {"notes": "modified"})
+
+    def test_what_a_replaced_step_did_is_restored_too(self):
+        self.run_plan(shell("a", "rm notes; false"), code="failed")
+        self.planner.revise_plan(self.path, [shell("b", "rm -r logs")])
+        self.planner.approve_plan(self.path)
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
+
+    def test_each_item_of_a_loop_has_its_own_change(self):
+        self.run_plan(shell("clear", "rm ${item}", for_each=["logs/a.log", "notes"]))
+        rows = [(row["step_id"], row["path"]) for row in self.planner.get_changes(self.path)]
+        self.assertEqual(rows, [("clear[0]", "logs/a.log"), ("clear[1]", "notes")])
+        self.assertEqual(statuses(self.roll_back().plan), ["rolled_back"])
+        self.assertEqual(self.picture(), self.before)
+
+    def test_a_plan_inside_the_tree_is_no_change_and_survives_its_own_clean_up(self):
+        self.path = self.root / "plan.json"
+        self.run_plan(
+            shell("a", "echo x > notes"), shell("b", "rm -r ./*"), shell("c", "touch new")
+        )
+        paths = {
+            row["path"] for row in self.planner.get_changes(self.path) if row["step_id"] == "a"
+        }
+        self.assertEqual(paths, {"notes"})
+        self.roll_back()
+        now = {path: entry for path, entry in self.picture().items() if "plan.json" not in path}
+        self.assertEqual(now, self.before)
+        self.assertEqual(self.planner.load_plan(self.path).status, "rolled_back")
+
+
+class Approval(WorkspacePlanTest):
+    def test_it_holds_only_under_the_same_root(self):
+        self.saved(shell("a", "rm notes"))
+        self.assertEqual(json.loads(self.path.read_text())["format_version"], 2)
+        for planner in (TaskPlanner(), TaskPlanner(workspace=Workspace(self.root / "logs"))):
+            outcome = planner.execute_plan(self.path, shell_executor)
+            self.assertRefused(outcome, "needs_review")
+            self.assertIn(str(self.root), outcome.reason)
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+        self.assertRefused(TaskPlanner().rollback_plan(self.path), "needs_review")
+        self.assertRaisesRegex(PlanError, "workspace", TaskPlanner().get_changes, self.path)
+
+    def test_only_a_step_that_is_not_covered_cannot_be_rolled_back(self):
+        self.write("app/node_modules/x")
+        steps = [shell("a", "rm -r logs"), shell("b", "rm -r app"), shell("c", "rm ../x")]
+        steps += [shell("d", "git clean -fd"), shell("e", "git clean -fd", undo="workspace")]
+        for planner, expected in ((self.planner, "bcd"), (TaskPlanner(), "abcde")):
+            findings = planner.assess_plan(self.pending(*steps)).findings
+            final = [f.step_id for f in findings if f.code == "rollback.none"]
+            self.assertEqual(final, list(expected))
+
+    def test_covered_means_understood_and_inside(self):
+        self.write(".git/HEAD")
+        self.write("node_modules/x.js")
+        (self.root / "out").symlink_to(self.folder)
+        covered = ["cp notes .", "mkdir -p logs", "rm out", "rm -r *.txt", "mkdir a; cd a; touch b"]
+        covered += ["find . -name '*.log' -delete", "sqlite3 a.db 'DELETE FROM t'", "mv logs/* ."]
+        others = ["rm -r .", "rm -r *", "echo > out/x", "cd missing; rm x", "python x.py", "rm ~/x"]
+        others += ["find . -name '*.js' -delete", "cp notes node_modules", "rm $X", "rm out/*"]
+        footprint = self.planner.safety_validator.footprint
+        found = [
+            command
+            for command in covered + others
+            if coverage.is_covered(self.workspace, footprint("shell", {"command": command}))
+        ]
+        self.assertEqual(found, covered)
+
+
+class RollingBack(WorkspacePlanTest):
+    def test_a_conflict_touches_nothing_and_calls_no_undo_until_it_is_forced(self):
+        self.run_plan(
+            shell("a", "echo x > notes"), shell("b", "mkdir d", undo=undone_by("rmdir d"))
+        )
+        self.write("notes", "by hand")
+        edited, history = self.picture(), self.planner.load_plan(self.path).history
+        self.assertIn("notes", self.roll_back("conflict", shell_executor).reason)
+        self.assertEqual(self.picture(), edited)
+        self.assertEqual(self.planner.load_plan(self.path).history, history)
+        self.roll_back(executor=shell_executor, force=True)
+        self.assertEqual(self.picture(times=False).keys(), self.before.keys())
+        self.assertEqual(self.read("notes"), "notes")
+        self.workspace.undo()
+        self.assertEqual(self.read("notes"), "by hand")
+
+    def test_restores_and_undo_actions_take_turns_last_step_first(self):
+        seen = self.folder / "seen"
+        second = shell("b", "echo 2 >> notes", undo=undone_by(f"cp notes {seen}; echo u > notes"))
+        self.run_plan(shell("a", "echo 1 > notes"), second, shell("c", "echo 3 >> notes"))
+        self.roll_back(executor=shell_executor)
+        self.assertEqual((seen.read_text(), self.picture()), ("1\n2\n", self.before))
+
+    def test_a_kept_step_stays_and_so_does_one_that_overlapped_it(self):
+        kept = shell("a", "touch kept", undo="keep", depends_on=[])
+        later = shell("c", "rm -r logs", depends_on=["a", "b"])
+        self.run_plan(kept, shell("b", "rm notes", depends_on=[]), later, max_workers=2)
+        self.assertIn("step b may be left", self.roll_back("partly_rolled_back").reason)
+        self.assertEqual(sorted(os.listdir(self.root)), ["kept", "logs"])
+
+    def test_a_step_that_is_not_understood_is_only_partly_rolled_back(self):
+        self.run_plan(shell("a", "rm notes"), shell("b", "$(echo rm) -r logs"))
+        for _ in range(2):
+            outcome = self.roll_back("partly_rolled_back")
+            self.assertEqual(statuses(outcome.plan), ["rolled_back", "completed"])
+            self.assertEqual([row["success"] for row in outcome.results], [True, False])
+            self.assertEqual(self.picture(), self.before)
+
+    def test_a_step_can_claim_to_be_covered_but_not_for_what_was_seen_to_be_lost(self):
+        self.run_plan(shell("a", "$(echo rm) -r logs", undo="workspace"))
+        self.roll_back()
+        self.write("node_modules/x")
+        self.path = self.folder / "second.json"
+        self.run_plan(shell("a", "$(echo rm) -r node_modules", undo="workspace"))
+        self.assertIn("not restored: node_modules", self.roll_back("partly_rolled_back").reason)
+
+    def test_a_write_through_a_link_that_the_step_made_is_not_covered(self):
+        self.run_plan(shell("a", "ln -s .. up && echo x > up/outside"))
+        self.roll_back("partly_rolled_back")
+
+    def test_a_change_outside_a_known_footprint_is_listed_and_left_alone(self):
+        def meanwhile(event):
+            if event["type"] == "step_started":
+                self.write("notes", "by hand")
+
+        self.planner.on_event = meanwhile
+        self.run_plan(shell("a", "rm -r logs"))
+        row = {"step_id": None, "path": "notes", "change": "modified"}
+        self.assertIn(row, self.planner.get_changes(self.path))
+        self.assertIn("left alone", self.roll_back().reason)
+        self.assertEqual([self.read("notes"), self.read("logs/a.log")], ["by hand", "logs/a.log"])
+
+    def test_a_dry_run_tells_what_would_happen(self):
+        self.run_plan(shell("a", "rm notes"), shell("b", "mkdir d", undo=undone_by("rmdir d")))
+        ran, text = self.picture(), self.path.read_text()
+        first, second = (row["result"] for row in self.roll_back("dry_run", dry_run=True).results)
+        self.assertEqual(first["changes"], [{"path": "notes", "change": "added"}])
+        self.assertEqual(
+            (second["would_run"], second["parameters"]), (True, {"command": "rmdir d"})
+        )
+        self.assertEqual((self.picture(), self.path.read_text()), (ran, text))
+        self.write("notes", "by hand")
+        self.assertIn("changed since: notes", self.roll_back("dry_run", dry_run=True).reason)
+
+    def test_a_dry_run_needs_no_workspace(self):
+        self.planner = TaskPlanner()
+        plan = self.approved(step("a", undo={"action": "u"}), step("b"))
+        self.planner.execute_plan(plan, self.executor)
+        outcome = self.planner.rollback_plan(plan, self.executor, dry_run=True)
+        rows = [(row["success"], row["result"]["would_run"]) for row in outcome.results]
+        self.assertEqual(
+            (rows, self.executor.actions), ([(True, True), (False, False)], ["a", "b"])
+        )
+        self.assertIn("step b", outcome.reason)
+
+    def test_a_rollback_whose_checkpoint_is_gone_touches_nothing(self):
+        self.run_plan(shell("a", "rm notes"), shell("b", "mkdir d", undo=undone_by("rmdir d")))
+        ran = self.picture()
+        Workspace(self.root, max_store_bytes=1).prune()
+        self.assertIn("gone", self.roll_back("no_checkpoint", shell_executor, force=True).reason)
+        shutil.rmtree(self.state)
+        for _ in range(3):  # a new store gives out the same numbers again
+            with self.workspace.record("other work"):
+                pass
+        self.roll_back("no_checkpoint", shell_executor)
+        self.assertEqual(self.picture(), ran)
+
+    def test_an_unfinished_plan_is_not_pruned_until_it_is_cancelled(self):
+        self.run_plan(shell("a", "rm notes; false"), code="failed")
+        with mock.patch("time.time", return_value=time.time() + 99 * 86400):
+            self.assertEqual(Workspace(self.root, max_store_bytes=1).prune(), 0)
+        self.planner.cancel_plan(self.path)
+        self.assertEqual(Workspace(self.root, max_store_bytes=1).prune(), 1)
+
+
+class AbsolutePaths(WorkspacePlanTest):
+    place = None  # the check takes a path under /dev for a device
+
+    def test_another_executor_may_not_write_to_relative_paths_from_another_folder(self):
+        def write_file(action, parameters):
+            with open(parameters["path"], "w") as file:
+                file.write("new")
+
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.folder)
+        absolute = step("write_file", {"path": str(self.root / "one")})
+        self.saved(absolute, step("b", {"path": "two"}, action="write_file"))
+        outcome = self.planner.execute_plan(self.path, write_file)
+        self.assertRefused(outcome, "invalid")
+        self.assertIn(f"run from {self.root}", outcome.reason)
+        os.chdir(self.root)
+        self.assertTrue(self.planner.execute_plan(self.path, write_file))
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
+
+    def test_two_plans_at_once_each_take_back_their_own_or_else_conflict(self):
+        def together(action, parameters):
+            both.wait(30)
+            (self.root / parameters["content"]).write_text("new")
+            both.wait(30)
+
+        for action, code in (("write_file", "rolled_back"), ("frobnicate", "conflict")):
+            both = threading.Barrier(2)
+            calls = [{"path": str(self.root / name), "content": name} for name in (action, "other")]
+            plans = [self.approved(step(action, call)) for call in calls]
+            with ThreadPoolExecutor(2) as pool:
+                self.assertTrue(all(pool.map(self.planner.execute_plan, plans, [together] * 2)))
+            self.assertEqual(self.planner.rollback_plan(plans[0]).code, code)
+            self.assertEqual((self.root / action).exists(), code == "conflict")
+            self.assertEqual(self.read("other"), "new")
+
+
+class Killed(WorkspacePlanTest):
+    def kill_during_step(self, **fields):
+        self.saved(step("tidy", undo="workspace", **fields))
+        self.assertEqual(self.python(DIE_IN_STEP).wait(60), -9)
+
+    def test_resolve_fixes_what_now_differs_as_the_steps_change(self):
+        self.kill_during_step()
+        self.assertEqual(changes(self.planner.get_changes(self.path)), {"notes": "deleted"})
+        self.roll_back("needs_review")
+        self.planner.resolve_step(self.path, "tidy", done=False)
+        self.write("later")
+        self.roll_back()
+        self.assertEqual(sorted(os.listdir(self.root)), ["later", "logs", "notes"])
+
+    def test_without_resolve_its_change_is_a_conflict(self):
+        self.kill_during_step(idempotent=True)
+        self.assertTrue(self.planner.execute_plan(self.path, self.executor))
+        self.assertIn("end nobody saw: notes", self.roll_back("conflict").reason)
+        self.roll_back(force=True)
+        self.assertEqual(self.picture(), self.before)
