@@ -1,30 +1,37 @@
 """Kill real runs at random moments, harm their files, and race processes on one. Needs POSIX.
 
-    python benchmarks/crash.py [--kills 1000] [--harms 1000] [--races 100] [--seed 0]
+    python benchmarks/crash.py [--kills 1000] [--harms 1000] [--races 100] [--undos 500] [--seed 0]
 
 Each step appends its name to a ledger, which is the truth that a person would look up.
 It exits with 1 if an effect is missing or repeated, a file is unreadable, a second runner gets
 in, or a step that was not in flight needed `resolve_step` although the journal was whole.
+
+`--undos` kills runs under a workspace and their rollbacks. Each tree must come back byte for byte.
 """
 
 import argparse
 import logging
 import os
 import random
+import shutil
 import signal
+import sqlite3
 import sys
 import tempfile
 import time
 import traceback
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from task_planner import TaskPlanner, current_step
+from task_planner.workspace import Workspace, calls, recorder
 
 STEPS = 12
 RACERS = 8
+COUNTS = {"kills": 1000, "harms": 1000, "races": 100, "undos": 500, "seed": 0}
 planner = TaskPlanner(signing_key="benchmark")
 
 
@@ -160,10 +167,108 @@ def race(trial, totals):
     totals.update({"races": 1, "racers locked out": codes[11], "racers too late": codes[10]})
 
 
+class UndoTrial:
+    """A plan that wrecks a tree, and its rollback. The child notes its phase in a file."""
+
+    def __init__(self, folder, rng):
+        self.path, self.root = Path(folder, "plan.json"), Path(folder, "tree")
+        self.phase = Path(folder, "phase")
+        for number in range(60):
+            file = self.root / f"part{number % 4}" / f"file{number}"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(rng.randbytes(rng.choice([0, 100, 5000, 300_000])))
+            file.chmod(rng.choice([0o600, 0o644, 0o755]))
+        self.sql("PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES (1), (2)")
+        self.planner = TaskPlanner(workspace=Workspace(self.root, store=Path(folder, "store")))
+        steps = [
+            {"description": "Wreck", "action": "wreck", "parameters": {"n": n}, "undo": "workspace"}
+            for n in range(4)
+        ]
+        self.planner.save_plan(self.planner.create_plan("Wreck", "", steps), self.path)
+        self.planner.approve_plan(self.path)
+        self.before = self.picture()
+
+    def sql(self, script):
+        with closing(sqlite3.connect(self.root / "app.db")) as db:
+            db.executescript(script)
+            return list(db.iterdump())
+
+    def picture(self):
+        rows = self.sql("")
+        return rows, {
+            path: (
+                path.stat().st_mode,
+                path.is_file() and (path.stat().st_mtime_ns, path.read_bytes()),
+            )
+            for path in self.root.rglob("*")
+            if path.name != "app.db"
+        }
+
+    def wreck(self, action, parameters):
+        part = self.root / f"part{parameters['n']}"
+        for number, file in enumerate(sorted(part.iterdir())):
+            file.write_bytes(b"wrecked") if number % 2 else file.rename(f"{file}.moved")
+            time.sleep(0.001)
+        self.sql("INSERT INTO t SELECT x + 1 FROM t")
+        if parameters["n"] % 2:
+            shutil.rmtree(part)
+            part.write_text("a file now")
+
+    def noting(self, phase, function):
+        def noted(*arguments, **options):
+            self.phase.write_text(phase)
+            result = function(*arguments, **options)
+            self.phase.write_text("")
+            return result
+
+        return noted
+
+    def start(self, backward):
+        self.phase.write_text("")
+        if pid := os.fork():
+            return pid
+        try:
+            calls.checkpoint = recorder.checkpoint = self.noting("a checkpoint", calls.checkpoint)
+            recorder.restore = self.noting("a restore", recorder.restore)
+            if backward:
+                outcome = self.planner.rollback_plan(self.path)
+            else:
+                outcome = self.planner.execute_plan(self.path, self.noting("a step", self.wreck))
+            if not outcome:
+                print(outcome, flush=True)
+            os._exit(0 if outcome else 1)
+        except BaseException:
+            traceback.print_exc()
+        os._exit(1)
+
+
+def kill_run_and_rollback(trial, rng, span, totals):
+    for backward in (False, True):
+        while True:
+            pid = trial.start(backward)
+            time.sleep(rng.uniform(0, span))
+            os.kill(pid, signal.SIGKILL)
+            if (code := wait(pid)) != -signal.SIGKILL:
+                check(code == 0, "a run or a rollback under a workspace failed")
+                span *= 0.85
+                break
+            span *= 1.03
+            if phase := trial.phase.read_text():
+                totals.update(["undos", f"undos: killed in {phase}"])
+            else:
+                totals["further kills, between those phases"] += 1
+            for step in trial.planner.load_plan(trial.path).steps:
+                if step.status == "unknown":
+                    trial.planner.resolve_step(trial.path, step.step_id, done=True)
+    check(trial.picture() == trial.before, "a rollback did not bring the tree back")
+    totals["trees brought back byte for byte"] += 1
+    return span
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name, default in (("--kills", 1000), ("--harms", 1000), ("--races", 100), ("--seed", 0)):
-        parser.add_argument(name, type=int, default=default)
+    for name, default in COUNTS.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     logging.getLogger("task_planner").setLevel(logging.ERROR)
     rng, totals, span = random.Random(options.seed), Counter(), 0.04
@@ -178,6 +283,9 @@ def main():
                 race(trial, totals)
             trial.check_finished()
             totals["trials, each effect exactly once"] += 1
+    while totals["undos"] < options.undos:
+        with tempfile.TemporaryDirectory() as folder:
+            span = kill_run_and_rollback(UndoTrial(folder, rng), rng, span, totals)
     for name, count in sorted(totals.items()):
         print(f"{count:6} {name}")
 

@@ -68,6 +68,7 @@ class Undo:
         self._doubt(deltas, "unseen", [record for record in chosen if record.end is None])
         self._doubt(deltas, "shared", [record for record in everything if record.id not in ids])
         self._make_room(chains)
+        self._keep_folders(by_path(records.deltas_of(store, earlier_tries)[0]), chains)
 
     def _covered(self, chains: dict[str, list[Delta]]) -> dict[str, list[Delta]]:
         """Drop what was not covered, and all that may be the same thing in another place."""
@@ -157,6 +158,18 @@ class Undo:
             self._clear(path)
         if kind_of(self._store.entry(ROOT)) != "folder" and os.path.lexists(self._real(ROOT)):
             self.conflicts[ROOT] = "uncovered"
+
+    def _keep_folders(
+        self, disturbed: dict[str, list[Delta]], chains: dict[str, list[Delta]]
+    ) -> None:
+        """A folder that is only written in keeps its time and mode, as the first try found them."""
+        written_in = {next(parents(path), ROOT) for path in self.targets}
+        for folder in (written_in | disturbed.keys()) - self.targets.keys():
+            present = self._store.entry(folder)
+            was_disturbed = folder in disturbed and folder not in chains
+            found = disturbed[folder][0].before if was_disturbed else present
+            if kind_of(present) == kind_of(found) == "folder":
+                self.targets[folder] = found
 
     def _clear(self, path: str) -> None:
         target, present = self.targets[path], self._store.entry(path)

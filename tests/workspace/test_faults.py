@@ -71,7 +71,7 @@ class Faults(TreeTest):
     def build(self):
         for folder in (self.root, self.state):
             shutil.rmtree(folder, ignore_errors=True)
-        for name in ("edited", "gone/a", "file", "folder/a"):
+        for name in ("edited", "same/a", "gone/a", "file", "folder/a"):
             self.write(name, name)
         (self.root / "gone").chmod(0o750)
         sql(self.root / "app.db", "CREATE TABLE t (x); INSERT INTO t VALUES (1)")
@@ -80,6 +80,7 @@ class Faults(TreeTest):
     def spoil(self):
         self.write("edited", "new")
         self.write("new/a")
+        self.write("same/a", "in place")
         for name in ("gone", "folder"):
             shutil.rmtree(self.root / name)
         (self.root / "folder").symlink_to("edited")
