@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ..base.text import visible
-from ..plan.calls import call_of
-from ..plan.step import Step
+from .graph import edges_of
 from .lines import GUTTER, Line, counted, plain
 from .screen import MOST_STEPS, Screen
 
@@ -73,7 +72,7 @@ def _prose(text: str) -> str:
 
 def _graph(screen: Screen) -> str:
     steps, numbers = screen.steps, screen.cards.numbers
-    edges = list(_edges(steps, numbers)) if len(steps) <= MOST_STEPS else []
+    edges = list(edges_of(steps, numbers)) if len(steps) <= MOST_STEPS else []
     if len(steps) > MOST_STEPS or len(edges) > _MOST_EDGES:
         return f"The graph of these {counted(len(steps), 'step')} is too large to draw."
     rows = []
@@ -84,18 +83,6 @@ def _graph(screen: Screen) -> str:
     rows += [f"s{before} --> s{after}" for before, after in edges]
     rows.append("classDef risky stroke:#d1242f,stroke-width:3px")
     return "\n".join(["```mermaid", "flowchart TD", *(f"  {row}" for row in rows), "```"])
-
-
-def _edges(steps: list[Step], numbers: dict[str, int]) -> Iterator[tuple[int, int]]:
-    """A step without `depends_on` waits for all before it: that is, for those that end a path."""
-    ends: set[int] = set()
-    for number, step in enumerate(steps, 1):
-        needed = {numbers.get(step_id, number) for step_id in call_of(step).needs}
-        needed = {before for before in needed if before < number}
-        if step.depends_on is None:
-            needed |= ends
-        yield from ((before, number) for before in sorted(needed))
-        ends = ends - needed | {number}
 
 
 def _mermaid(text: str) -> str:

@@ -56,7 +56,7 @@ class StepCards:
         self._with_state = bool(steps) and has_progress(plan)
         self._digits = len(str(len(steps)))
         self._indent = self._digits + 6
-        self._results: dict[str, Any] = {}  # masked
+        self._results: dict[str, tuple[Any, Any]] = {}  # as it is, and masked
         self._findings: dict[str | None, list[Finding]] = {}
         for finding in report.findings:
             self._findings.setdefault(finding.step_id, []).append(finding)
@@ -76,10 +76,13 @@ class StepCards:
         return f"step{'s' * (len(names) > 1)} {listing(names)}" if names else ""
 
     def verdict(self, step: Step) -> str:
-        parts = [f"[{step.status}]"] if self._with_state else []
+        return f"[{step.status}] " * self._with_state + self.consequence(step)
+
+    def consequence(self, step: Step) -> str:
+        """Return what a step does, and whether that can be taken back."""
         effect = self._effects[step.step_id]
         undo = "undo" if call_of(step).reverse() else "kept" if step.undo else "no undo"
-        return " ".join([*parts, effect if effect == "read" else f"{effect}, {undo}"])
+        return effect if effect == "read" else f"{effect}, {undo}"
 
     def lines(self, step: Step) -> list[Line]:
         call = call_of(self._bound[step.step_id], step)
@@ -226,9 +229,11 @@ class StepCards:
         return MASK if source.secret else follow(reference, self._result(source))
 
     def _result(self, step: Step) -> Any:
-        if step.step_id not in self._results:
-            self._results[step.step_id] = MASK if step.secret else self._masker(step.result)
-        return self._results[step.step_id]
+        known = self._results.get(step.step_id)
+        if known is None or known[0] is not step.result:  # a run that is watched moves on
+            shown = MASK if step.secret else self._masker(step.result)
+            known = self._results[step.step_id] = step.result, shown
+        return known[1]
 
     def _notes(self, step: Step) -> list[Line]:
         """Return the author's words, marked as such, and the options."""
