@@ -45,7 +45,8 @@ def next_commands(
     backward = standing.rolling_back or arguments.verb == "rollback"
     verdict = waits_for(context, plan, undo=backward)
     path = f"./{path}" if path.startswith("-") else path
-    settings = _options(arguments, "policy", "tools", "key_file")
+    settings = _options(arguments, "policy", "tools", "key_file", "workspace")
+    settings += [f"--workspace-exclude={glob}" for glob in arguments.workspace_exclude]
     executor = _options(arguments, "shell", "executor") or _likely_executor(context, plan)
     go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
     manner = [] if backward else _options(arguments, "keep_going", "workers", "rollback_on_error")
@@ -65,8 +66,12 @@ def next_commands(
             yield from _resolutions(steps[step_id], verdict, [path, *settings], again)
     elif not backward:
         yield go_on if standing.run_id else "To run it:", _command(*again)
-    elif owed_undos(plan.steps):
+    elif owed_undos(plan.steps) or (context.workspace and not _is_restored(plan)):
         yield go_on, _command(*again)
+
+
+def _is_restored(plan: TaskPlan) -> bool:
+    return plan.history[-1].get("code") == "partly_rolled_back"
 
 
 def _resolutions(

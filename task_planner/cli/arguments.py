@@ -10,7 +10,7 @@ from .. import __version__
 from ..base.text import brief, visible
 from ..engine.shell import KEY_VARIABLE
 from ..errors import did_you_mean
-from . import agents, reviewing, running, splitting, watching
+from . import agents, reviewing, running, splitting, undoing, watching
 from .advice import program
 from .invocation import Invocation
 
@@ -60,12 +60,17 @@ _PLAN = _value("PLAN", "the plan file", type=_name)
 _STEPS = _value("STEPS", "a JSON list of steps, or {title, description, steps}; - reads stdin")
 _ALL = _flag("--all", "leave nothing out: show long values, and every step of a large plan")
 _FORCE = _flag("--force", "replace the file even if it has been run, or is no plan")
+_FORCE_UNDO = _flag("--force", "also restore paths that have changed since; they are kept")
 _OUTPUT = _value("-o --output PLAN", "the plan file to write", type=_output, required=True)
 _JSON = _flag("--json", "print the result as JSON")
 _SETTINGS = [
     _value("--policy FILE", "a policy, as JSON"),
     _value("--tools FILE", "tool definitions as JSON, or Python tools as MODULE:NAME"),
     _value("--key-file FILE", f"the signing key; without this, it is {KEY_VARIABLE} if set"),
+    _value("--workspace DIR", "record what steps change in this folder, so that it can be undone"),
+    _value(
+        "--workspace-exclude GLOB", "leave this out too; may repeat", action="append", default=[]
+    ),
 ]
 _EXECUTORS = [
     _flag("--shell", "run steps whose action is shell"),
@@ -165,9 +170,37 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         ],
     ),
     running.rollback: (
-        "run the approved undo actions, last step first",
-        ["plan.json --shell"],
-        [_PLAN, *_EXECUTORS, *_SETTINGS],
+        "take the steps back, last step first",
+        ["plan.json --shell", "plan.json --workspace . --dry-run"],
+        [
+            _PLAN,
+            *_EXECUTORS,
+            _flag("--dry-run", "say what would be called and restored, and do neither"),
+            _FORCE_UNDO,
+            *_SETTINGS,
+        ],
+    ),
+    undoing.changes: (
+        "list what a plan changed in its workspace, or all changes on record",
+        ["plan.json --patch", "--workspace project"],
+        [
+            _value("PLAN", "the plan file", type=_name, nargs="?"),
+            _flag("--patch", "show a unified diff, with credentials masked"),
+            _flag("--all", "list every path of each change"),
+            *_SETTINGS,
+        ],
+    ),
+    undoing.undo: (
+        "take back a change of the workspace",
+        ["", "12 --since --workspace project"],
+        [
+            _value(
+                "ID", "the number that the changes command shows (default: the latest)", nargs="?"
+            ),
+            _flag("--since", "take back all later changes too"),
+            _FORCE_UNDO,
+            *_SETTINGS,
+        ],
     ),
     reviewing.cancel: (
         "end a plan for good",

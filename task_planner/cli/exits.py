@@ -21,6 +21,7 @@ _BY_CODE = {
         ["not_approved", "edited", "expired", "needs_review", "locked", "unsigned", "stale"],
         PERSON_NEEDED,
     ),
+    "conflict": PERSON_NEEDED,
     "interrupted": INTERRUPTED,
 }
 _MOST_PROBLEMS = 100

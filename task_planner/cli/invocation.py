@@ -1,6 +1,7 @@
 """What every command starts from: its arguments, the console, and a planner set up by them."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,8 @@ from .inputs import import_tools, name_of, names_python, read_json, read_key
 if TYPE_CHECKING:
     from argparse import Namespace
 
+    from ..workspace import Workspace
+
 
 class Invocation:
     def __init__(self, arguments: "Namespace", console: Console) -> None:
@@ -33,6 +36,36 @@ class Invocation:
         tools = import_tools(tools) if tools and names_python(tools) else _settings(tools)
         key = read_key(arguments.key_file) if "key_file" in given else None
         self.planner = TaskPlanner(policy=policy, tools=tools, signing_key=key)
+        self.workspace: Workspace | None = None
+        if given.get("workspace"):
+            self.use_workspace(arguments.workspace)
+        elif given.get("workspace_exclude"):
+            raise Refusal("usage", "--workspace-exclude goes with --workspace")
+
+    def use_workspace(self, root: str) -> "Workspace":
+        from ..workspace import Workspace
+        from ..workspace.settings import REBUILDABLE
+
+        self.arguments.workspace = root  # for the advice
+        workspace = Workspace(root, exclude=[*REBUILDABLE, *self.arguments.workspace_exclude])
+        workspace.on_progress = self._show_checkpoint
+        self.workspace = self.planner.workspace = workspace
+        return workspace
+
+    def adopt_workspace(self, plan: TaskPlan) -> "Workspace | None":
+        """Use the workspace that a plan last had, unless one was named. It runs nothing."""
+        roots = [event["workspace"] for event in plan.history if "workspace" in event]
+        if roots and not self.workspace:
+            with suppress(PlanFormatError):  # the plan was copied from another machine
+                self.use_workspace(roots[-1])
+        return self.workspace
+
+    def _show_checkpoint(self, done: int, total: int) -> None:
+        stream = self.console.err
+        if done == total:
+            stream.say(f"Took a checkpoint of {total:,} files and folders.")
+        else:
+            stream.flash(f"Taking a checkpoint: {done:,} of {total:,} files and folders")
 
     @property
     def context(self) -> Context:
@@ -47,6 +80,8 @@ class Invocation:
                 f"{self.arguments.plan} is signed, and a change without the key would void that; "
                 f"set {KEY_VARIABLE}, or pass --key-file",
             )
+        if self.arguments.verb in ("resolve", "cancel"):
+            self.adopt_workspace(plan)
         return plan
 
     def assess(self, plan: TaskPlan) -> Report:
@@ -73,6 +108,7 @@ class Invocation:
     def advise(self, plan: TaskPlan, path: str | None = None) -> None:
         """Say what to type next."""
         path = path or self.path_of(plan)
+        self.adopt_workspace(plan)
         for purpose, command in advice.next_commands(self.arguments, self.context, plan, path):
             self.console.err.say(purpose)
             self.console.err.show([Line(command, 2, tone="title")], fold=False)

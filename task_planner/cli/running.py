@@ -4,8 +4,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from functools import wraps
 from typing import Any
 
 from ..base.jsontext import parse_json
@@ -24,7 +25,7 @@ from ..plan.step import Step, is_done
 from ..render.lines import Line
 from ..render.values import call_lines, value_lines
 from ..storage.store import open_store
-from . import advice, exits
+from . import advice, exits, undoing
 from .inputs import import_function, read_secret, read_values
 from .invocation import Invocation
 from .progress import Progress
@@ -65,9 +66,14 @@ def run(call: Invocation) -> int:
 
 
 def rollback(call: Invocation) -> int:
+    given, planner = call.arguments, call.planner
+    if given.dry_run:
+        outcome = planner.rollback_plan(given.plan, force=given.force, dry_run=True)
+        return _tell_rehearsal(call, outcome, undoing.rehearsal_lines(outcome.results))
     plan = call.load_to_change()
-    _require_executor(call, owed_undos(plan.steps))
-    return _drive(call, plan, call.planner.rollback_plan, call.planner.rollback_plan_async)
+    if undos := owed_undos(plan.steps):
+        _require_executor(call, undos)
+    return _drive(call, plan, planner.rollback_plan, planner.rollback_plan_async, force=given.force)
 
 
 def resolve(call: Invocation) -> int:
@@ -211,6 +217,7 @@ def _import_executor(spelling: str) -> ExecutorFunc:
 def _with_shell(
     other: ExecutorFunc | None, functions: dict[str, Callable[..., Any]]
 ) -> ExecutorFunc:
+    @wraps(shell.shell_executor)  # so a workspace knows that commands run at its root
     def execute(action: str, parameters: dict[str, Any]) -> Any:
         if action != "shell" and (other or action in functions):
             return (other or ToolCaller(functions))(action, parameters)
@@ -286,18 +293,23 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
 
 def _rehearse(call: Invocation, outcome: Outcome) -> int:
     plan = outcome.plan
-    if not outcome:
-        raise Refusal(*verdict_of(outcome)._replace(code="invalid"))
-    if call.arguments.shell:
+    if outcome and call.arguments.shell:
         _require_executor(call, _due(plan, call.arguments.rollback_on_error))
     masker, lines = masker_of(plan), []
-    for step, row in zip(plan.steps, outcome.results, strict=True):
+    for step, row in zip(plan.steps, outcome.results, strict=False):
         verdict = "would run" if row["result"]["would_run"] else f"[{step.status}]"
         head = Line(label=f"{step.order:>3}  ", right=verdict)
         lines += call_lines(head, step.action, step.parameters, step.parameters, 7)
         for name in ("for_each", "when"):
             if (value := getattr(step, name)) is not None:
                 lines += value_lines(Line("", 7, f"{name}: "), masker(value), whole=False)
+    return _tell_rehearsal(call, outcome, lines)
+
+
+def _tell_rehearsal(call: Invocation, outcome: Outcome, lines: Iterable[Line]) -> int:
+    if not outcome:
+        raise Refusal(*verdict_of(outcome)._replace(code="invalid"))
+    masker = masker_of(outcome.plan)
     results = [row | {"error": masker(row["error"])} for row in outcome.results]
     data = {
         "success": True,

@@ -17,7 +17,7 @@ from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, t
 from ..render.steps import TROUBLED, items_text
 from ..render.values import name_text, value_lines, value_text
 from ..storage import store
-from . import exits
+from . import exits, undoing
 from .invocation import Invocation
 from .progress import duration
 
@@ -31,9 +31,12 @@ def status(call: Invocation) -> int:
     masker, trusted = masker_of(plan), call.context.trusts(plan)
     lines = [title_line(plan, masker), status_line(plan, trusted), Line()]
     lines += status_lines(plan, masker, full=call.arguments.all, errors=True)
+    call.adopt_workspace(plan)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
     if running := survivors(plan, plan.steps):
         data["still_running"] = running
+    if evidence := undoing.evidence(call, plan, lines):
+        data["changes"] = evidence
     call.console.report(data | {"steps": list(result_rows(plan, masker))}, lines)
     warn_of(running)
     call.advise(plan)

@@ -209,7 +209,7 @@ class Undo:
                 for key, text in _CONFLICTS.items()
                 if (paths := sorted(path for path, why in found.items() if why == key))
             ]
-            advice = "Force the undo to go ahead; what it replaces is kept"
+            advice = "To go ahead, pass force=True or --force; what that replaces is kept"
             if _BEYOND_FORCE.intersection(found.values()):
                 advice = "Move away what is not covered, end the transactions, and try again"
             raise Refusal("conflict", visible(f"nothing was touched; {'; '.join(parts)}. {advice}"))
