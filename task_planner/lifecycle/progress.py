@@ -114,8 +114,7 @@ def after_rollback(
 
 def followed_by(first: Verdict, then: Verdict) -> Verdict:
     """Return the verdict `then`, which also tells what came first."""
-    errors = "; ".join(filter(None, (first.error, then.error)))
-    return then._replace(cause=f"{first.cause}; {then.cause}", error=errors)
+    return then._replace(cause=f"{first.account}; {then.cause}")
 
 
 def _unknown(calls: list[Call]) -> Verdict:
