@@ -104,7 +104,10 @@ def undo(
     if not has_store(settings.store):
         raise nothing
     with opened(settings) as store:
-        if not (everything := records.load(store)):
+        everything = up_to_date(store)
+        while change is None and everything and _came_to_nothing(store, everything[-1]):
+            everything.pop()
+        if not everything:
             raise nothing
         ids = _choose(everything, change, since)
         rules = next(r for r in reversed(everything) if r.id in ids).rules(settings)
@@ -115,6 +118,12 @@ def undo(
         label = f"undo of {min(ids)}" + (f" to {max(ids)}" if len(ids) > 1 else "")
         row = _row(store, restore(store, plan, rules, label), [])
         return row | {"not_covered": plan.lost, "left_alone": plan.left}
+
+
+def _came_to_nothing(store: Store, record: Record) -> bool:
+    """Say whether a call was announced and, as far as can be seen, never made."""
+    is_lost = record.end is None and record.undoes is None
+    return is_lost and not net(store.deltas(record.start, record.until))
 
 
 def _choose(everything: list[Record], change: object, since: bool) -> set[int]:

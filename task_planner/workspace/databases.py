@@ -101,6 +101,12 @@ def _backup(source: sqlite3.Connection, destination: sqlite3.Connection) -> None
 
 def is_busy(path: str) -> bool:
     """Say whether another connection has a transaction open that keeps a writer out."""
+    file = descriptors.open_file(path)
+    uses_log = os.read(file, 19)[18:] == b"\2"
+    descriptors.park(file)
+    descriptors.release()
+    if uses_log and not os.path.exists(path + "-wal"):  # nobody has it open, so make no side files
+        return False
     try:
         with closing(_connect(path)) as db:
             db.execute("BEGIN EXCLUSIVE")

@@ -15,17 +15,15 @@ _parked: dict[int, int] = {}  # the inode of each descriptor
 
 
 def open_file(path: str) -> int:
-    for file in list(_parked) if _parked else ():
-        with suppress(KeyError):
-            if _parked[file] == (found := os.lstat(path)).st_ino and _is(file, found):
-                del _parked[file]
-                os.lseek(file, 0, os.SEEK_SET)
-                return file
+    if _parked:
+        found = os.lstat(path)
+        for file in [file for file, inode in list(_parked.items()) if inode == found.st_ino]:
+            with suppress(KeyError, OSError):  # another thread has taken it
+                if os.path.samestat(os.fstat(file), found):
+                    del _parked[file]
+                    os.lseek(file, 0, os.SEEK_SET)
+                    return file
     return os.open(path, _FLAGS)
-
-
-def _is(file: int, found: os.stat_result) -> bool:
-    return os.path.samestat(os.fstat(file), found)
 
 
 def park(file: int) -> None:

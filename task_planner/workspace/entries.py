@@ -43,6 +43,8 @@ def unpack(data: bytes | None) -> Entry | None:
     if data is None:
         return None
     kind, mode, uid, gid, mtime, size = _HEAD.unpack_from(data)
+    if kind >= len(KINDS):
+        raise struct.error("an entry is of no known kind")
     return Entry(KINDS[kind], mode, uid, gid, mtime, size, data[_HEAD.size :])
 
 

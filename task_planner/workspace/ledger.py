@@ -1,5 +1,7 @@
 """One plan's records: what its steps changed, and what a rollback still has to restore."""
 
+from functools import cached_property
+
 from ..base.text import listing, visible
 from ..errors import Refusal
 from ..plan.calls import call_of, each_call
@@ -75,11 +77,10 @@ class Ledger:
         call = self._calls.get(record.step_id or "")
         return bool(call and (call.owed_undo() or call.state.status == "rolled_back"))
 
-    def after(self, step_id: str) -> list[Record]:
-        """Return the owed records that began after a step, and so come before its undo action."""
-        groups = list(records.groups(self.attempts))
-        last = max((g[-1].id for g in groups if any(r.step_id == step_id for r in g)), default=None)
-        return [record for record in self.owed if last is not None and record.id > last]
+    @cached_property
+    def last_of(self) -> dict[str | None, int]:
+        """By step, the last record that overlaps it. Later ones are restored before its undo."""
+        return {r.step_id: group[-1].id for group in records.groups(self.attempts) for r in group}
 
     def undo(self, chosen: list[Record]) -> Undo:
         return Undo(self._store, self._everything, chosen, self._by_actions)

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import math
 import os
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -24,7 +25,7 @@ from .ledger import Ledger, checkpoints_of
 from .records import Record
 from .restoring import restore
 from .settings import Settings, has_store
-from .store import Store, opened
+from .store import opened
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,8 @@ class Recorder:
         self._file: str = getattr(live(run.plan).source, "path", "")
         self._is_local = _is_on_this_machine(run.options.pool)
         self._restores = undo and bool(checkpoints_of(run.plan))
+        self._owed: list[int] = []  # the records that are still to be restored
+        self._last_of: dict[str | None, int] = {}
         self._lost: list[str] = []
         self._left_alone: list[str] = []
         if not self._is_local:
@@ -65,6 +68,7 @@ class Recorder:
                 ledger.undo(ledger.owed).require(force=run.options.force)
                 pruning.pin(store, run.run_id, self._file)
             run.restored |= {record.step_id or "": False for record in ledger.owed}
+            self._owed, self._last_of = [record.id for record in ledger.owed], ledger.last_of
 
     def _footprint(self, call: Call, parameters: dict[str, Any], *, as_written: bool) -> Footprint:
         literal = call.step.literal if as_written else True
@@ -85,8 +89,8 @@ class Recorder:
             )
 
     def prepare(self, call: Call, attempt: int) -> tuple[Job, bool]:
-        if call.undo:
-            self._restore(after=call.step_id)
+        if call.undo and self._owed and self._owed[-1] > self._last_of.get(call.step_id, math.inf):
+            self._restore(after=self._last_of[call.step_id])
         job, only_reads = self._prepare(call, attempt)
         if only_reads:
             return job, True
@@ -143,36 +147,31 @@ class Recorder:
 
     def finish(self) -> Refusal | None:
         try:
-            if not owed_undos(self._run.plan.steps):  # else one failed, and what came before waits
-                self._restore(after=None)
+            # If an undo action failed, what came before it waits.
+            if self._restores and not owed_undos(self._run.plan.steps):
+                self._restore(after=0)
         except Refusal as refusal:
             return refusal
         return None
 
-    def _restore(self, after: str | None) -> None:
-        """Restore all that is owed or, before a step's undo action, what came after that step."""
+    def _restore(self, after: int) -> None:
+        """Restore the owed records that are later than that one."""
         run = self._run
-        if not self._restores:
-            return
         with opened(self._settings) as store:
-            ledger = Ledger(store, run.plan)
-            if chosen := ledger.owed if after is None else ledger.after(after):
-                self._restore_these(store, {record.id for record in chosen})
+            ledger = Ledger(store, run.plan, look=True)
+            if chosen := [record for record in ledger.owed if record.id > after]:
+                undo = ledger.undo(chosen)
+                undo.require(force=run.options.force)
+                restore(store, undo, ledger.rules, f"{run.plan.title}: rollback", plan=run.run_id)
+                self._left_alone += undo.left
                 ledger = Ledger(store, run.plan)
             whole, self._lost = ledger.whole_after([]), ledger.lost(ledger.restored())
+        self._owed = [record.id for record in ledger.owed]
         for step_id in sorted(whole):
             step = run.transaction.steps.get(step_id)
             if step and step.status in ("completed", "failed"):
                 run.transaction.record("undo_completed", {"restored": True}, step_id)
         run.restored = {r.step_id or "": False for r in ledger.owed} | dict.fromkeys(whole, True)
-
-    def _restore_these(self, store: Store, ids: set[int]) -> None:
-        run = self._run
-        ledger = Ledger(store, run.plan, look=True)
-        undo = ledger.undo([record for record in ledger.owed if record.id in ids])
-        undo.require(force=run.options.force)
-        restore(store, undo, ledger.rules, f"{run.plan.title}: rollback", plan=run.run_id)
-        self._left_alone += undo.left
 
     def amend(self, verdict: Verdict) -> Verdict:
         if not self._restores:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -50,14 +51,17 @@ def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Re
     return Record(row or 0, mark, None, details)
 
 
-def save(store: Store, record: Record) -> None:
-    query = "UPDATE records SET end = ?, details = ? WHERE id = ?"
-    store.db.execute(query, (record.end, json.dumps(record.details), record.id))
-
-
 def close(store: Store, record: Record, mark: int) -> None:
     record.end = record.until = mark
-    save(store, record)
+    record.details["digest"] = store.digest(record.start, mark, record.details.get("scope"))
+    query = "UPDATE records SET end = ?, details = ? WHERE id = ?"
+    store.db.execute(query, (mark, json.dumps(record.details), record.id))
+
+
+def require_sound(store: Store, record: Record) -> None:
+    found = store.digest(record.start, record.until, record.details.get("scope"))
+    if record.end is not None and found != record.details.get("digest"):
+        raise sqlite3.DatabaseError(f"change {record.id} does not match its hash")
 
 
 def _select(store: Store, condition: str) -> list[Record]:

@@ -108,6 +108,7 @@ class _Writer:
             os.rmdir(real)
             self._entered.pop(path, None)
         else:
+            _require_as_kept(real, present)
             if present.kind == "database":
                 databases.settle(real)
             _unlink(real)
@@ -126,6 +127,7 @@ class _Writer:
         unfinished = os.path.join(os.path.dirname(real), UNFINISHED)
         try:
             self._create(unfinished, path, target)
+            _require_as_kept(real, present)
             if kind_of(present) == "database":
                 databases.settle(real)
             elif target.kind == "database":
@@ -154,6 +156,14 @@ class _Writer:
             file.flush()
             _set_facts(real, target)
             sync(file.fileno())
+
+
+def _require_as_kept(real: str, present: Entry | None) -> None:
+    """A large restore takes a while, and what somebody saves meanwhile is not in the store."""
+    if os.path.lexists(real) and kind_of(present) in ("absent", "file"):
+        found = os.lstat(real)
+        if not present or (found.st_mtime_ns, found.st_size) != (present.mtime, present.size):
+            raise OSError(f"{real} was changed just now")
 
 
 def _is_folder(entry: Entry) -> bool:

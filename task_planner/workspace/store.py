@@ -22,6 +22,7 @@ CHUNK = 2**18
 
 _BATCH = 2**22  # bytes of chunks to write at a time
 _LONGEST_WAIT = 600.0
+_DELTAS = "SELECT * FROM deltas WHERE mark > ? AND mark <= ? ORDER BY mark, rowid"
 _SCHEMA = f"""
 PRAGMA page_size = 8192;
 PRAGMA auto_vacuum = FULL;
@@ -107,11 +108,17 @@ class Store:
 
     def deltas(self, start: int, end: int) -> list[Delta]:
         """Return what changed after checkpoint `start`, up to checkpoint `end`, in order."""
-        query = "SELECT * FROM deltas WHERE mark > ? AND mark <= ? ORDER BY mark, rowid"
         return [
             Delta(mark, _inside(os.fsdecode(path)), unpack(before), unpack(after))
-            for mark, path, before, after in self.db.execute(query, (start, end))
+            for mark, path, before, after in self.db.execute(_DELTAS, (start, end))
         ]
+
+    def digest(self, start: int, end: int, scope: object) -> str:
+        """Return a hash of a change's paths and entries, which in turn name their chunks."""
+        digest = sha256(json.dumps(scope).encode())
+        for row in self.db.execute(_DELTAS, (start, end)):
+            digest.update(repr(row).encode())
+        return digest.hexdigest()
 
     def scratch(self, name: str) -> str:
         """Return a free name for a private copy. All are removed when the store is closed."""

@@ -53,6 +53,8 @@ class Undo:
         self.targets: dict[str, Entry | None] = {}
         self.conflicts: dict[str, str] = {}  # a key of `_CONFLICTS` for each path
         self._store = store
+        for record in chosen:
+            records.require_sound(store, record)
         ids = {record.id for record in chosen}
         earlier_tries = [r for r in everything if r.end is None and ids & set(r.undoes or ())]
         self._resuming = {path for record in earlier_tries for path in record.details["scope"]}

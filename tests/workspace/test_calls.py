@@ -47,6 +47,7 @@ class Calls(TreeTest):
         self.write("a", "new")
         with self.workspace.record("later"):
             self.write("b")
+        calls.begin(self.workspace, "denied, and so never made")
         self.workspace.undo()
         self.assertEqual(sorted(self.picture()), ["a"])
         self.assertUndoRefused("conflict", "end nobody saw: a", lost.id)
@@ -122,6 +123,16 @@ class Trees(TreeTest):
         self.write("new/deep/mine")
         self.assertEqual(self.workspace.undo()["left_alone"], ["new/deep", "new"])
         self.assertEqual(sorted(self.picture()), ["new", "new/deep", "new/deep/mine"])
+
+    def test_what_is_saved_while_a_restore_runs_is_not_overwritten(self):
+        self.write("a")
+        with self.workspace.record("edit"):
+            self.write("a", "by the step")
+        save = mock.patch("os.fsync", lambda _: self.write("a", "by hand"))
+        with save, self.assertRaisesRegex(PlanError, "changed just now"):
+            self.workspace.undo()
+        self.assertUndoRefused("conflict", "changed since: a")
+        self.assertEqual(os.listdir(self.root), ["a"])
 
     def test_force_does_not_replace_what_cannot_be_kept(self):
         path = self.write("a")
@@ -263,6 +274,13 @@ class TheStore(TreeTest):
         self.assertUndoRefused("no_checkpoint", "copy of z .* does not match its hash", force=True)
         self.store_file.write_bytes(b"no database" * 100)
         self.assertUndoRefused("no_checkpoint", "is damaged")
+
+    def test_a_damaged_list_of_paths_is_found_too(self):
+        self.write("precious")
+        with self.workspace.record("spoil"):
+            (self.root / "precious").unlink()
+        self.store_file.write_bytes(self.store_file.read_bytes().replace(b"precious", b"Precious"))
+        self.assertUndoRefused("no_checkpoint", "change 1 does not match its hash", force=True)
 
     def test_a_damaged_copy_of_what_is_replaced_is_mended(self):
         with self.workspace.record("write"):
