@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
 
 from .effects import RANK
 from .footprint import Context, Footprint, shown
-from .shell import clients, files, finders, interpreters, rules
 from .shell.arguments import unwrapped
 from .shell.command import Command
-from .shell.judge import Judge
+from .shell.judge import Handler, Judge
+from .shell.rules import by_table
 from .shell.table import is_cmdlet, program
 from .shell.walker import Walker
 
+# The kinds of program that have a handler of their own, by the module that holds it.
 HANDLERS = {
-    **rules.HANDLERS,
-    **files.HANDLERS,
-    **finders.HANDLERS,
-    **interpreters.HANDLERS,
-    **clients.HANDLERS,
+    "files": "cd copy dd declare delete forget move permissions tar tee",
+    "finders": "awk fd find sed xargs",
+    "interpreters": "crontab eval file interpreter login python shell tool value windows_shell",
+    "clients": "database git http patch redis",
 }
 LANGUAGES = ("shell", "powershell", "cmd", "sql", "python", "javascript", "patch", "code")
 
@@ -69,11 +71,23 @@ class _Lister(Walker):
             self.found.append(command)
 
 
+@cache
+def _handler(kind: str) -> Handler:
+    """A hook checks one command and ends, so it loads only the handlers that it needs."""
+    for module, kinds in HANDLERS.items():
+        if kind in kinds.split():
+            handler: Handler = import_module(f".shell.{module}", __package__).HANDLERS[kind]
+            return handler
+    return by_table
+
+
 def _read(code: str | Sequence[str], language: str, context: Context) -> Footprint:
     size = len(code) if isinstance(code, str) else sum(map(len, code)) + len(code)
-    judge = Judge(HANDLERS, size, context)
+    judge = Judge(_handler, size, context)
     footprint = judge.footprint
-    if isinstance(code, str):
+    if language == "shell" and isinstance(code, str):
+        judge.evaluate(code.removeprefix("\ufeff"))
+    elif isinstance(code, str):
         judge.source(code, language, context.database)
         del footprint.roles[0]  # the whole is code, of course
     else:
@@ -82,11 +96,11 @@ def _read(code: str | Sequence[str], language: str, context: Context) -> Footpri
 
 
 def _other_language(text: str) -> str | None:
-    first = "".join(text[:80].lstrip("\ufeff \t\r\n(@").lower().split(None, 1)[:1])
+    first = text[:40].lstrip("\ufeff \t\r\n(@").partition(" ")[0].lower().rstrip()
     if first in _CMD_ONLY or ("\\" in text and "windows" in program(first).lists):
         return "cmd"
     if (
-        is_cmdlet(first)
+        ("-" in first and is_cmdlet(first))
         or first in ("iex", "iwr", "irm", "gci")
         or (first[:1] == "$" and " = " in text)
     ):

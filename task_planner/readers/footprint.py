@@ -40,6 +40,7 @@ class Target(NamedTuple):
     partial: bool = False  # only some of what it matches, as with `find -mtime`
     known: bool = True  # False if a part of it is only known at run time
     remote: bool = False  # on another machine, or in a container
+    keeps: bool = False  # a write after which the file still holds what it held
 
 
 class Transfer(NamedTuple):
@@ -48,6 +49,7 @@ class Transfer(NamedTuple):
     source: Target
     destination: Target
     moves: bool
+    onto: bool = False  # it takes the place of `destination` even if that is a folder
 
 
 class Script(NamedTuple):
@@ -179,6 +181,7 @@ class Footprint:
             self.hazards = list(dict.fromkeys(self.hazards))
         if len(self.targets) > 1:
             self.targets = list(dict.fromkeys(self.targets))
+        if len(self.transfers) > 1 or len(self.scripts) > 1:
             self.transfers = list(dict.fromkeys(self.transfers))
             self.scripts = list(dict.fromkeys(self.scripts))
         return self

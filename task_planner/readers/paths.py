@@ -55,7 +55,7 @@ _VARIABLE = r"(?i)(?:%homedrive%)?%([\w()]+)%|\$(?:env:)?(\w+)|\$\{(?:env:)?([\w
 _PREFIX = r"(?i)file://(?:localhost)?(?:/(?=[a-z]:))?|//[?.]/(?=[a-z]:)"
 _ALIAS = r"/private(?=/(?:etc|var)(?:/|$))|(?:/mnt/|/cygdrive/|/(?=[c-h]))([a-z])(?=/|$)"
 _HOME = r"(?:~[\w.-]*|/root|/var/root|(?:/home|/users|[a-z]:/users)/[^/]+)(?=/|$)"
-_RESPELT = r"[\\$%~]|:/"
+_RESPELT = frozenset("\\$%~")
 # `user@host:` as rsync has it, or a drive that another Windows machine shares.
 _MACHINE = r"(?!file:|[A-Za-z]:)[\w.@-]+:(?!//)(?=[/~]|$)|[\\/]{2}[\w.-]+[\\/][A-Za-z]\$"
 _DISK = (
@@ -69,7 +69,7 @@ _SECRET_FILE = r"""(?x)(?:^|/)(?:\.env(?:rc|[.*_-][^/]*)?
     |\.htpasswd|\.my\.cnf|\.s3cfg|\.dev\.vars|kubeconfig|proc/[^/]+/environ|run/secrets/.+)$"""
 _NO_SECRET = r"example|sample|template|\.(?:dist|tpl|defaults?|schema)$|pub|cert|chain|^ca\b|crt"
 _SECRET_CLUES = (
-    "env|pem|key|p12|pfx|jks|ppk|tfstate|secret|cred|account|rc|pass|cnf|s3cfg|vars|config|shadow"
+    "env|pem|key|p12|pfx|jks|ppk|tfstate|secret|cred|account|[vmti]rc|pass|cnf|s3cfg|vars|config|shadow"
     "|ss[hl]|id_|gnupg|aws|azure|token"
 )
 _EVERYTHING = frozenset(["*", "**", ".*", "*.*", "{*,.*}", "{.*,*}", "{,.}*", ".[!.]*", ".[^.]*"])
@@ -205,7 +205,7 @@ class PathSet:
     def may_hold(self, path: str) -> bool:
         """Say False where a glance shows that `find` would find nothing."""
         names = self._names
-        if "~" in names or "c:" in names or re.search(_RESPELT, path):
+        if "~" in names or "c:" in names or ":/" in path or not _RESPELT.isdisjoint(path):
             return True
         return not names.isdisjoint(path.lower().strip().split("/"))
 

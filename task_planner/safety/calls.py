@@ -4,7 +4,8 @@ A hook starts here, so this module and what it imports must be quick to load.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from ..base.text import as_text, listing
@@ -102,7 +103,7 @@ class CallCheck:
         self.action, self._context, self._stem = action, context, stem
         self.parameters = parameters = action.filled(parameters)
         self.parts = action.layout.parts(parameters)
-        self.footprint = footprint = Footprint()
+        self.footprint = Footprint()
         self._allowances: list[bool] = []  # for each piece of code
         self._code: Effect | None = None  # what its commands, queries and source do
         self._picked: Effect | None = None  # what the operation that it picks does
@@ -122,17 +123,16 @@ class CallCheck:
                 self._check_flag(part)
             elif part.kind == "query":
                 self._check_query(part)
-        own = self._own_effect()
+        own, footprint = self._own_effect(), self.footprint
         if paths:
             named = read_paths(action, parameters, paths, own, stem, results)
             named.hazards = action.policy.rated(named.hazards)
             footprint.include(named)
             footprint.complete &= named.effect == "read" or action.is_file_tool
         if action.is_file_tool and own != "unknown" and footprint.writes:
-            footprint.effect = worst(footprint.effect, own)
-        else:
-            footprint.does(own)
-        footprint.does(self._options)
+            footprint.effect, own = worst(footprint.effect, own), "read"
+        if own != "read" or self._options != "read":
+            footprint.does(worst(own, self._options))
         self.effect = footprint.effect
         if action.effect == "destroy":
             why = ", which is declared destructive" if action.is_declared_dangerous else ""
@@ -184,8 +184,6 @@ class CallCheck:
         self.footprint.hazards += self.action.policy.rated([hazard(code, message, parameter)])
 
     def _check_code(self, part: Part) -> None:
-        from ..readers.code import read_code  # late: the readers hold large tables
-
         policy, context, name = self.action.policy, self._context, str(part.place[0])
         if len(self.parameters) > 1:
             context = self._in_context(part, context)
@@ -193,7 +191,7 @@ class CallCheck:
             context = context._replace(itemize=True)
         code = _command(part) if part.kind in SHELLS else part.value
         text = code if isinstance(code, str) or part.kind in SHELLS else "\n".join(code)
-        found = read_code(text, part.kind, context)
+        found = _reader()(text, part.kind, context)
         denied: list[Hazard] = []
         excuses: Collection[Hazard | Target] = ()
         if context.itemize:
@@ -210,24 +208,34 @@ class CallCheck:
         if part.kind == "sql" and not context.database:
             database = working_folder(self.parameters, _DATABASE_NAMES)
             found.queries = [Query(database, query.sql) for query in found.queries]
-        self._code = worst(self._code or "read", found.effect)
+        self._code = worst(self._code, found.effect) if self._code else found.effect
         if found.hazards or found.targets:
             found.hazards = self._rated(found, name, excuses)
-        self.footprint.include(found)
+        if len(self.parameters) == len(self.parts) == 1 and not denied:
+            self.footprint = found  # the usual call: a command and nothing else
+        else:
+            self.footprint.include(found)
 
     def _rated(
         self, found: Footprint, name: str, excuses: Collection[Hazard | Target]
     ) -> list[Hazard]:
         """Return the hazards of code and of its paths. An allowed command's warnings are notes."""
-        hazards = []
-        for is_excused in (False, True) if excuses else (False,):
-            some = [_named(item, name) for item in found.hazards if (item in excuses) == is_excused]
-            targets = [target for target in found.targets if (target in excuses) == is_excused]
-            some += self.action.places.in_code(targets, name, self._stem) if targets else ()
-            for item in self.action.policy.rated(some):
-                is_lowered = is_excused and item.severity == "warning"
-                hazards.append(item._replace(severity="note") if is_lowered else item)
-        return hazards
+        hazards, targets = found.hazards, found.targets
+        lowered: list[Hazard] = []
+        if excuses:
+            allowed = Footprint()
+            allowed.hazards = [item for item in hazards if item in excuses]
+            allowed.targets = [target for target in targets if target in excuses]
+            for item in self._rated(allowed, name, ()):
+                lowered.append(
+                    item._replace(severity="note") if item.severity == "warning" else item
+                )
+            hazards = [item for item in hazards if item not in excuses]
+            targets = [target for target in targets if target not in excuses]
+        hazards = [_named(item, name) for item in hazards]
+        if targets:
+            hazards += self.action.places.in_code(targets, name, self._stem)
+        return self.action.policy.rated(hazards) + lowered
 
     def _in_context(self, part: Part, context: Context) -> Context:
         """Take in the environment, the folder and the database that other parameters give."""
@@ -303,6 +311,14 @@ class CallCheck:
             targets = targets or [shown(p.value) for p in others if not is_credential_name(p.name)]
             self._aim = f" on {listing(targets, 4)}" if targets else ""
         return self._aim
+
+
+@cache
+def _reader() -> Callable[[Any, str, Context], Footprint]:
+    """Most actions hold no code, so the readers are imported when they are first needed."""
+    from ..readers.code import read_code
+
+    return read_code
 
 
 def _named(item: Hazard, parameter: str) -> Hazard:

@@ -23,6 +23,7 @@ _COPIES = word_set("archive attach backup compress copy cp import load send uplo
 _MOVES = word_set("move mv rename")
 _SHOWS = word_set("attach cat fetch get grep head load open read send show tail upload view")
 _REPLACES = word_set("create overwrite put save write")
+_KEEPS = word_set("a append chmod mkdir touch")
 _CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
 # With one of these, only some of what a folder holds is deleted.
 _FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
@@ -63,6 +64,9 @@ def read_paths(
     verbs = {*action.words, *(word for word in picked if isinstance(word, str))}
     filtered = effect == "destroy" and _is_filtered(parameters)
     is_remote = any(not _ELSEWHERE.isdisjoint(split_words(name)) for name in parameters)
+    keeps = effect == "write" and bool(
+        parameters.get("append") or _KEEPS & verbs or _makes_folder(verbs)
+    )
     sources: list[Target] = []
     outputs: list[Target] = []
     for (parameter, name, kind), given in groups.items():
@@ -87,7 +91,7 @@ def read_paths(
         for value in values if name not in FOLDER_NAMES else ():
             is_plain = not re.search(r"[*?$%]|^file:", value)
             is_deep = access == "delete" or not verbs.isdisjoint(_MOVES | _COPIES)
-            target = Target(value, access, False, is_deep, filtered, is_plain, is_remote)
+            target = Target(value, access, False, is_deep, filtered, is_plain, is_remote, keeps)
             _add(footprint, target, parameter, parameters, verbs)
             (outputs if is_output or "new" in words or "target" in words else sources).append(
                 target
@@ -117,6 +121,10 @@ def _add(
     if target.access == "overwrite" and paths.is_env_file(target.path):
         message = f"Sensitive path is replaced: {shown(target.path)}"
         footprint.hazards.append(hazard("path.sensitive", message, name))
+
+
+def _makes_folder(verbs: set[str]) -> bool:
+    return bool({"create", "make"} & verbs and {"dir", "directory", "folder"} & verbs)
 
 
 def _content(parameters: dict[str, Any]) -> str | None:

@@ -153,15 +153,16 @@ class Layout:
     def parts(self, parameters: dict[str, Any], at: Place = ()) -> list[Part]:
         """Return the parts of `parameters`, at any depth."""
         declared = {} if at else self.declared
+        if len(parameters) == 1 and not self.program:  # the usual call: a command and nothing else
+            ((name, value),) = parameters.items()
+            kind = declared.get(name) or self._kind(name, value, parameters)
+            if kind in CODE_KINDS and isinstance(value, str):
+                return [Part((*at, name), kind, name, value)]
         kinds = {
             name: declared.get(name) or self._kind(name, value, parameters)
             for name, value in parameters.items()
         }
         parts: list[Part] = []
-        if len(kinds) == 1 and not self.program:  # the usual call: a command and nothing else
-            ((name, kind),) = kinds.items()
-            if kind in CODE_KINDS and isinstance(parameters[name], str):
-                return [Part((*at, name), kind, name, parameters[name])]
         if self.needs_code and not at and CODE_KINDS.isdisjoint(kinds.values()):
             parts += self._guesses(parameters, kinds)
         if main := _main_command(parameters, kinds, declared):

@@ -30,7 +30,7 @@ class Places:
 
     def in_code(self, targets: Sequence[Target], parameter: str, stem: str) -> list[Hazard]:
         """Code reads system files all the time, so only secrets count among what it reads."""
-        if not (self._workspace or self._sensitive.may_hold("/".join(t.path for t in targets))):
+        if not (self._workspace or self._sensitive.may_hold("/".join([t.path for t in targets]))):
             return []
         written = [target.path for target in targets if target.access != "read"]
         read = [target.path for target in targets if target.access == "read"]

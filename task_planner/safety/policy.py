@@ -41,7 +41,8 @@ class Policy:
 
     def rated(self, hazards: Iterable[Hazard]) -> list[Hazard]:
         """Return hazards with the severities that this policy gives their codes."""
-        severity = self.severity
+        if not (severity := self.severity):
+            return list(hazards)
         return [
             item._replace(severity=severity[item.code])
             if item.code in severity and item.code not in FIXED_CODES

@@ -71,8 +71,8 @@ class SafetyValidator:
         `covered` has the ids of the steps that a workspace would take back.
         """
         if not steps:
-            (empty,) = self.policy.rated([hazard("plan.empty", "The plan has no steps")])
-            return [_finding(empty, None)], {}
+            empty = self.policy.rated([hazard("plan.empty", "The plan has no steps")])
+            return _finished(empty, None, None), {}
         self._refresh()
         findings: list[Finding] = []
         effects: dict[str, Effect] = {}
@@ -92,7 +92,7 @@ class SafetyValidator:
             written.update(texts)
         if "destroy" in effects.values():
             for step_id, item in rollback_risk(steps, effects, covered):
-                findings.append(_finding(self.policy.rated([item])[0], step_id))
+                findings += _finished(self.policy.rated([item]), step_id, None)
             positions = {step_id: position for position, step_id in enumerate(effects)}
             findings.sort(key=lambda item: positions[item.step_id or ""])
         return findings, effects
@@ -102,13 +102,18 @@ class SafetyValidator:
     ) -> tuple[list[Finding], Effect]:
         """Return the findings on one call whose parameters are literal, and its effect."""
         self._refresh()
-        step = Step("step1", "", action, parameters, max_retries=0, literal=True, order=1)
-        call = self._checker.check(action, parameters, Context(scripts=scripts))
-        more = self._check_by_user(step, call, _NONE, True)
-        if self._tools:
-            more += self._schema_notes(step, set())
-        more += _credential_notes(parameters)
-        return self._finish(call.footprint.hazards + self.policy.rated(more), step), call.effect
+        call = self._checker.check(action, parameters, Context("", "", scripts))
+        found, more = call.footprint.hazards, _credential_notes(parameters)
+        # Without a credential or a tool's defaults there is nothing to mask.
+        shown_values = call.parameters if more or self._tools else None
+        if self._tools is not None or self.rules:
+            step = Step("step1", "", action, parameters, max_retries=0, literal=True, order=1)
+            more[:0] = [
+                *self._check_by_user(step, call, _NONE, True),
+                *self._schema_notes(step, set()),
+            ]
+        found = found + self.policy.rated(more) if more else found
+        return _finished(found, "step1", shown_values) if found else [], call.effect
 
     def footprint(
         self,
@@ -255,24 +260,25 @@ class SafetyValidator:
                 yield hazard("schema.unchecked", f"Not checked in expect: {listing(keywords)}")
 
     def _finish(self, found: list[Hazard], step: Step) -> list[Finding]:
-        """Tie hazards to their step, and make them safe to show."""
         if not found:
             return []
-        masker = Masker(shortest=1)
-        masker.learn([self._checker.action(step.action).filled(step.parameters), step.undo])
-        finished = []
-        for code, severity, message, hint, parameter in dict.fromkeys(found):
-            if masker:
-                prefix = DANGER if message.startswith(DANGER) else ""
-                message = prefix + masker.mask(message.removeprefix(prefix))
-                hint = hint if code in CODES else masker.mask(hint)
-            texts = visible(message), visible(hint)
-            finished.append(Finding(code, severity, step.step_id, parameter, *texts))
-        return finished
+        parameters = self._checker.action(step.action).filled(step.parameters)
+        return _finished(found, step.step_id, [parameters, step.undo])
 
 
-def _finding(item: Hazard, step_id: str | None) -> Finding:
-    return Finding(item.code, item.severity, step_id, item.parameter, item.message, item.hint)
+def _finished(found: list[Hazard], step_id: str | None, values: Any) -> list[Finding]:
+    """Tie hazards to their step, and make them safe to show: `values` may hold credentials."""
+    masker = Masker(shortest=1).learn(values) if values else None
+    finished = []
+    for code, severity, message, hint, parameter in dict.fromkeys(found):
+        if masker:
+            prefix = DANGER if message.startswith(DANGER) else ""
+            message = prefix + masker.mask(message.removeprefix(prefix))
+            hint = hint if code in CODES else masker.mask(hint)
+        finished.append(
+            Finding(code, severity, step_id, parameter, visible(message), visible(hint))
+        )
+    return finished
 
 
 def _credential_notes(parameters: dict[str, Any]) -> list[Hazard]:

@@ -11,7 +11,7 @@ from task_planner.readers.code import HANDLERS
 from task_planner.readers.code import read_code as read_shell
 from task_planner.readers.effects import RANK
 from task_planner.readers.shell import programs, table
-from task_planner.readers.shell.judge import CAUTIONS, KINDS
+from task_planner.readers.shell.verdicts import CAUTIONS, KINDS
 
 HERE = Path(__file__).parent
 
@@ -335,7 +335,7 @@ class Tables(unittest.TestCase):
         for name in table.index():
             with self.subTest(name):
                 program = table.program(name)
-                self.assertIn(program.kind, {*HANDLERS, *keywords, "download"} - {""})
+                self.assertIn(program.kind, {*" ".join(HANDLERS.values()).split(), *keywords})
                 self.assertLessEqual(set(program.lists), keywords)
                 for rule in program.rules:
                     *_, arrow, verdict = rule.split()

@@ -29,7 +29,9 @@ class Commands(unittest.TestCase):
             "find a -type f -name '*.gz' -delete": Target("a/**/*.gz", "delete", glob=True),
             "find a -mtime +3 -delete": Target("a/**/*", "delete", glob=True, partial=True),
             "n=a; echo $X > $n.txt": Target("a.txt", "overwrite"),
-            "echo >> a": Target("a", "write"),
+            "echo >> a": Target("a", "write", keeps=True),
+            "cp -n b a": Target("a", "write", recursive=True, keeps=True),
+            "find a -type f -delete": Target("a/**/*", "delete", glob=True),
             "truncate -s 0 a": Target("a", "overwrite"),
             "rm $X/a": Target("$X/a", "delete", known=False),
             "x && cd a; rm b": Target("a/b", "delete", known=False),
@@ -83,6 +85,13 @@ class Commands(unittest.TestCase):
                 ("a/e", False, "a/../f", False),
             ],
         )
+
+        for command, onto in {
+            "rsync -a a/ b": True,
+            "rsync -a a b": False,
+            "mv -T a b": True,
+        }.items():
+            self.assertEqual(footprint(command).transfers[0].onto, onto, command)
 
     def test_scripts_are_named(self):
         for command, script in {

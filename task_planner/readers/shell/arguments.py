@@ -6,7 +6,8 @@ from .command import Command
 from .table import NONE, Program, Wrapper, program
 
 MAX_WRAPPERS = 16
-_HELP = ("--help", "--version", "-help", "-version", "/?", "-?")
+_UNSORTED = ("find", "python", "windows_shell")  # their handlers go through the words in order
+_HELP = ("--help", "--version", "-help", "-version", "/?", "-?", "-h", "-V", "-v")
 
 
 class Arguments:
@@ -21,7 +22,10 @@ class Arguments:
         self.operands: list[str] = []
         self.leading = 0  # how many operands come before the first option that follows one
         if self.args:
-            self._sort(valued or known.values)
+            if known.kind in _UNSORTED:
+                self.operands = self.args
+            else:
+                self._sort(valued or known.values)
 
     def with_args(self, args: list[str], valued: frozenset[str] = NONE) -> "Arguments":
         """Return the same program with other arguments."""
@@ -46,7 +50,7 @@ class Arguments:
             name, equals, value = word.partition(":" if is_windows else "=")
             if is_windows:
                 name = name.lower()
-            elif word[1] != "-" and name not in valued and len(word) > 2 and has_clusters:
+            elif len(word) > 2 and word[1] != "-" and name not in valued and has_clusters:
                 self.options.setdefault(name, []).extend([value] if equals else [])
                 name, value = self._cluster(word, valued)
                 equals = value
@@ -57,13 +61,13 @@ class Arguments:
 
     def _cluster(self, word: str, valued: frozenset[str]) -> tuple[str, str]:
         """Note each letter of `-xvf`. Return the last option, and the value joined to it."""
-        option = word
+        option, attached = word, self.program["attached"]
         for index, letter in enumerate(word[1:40], 2):
             if not letter.isalnum():
                 break
             option = "-" + letter
             self.options.setdefault(option, [])
-            if option in valued or option in self.program["attached"]:
+            if option in valued or option in attached:
                 return option, word[index:]
         return option, ""
 
@@ -89,11 +93,13 @@ class Arguments:
     def asks_for_help(self) -> bool:
         """Say whether the command only asks a known program for its help or version."""
         args, known = self.args, self.program
+        if not args or args[-1] not in _HELP:
+            return False
         if len(args) == 1:
-            if args[0] in ("-h", "-V"):
-                return "halts" not in known.lists
-            return args[0] in _HELP or (known.is_tool and args[0] == "-v")
-        if args[-1:] in (["--help"], ["-h"]) and known.is_tool:
+            return (
+                known.is_tool if args == ["-v"] else len(args[0]) > 2 or "halts" not in known.lists
+            )
+        if args[-1] in ("--help", "-h") and known.is_tool:
             # Only straight after the subcommand: later it may be meant for another program.
             is_last = args[:-1] == self.operands and (args[-1] != "-h" or known.kind == "cloud")
             return is_last and self.operands[0] not in ("run", "exec", "x", "test", "start")

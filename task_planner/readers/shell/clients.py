@@ -11,7 +11,6 @@ from .judge import Handler, Judge
 from .matching import by_rules
 from .rules import by_table
 from .streams import fed
-from .table import index
 
 # The options that take a value, for any subcommand of git and for some.
 _GIT_VALUES = word_set("-m -e --message --exclude --author --grep --format --pretty")
@@ -72,15 +71,6 @@ def _git(judge: Judge, call: Arguments) -> None:
     if not rest.asks_for_help():
         by_table(judge, rest)
     judge.folder, judge.folder_is_sure = place
-
-
-def _dashed(judge: Judge, call: Arguments) -> None:
-    """Judge `git-reset` as `git reset`, and any other program without an entry by its words."""
-    tool, _, subcommand = call.name.partition("-")
-    if subcommand and (call.program.kind or tool == "git") and tool in index():
-        judge.run(call.command.running([tool, subcommand, *call.args]))
-    else:
-        by_table(judge, call)
 
 
 def _patches(judge: Judge, call: Arguments, files: list[str]) -> None:
@@ -197,8 +187,6 @@ def _http(judge: Judge, call: Arguments) -> None:
 
 HANDLERS: dict[str, Handler] = {
     "git": _git,
-    "": _dashed,
-    "dashed": _dashed,
     "patch": _patch,
     "database": _database,
     "redis": _redis,

@@ -134,11 +134,12 @@ def _copy(judge: Judge, call: Arguments) -> None:
     if name == "rsync" and is_dry and not call.has("--no-dry-run"):
         footprint.does("write" if call.has("--log-file", "--write-batch") else "read")
         return
-    _transfer(judge, call, sources, target)
-    if not (folder or len(sources) > 1 or target.endswith("/") or is_stream(target)):
-        spares = call.has("-n", "--no-clobber") or (name == "ln" and not call.has("-f"))
-        if not (spares and ".env" in target):
-            judge.replaces(target, emptied=name == "cp" and sources == ["/dev/null"])
+    spares = call.has("--no-clobber", "--ignore-existing") or "-n" in call.options
+    spares = not call.has("-f", "--force") if name == "ln" else spares
+    _transfer(judge, call, sources, target, spares)
+    is_file = not (folder or len(sources) > 1 or target.endswith("/") or is_stream(target))
+    if is_file and not (spares and ".env" in target):
+        judge.replaces(target, emptied=name == "cp" and sources == ["/dev/null"])
     mirrors = any(option.startswith("--del") and "delay-" not in option for option in call.options)
     if (mirrors or call.has("/mir", "/purge")) and not call.has("/l"):
         is_whole = name == "robocopy" or any(source.endswith(("/", ".")) for source in sources)
@@ -155,7 +156,7 @@ def _copy(judge: Judge, call: Arguments) -> None:
                 judge.wipes(judge.locate(source), "moves away")
 
 
-def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str) -> None:
+def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, keeps: bool) -> None:
     footprint, moves = judge.footprint, call.program.kind == "move"
     is_deep = moves or call.has("-r", "-R", "-a", "--recursive", "--archive")
     is_plain = _PLAIN_COPY.issuperset(option for option in call.options if _is_whole(option))
@@ -163,7 +164,7 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str) ->
     if is_stream(target):
         return
     may_be_remote = call.name in ("scp", "rsync")
-    destination = judge.target(target, "write", True)
+    destination = judge.target(target, "write", True)._replace(keeps=keeps)
     if may_be_remote and re.match(_REMOTE, target):
         destination = destination._replace(path=target, remote=True)
     footprint.touches(destination)
@@ -171,7 +172,9 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str) ->
     for word in sources:
         source = judge.target(word, "read", is_deep)
         is_remote = source.remote or (may_be_remote and re.match(_REMOTE, word) is not None)
-        footprint.transfers.append(Transfer(source._replace(remote=is_remote), destination, moves))
+        onto = call.has("-T") or word.endswith(("/", "/.") if call.name == "rsync" else "/.")
+        source = source._replace(remote=is_remote)
+        footprint.transfers.append(Transfer(source, destination, moves, onto))
 
 
 def _is_whole(option: str) -> bool:
@@ -209,7 +212,7 @@ def _permissions(judge: Judge, call: Arguments) -> None:
     is_deep = call.has("-R", "--recursive")
     judge.data(call.args)
     for path in paths:
-        judge.footprint.touches(judge.target(path, "write", is_deep))
+        judge.footprint.touches(judge.target(path, "write", is_deep)._replace(keeps=True))
     # An owner is nothing that a copy of the files holds.
     is_plain = call.name == "chmod" and paths and call.args[0][:2] not in ("-x", "-w", "-r")
     judge.footprint.does("read" if is_plain else "write")

@@ -1,7 +1,7 @@
 """Programs that find files or lines, and may run something on each."""
 
 import re
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 
 from ..words import word_set
 from .arguments import Arguments, unwrapped
@@ -21,11 +21,19 @@ _FIND_ALL = word_set("-delete -depth -type -mindepth -maxdepth -xdev -mount -pri
 _AWK_COMMAND = r'system\s*\(\s*"([^"]*)|"([^"]{1,500})"\s*\|\s*(?:getline|"(?:ba)?sh")'
 
 
-def _search(args: list[str]) -> tuple[list[str], list[str]]:
-    """Return where `find` starts, and what it lists there, as patterns: `logs/**/*.gz`."""
-    words = list(dropwhile(("-H", "-L", "-P", "-E").__contains__, args))
-    roots = list(takewhile(lambda word: word[:1] not in ("-", "(", "!"), words)) or ["."]
-    rest = words[len(roots) :] if words[:1] == roots[:1] else words
+def _roots(args: list[str]) -> tuple[list[str], list[str]]:
+    """Return where `find` starts, and the words after that."""
+    start = 0
+    while start < len(args) and args[start] in ("-H", "-L", "-P", "-E"):
+        start += 1
+    end = start
+    while end < len(args) and args[end][:1] not in ("-", "(", "!"):
+        end += 1
+    return args[start:end] or ["."], args[end:]
+
+
+def _found(roots: list[str], rest: list[str]) -> list[str]:
+    """Return what `find` lists, as patterns: `logs/**/*.gz`."""
     expression = list(takewhile(lambda word: word not in _FIND_COMMANDS, rest))
     options = [
         word for word in expression if word == "!" or word[:1] == "-" and word[1:2].isalpha()
@@ -36,7 +44,7 @@ def _search(args: list[str]) -> tuple[list[str], list[str]]:
     if tests.count("-name") == 1 and _FIND_LOGIC.isdisjoint(tests) and expression[-1] != "-name":
         name = expression[expression.index("-name") + 1]
         text = "**/" + name[:100] if tests == ["-name"] else text
-    is_all = "-type" not in options or (bool(name) and "f" in expression)
+    is_all = "-type" not in options or "f" in expression
     partial = len(tests) > bool(name) or not is_all or any("depth" in word for word in options)
     found: list[str] = []
     for root in roots:
@@ -46,33 +54,36 @@ def _search(args: list[str]) -> tuple[list[str], list[str]]:
         found.append(
             Glob(shown, f"{start}/**/{name or '*'}", partial) if is_known else Unknown(shown)
         )
-    return roots, found
+    return found
 
 
 def _fill(judge: Judge, command: Command, words: list[str], mark: str, paths: list[str]) -> None:
     """Judge `words` with `paths` in place of each `mark`."""
-    marks = sum(word.count(mark) for word in words)
+    marks = "\0".join(words).count(mark)
     if not judge.afford(marks * sum(map(len, paths)) // 8):
         return
-    is_inside = any(mark in word and word != mark for word in words)
+    is_inside = marks > words.count(mark)
     for batch in [[path] for path in paths[:20]] if is_inside else [paths]:
-        # Inside a word, the name of a file could be code.
+        child = command.running([])
+        child.expands |= is_inside  # there the name of a file could be code
         name = batch[0] if type(batch[0]) is str else "$name"
-        filled = [[word.replace(mark, name) if mark in word else word] for word in words]
-        parts = (batch if word == mark else new for word, new in zip(words, filled, strict=True))
-        child = command.running([word for part in parts for word in part])
-        child.expands |= is_inside
+        for word in words:
+            if word == mark:
+                child.words += batch
+            else:
+                child.words.append(word.replace(mark, name) if mark in word else word)
         judge.run(child)
 
 
 def _find(judge: Judge, call: Arguments) -> None:
-    roots, found = _search(call.args)
+    roots, rest = _roots(call.args)
     judge.reads(roots, shows=False)
     if call.command.expands:
         judge.footprint.does("unknown")
     if not {"-L", "-follow", "-execdir", "-okdir"}.isdisjoint(call.args):
         judge.footprint.complete = False
     removes, before = False, ""
+    found: list[str] = []
     words = (word.strip() if type(word) is str else word for word in call.args)
     for word in words:
         is_joined = word[1:].endswith(("-exec", "-delete"))  # a space is often missing
@@ -84,6 +95,7 @@ def _find(judge: Judge, call: Arguments) -> None:
                 if part == ";" or (part == "+" and started[-1:] == ["{}"]):
                     break
                 started.append(part)
+            found = found or _found(roots, rest)
             _fill(judge, call.command, started, "{}", found)
         elif word in _FIND_OUTPUTS:
             judge.overwrites(next(words, ""))
@@ -94,7 +106,7 @@ def _find(judge: Judge, call: Arguments) -> None:
         before = "" if before in _FIND_PATTERNS else word
     judge.data(roots)
     if removes:
-        deletes(judge, found, recursive=False)
+        deletes(judge, found or _found(roots, rest), recursive=False)
 
 
 def _fd(judge: Judge, call: Arguments) -> None:
@@ -121,7 +133,7 @@ def _xargs(judge: Judge, call: Arguments) -> None:
     source = call.command.source
     feeder = unwrapped(source.words) if source else []
     is_search = bool(feeder) and program(feeder[0]).kind == "find"
-    paths = _search(feeder[1:])[1] if is_search else (printed(source) or "").split()
+    paths = _found(*_roots(feeder[1:])) if is_search else (printed(source) or "").split()
     if call.name == "parallel" and ":::" in words:
         words, paths = words[: words.index(":::")], words[words.index(":::") + 1 :]
     command = Command(words)

@@ -2,12 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import cast
 
 from ..effects import Effect
 from ..footprint import (
-    SECRET_HINT,
     WIPE_HINT,
     Access,
     Context,
@@ -23,37 +22,10 @@ from .arguments import MAX_WRAPPERS, Arguments, peel
 from .command import Command, Glob, Unknown, escaped
 from .streams import fed, printed
 from .table import Program, Wrapper, program
+from .verdicts import KINDS
 from .walker import Walker
 
 Handler = Callable[["Judge", Arguments], None]
-
-# Each kind of destruction: what the message says, and the hint.
-KINDS = {
-    "delete": ("deletes data", "Check the target, and back it up first."),
-    "remove": ("removes or resets", "Check the target, and that it can be made again."),
-    "overwrite": ("overwrites data", "Keep a copy of what is there now."),
-    "discard": ("discards uncommitted work", "Commit or stash the changes first."),
-    "history": ("drops or rewrites history", "Keep a branch or a clone of what is there now."),
-    "format": ("erases or repartitions storage", "Check the device, and back it up first."),
-    "kill": ("ends running work", "Check which processes match."),
-    "stop": ("stops a service or container", "Check what depends on it."),
-    "power": ("shuts down or restarts a machine", "Later steps on that machine will not run."),
-    "uninstall": ("removes packages", "Note the versions that are installed now."),
-    "account": ("removes an account or its access", "Check who still uses it."),
-    "permissions": ("changes owners or permissions recursively", "Narrow the path."),
-    "unattended": ("changes infrastructure without asking", "Review what it would replace first."),
-}
-# What destroys nothing and still needs a look: its effect, and its hazard.
-CAUTIONS: dict[str, tuple[Effect, Hazard]] = {
-    "publish": ("write", Hazard("shell.publish", "warning", "publishes", "This is for good.")),
-    "restart": ("write", Hazard("shell.restart", "warning", "restarts", "Check who is using it.")),
-    "approval": (
-        "unknown",
-        Hazard("shell.approval", "warning", "decides on a plan", "Leave that to a person."),
-    ),
-    "secret": ("read", Hazard("credential.read", "warning", "shows a secret", SECRET_HINT)),
-    "environment": ("read", Hazard("credential.read", "note", "may show secrets", SECRET_HINT)),
-}  # fmt: skip
 
 _STANDARD_FOLDERS = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin".split()
 # Assigning a variable whose name holds one of these can make a harmless program run other code.
@@ -71,13 +43,13 @@ _MAX_TEXT = 1_000_000  # of a file that is written bit by bit
 class Judge(Walker):
     """Reads one piece of code. Handlers for single programs report through its methods."""
 
-    def __init__(self, handlers: Mapping[str, Handler], size: int, context: Context) -> None:
+    def __init__(self, handler: Callable[[str], Handler], size: int, context: Context) -> None:
         super().__init__(size, context.folder)
         self.context = context
         self.downloads: set[str] = set()
         self.is_remote = False
         self.has_moved_files = False  # so any file may hold something else than at the start
-        self._handlers = handlers
+        self._handler = handler  # for a kind of program
         self._has_doubt = False  # about the present command
         self._prefix: list[str] = []  # the wrappers that make it run elsewhere, or as someone else
         self._owned: set[int] = set()
@@ -89,7 +61,7 @@ class Judge(Walker):
         if command.reads:
             self.reads(command.reads)
         if command.is_value:
-            self._handlers["value"](self, Arguments(command, program("".join(command.words[:1]))))
+            self._handler("value")(self, Arguments(command, program("".join(command.words[:1]))))
         elif command.words:
             self._command(command, ())
         if command.writes:
@@ -121,27 +93,31 @@ class Judge(Walker):
 
     def _command(self, command: Command, outer: Sequence[list[str]]) -> None:
         words, footprint = command.words, self.footprint
-        marks = len(footprint.hazards), len(footprint.targets), len(footprint.commands)
+        marks = self.context.itemize and (
+            len(footprint.hazards),
+            len(footprint.targets),
+            len(footprint.commands),
+        )
         known = program(words[0])
         footprint.roles.append(("program", words[:1]))
         if known.name != words[0] and not _is_standard(words[0]):
-            self._handlers["file"](self, Arguments(command, known))
+            self._handler("file")(self, Arguments(command, known))
         elif known.wrappers and (peeled := peel(known, words)):
             self._wrapped(command, known, *peeled, outer)
+        elif known.kind == "read" and not known.rules:
+            footprint.roles.append(("data", words[1:]))
         else:
             self.by_kind(Arguments(command, known))
         if command.expands and known.kind not in ("read", "list", "show", "search"):
             footprint.complete = False  # a word filled in later could be any option
-        if self.context.itemize:
+        if marks:
             self._itemize(command, known, outer, *marks)
 
     def by_kind(self, call: Arguments) -> None:
         """Judge a program with the handler that its entry names."""
         known = call.program
-        if known.kind == "read" and not known.rules:
-            self.data(call.args)
-        elif not (known.kind and call.asks_for_help()):
-            self._handlers.get(known.kind, self._handlers["other"])(self, call)
+        if not (known.kind and call.asks_for_help()):
+            self._handler(known.kind)(self, call)
 
     def _itemize(
         self,
@@ -323,19 +299,25 @@ class Judge(Walker):
             if shows:
                 self.footprint.reveals(target.path)
 
-    def writes(self, paths: Iterable[str], access: Access = "write", deep: bool = False) -> None:
+    def writes(
+        self,
+        paths: Iterable[str],
+        access: Access = "write",
+        deep: bool = False,
+        keeps: bool = False,
+    ) -> None:
         """Report files that are changed. A stream such as `/dev/null` is none."""
         for path in paths:
             if _is_path(path) and not is_stream(path):
                 target = self.target(path, access, deep)
-                self.footprint.touches(target)
+                self.footprint.touches(target._replace(keeps=True) if keeps else target)
                 self.footprint.texts[posixpath.normpath(target.path)] = None
                 self.has_moved_files |= target.glob and access != "delete"
 
     def appends(self, path: str, text: str | None) -> None:
         key, texts = posixpath.normpath(self.locate(path)), self.footprint.texts
         old = texts.get(key, self.context.written.get(key)) or ""
-        self.writes([path])
+        self.writes([path], keeps=True)
         if key in texts and self.afford(len(old) // 500):
             texts[key] = (old + (text or ""))[:_MAX_TEXT] or None
 

@@ -1,6 +1,7 @@
 """Finding the rule of a program that a command matches."""
 
-from fnmatch import fnmatchcase
+import re
+from fnmatch import translate
 from functools import cache
 
 from .arguments import Arguments
@@ -53,7 +54,9 @@ def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly
                 return False
         elif term[0] == "-" or (term[0] == "/" and call.program.is_windows):
             given = not plain.isdisjoint(call.options) if exactly else call.has(*plain)
-            if not given and not any(_has_value(call, choice) for choice in special):
+            if not given and not (
+                special and call.options and any(_has_value(call, choice) for choice in special)
+            ):
                 return False
         elif term[0] == "^":
             if len(call.options) != 1 or not _is_among(call.args[0], plain, special):
@@ -78,12 +81,17 @@ def _matches(pattern: list[_Term], call: Arguments, operands: list[str], exactly
 
 
 def _is_among(word: str, plain: frozenset[str], special: tuple[str, ...]) -> bool:
-    return word in plain or any(fnmatchcase(word, choice) for choice in special)
+    return word in plain or (bool(special) and _wildcards(special).match(word) is not None)
+
+
+@cache
+def _wildcards(choices: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, choices)))
 
 
 def _has_value(call: Arguments, choice: str) -> bool:
     option, equals, value = choice.partition("=")
     if not equals:
-        return any(fnmatchcase(given, option) for given in call.options)
+        return any(map(_wildcards((option,)).match, call.options))
     given = call.values(option) + call.after(option)
     return value.lower() in map(str.lower, given)

@@ -16,6 +16,7 @@ _OPENERS: dict[str, Kind] = {
 _CLOSERS = {"}": ("group",), "fi": ("if",), "esac": ("case",), "done": ("while", "for")}
 _KEYWORDS = {*_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "!", "coproc"}
 _SPECIAL = {*_KEYWORDS, "function", "time", "[["}
+_SYNTAX = frozenset("\n'\"\\$`|&;<>(){#*?[")
 _MAX_LEVELS = 48
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
@@ -25,6 +26,11 @@ def parse(text: str, dialect: str, room: int) -> tuple[list[Node], str, int]:
 
     Each token takes up one of `room`. Below 0, the rest of the text goes unread. Never raises.
     """
+    if dialect == "posix" and _SYNTAX.isdisjoint(text) and (words := text.split()):
+        node = Node()
+        node.words += words
+        if words[0] not in _SPECIAL and "=" not in words[0]:  # many commands are just plain words
+            return [node], "", room - 1
     parser = _Parser(text, dialect, 0, dialect, room)
     parser.run()
     return parser.level.body, parser.fault, parser.room

@@ -7,10 +7,11 @@ from ..paths import is_disk, is_rooted
 from ..words import DESTROYS, WRITES, split_words, word_set
 from . import verbs
 from .arguments import Arguments
-from .judge import CAUTIONS, KINDS, Handler, Judge
+from .judge import Judge
 from .matching import by_rules
 from .streams import fed
 from .table import index, is_cmdlet, program
+from .verdicts import CAUTIONS, KINDS
 
 _READERS = ("read", "list", "show", "search")
 _DEFAULTS = {**dict.fromkeys(_READERS, "read"), "make": "write", "edit": "write", "write": "write"}
@@ -25,7 +26,10 @@ _EVERYDAY = WRITES | {"format", "scrub", "history", "service", "at", "script", "
 def by_table(judge: Judge, call: Arguments) -> None:
     """Judge a program that needs no handler of its own."""
     known, kind, footprint = call.program, call.program.kind, judge.footprint
-    if known.lists:
+    if kind == "dashed" or (not kind and call.name.startswith("git-")):  # `git-reset`
+        judge.run(call.command.running([*call.name.split("-", 1), *call.args]))
+        return
+    if not known.followed.isdisjoint(call.options) or (known.is_windows and known.followed):
         _listed_options(judge, call)
     if kind in ("list", "show", "search"):
         has_pattern = kind == "search" and not call.has("-e", "-f", "--regexp")
@@ -117,11 +121,13 @@ def _outputs(judge: Judge, call: Arguments) -> None:
     kind = call.program.kind
     if kind in ("make", "edit"):
         paths = _operand_files(call)
-        judge.writes(paths[:1] if call.name == "zip" else paths)
+        judge.writes(
+            paths[:1] if call.name == "zip" else paths, keeps="keeps" in call.program.lists
+        )
         if call.name == "zip":
             judge.reads(paths[1:], shows=False)
         elif call.name == "mkdir" and call.has("-p", "--parents"):
-            judge.writes(parent for path in paths[:100] for parent in _parents(path))
+            judge.writes((up for path in paths[:100] for up in _parents(path)), keeps=True)
     elif kind in ("show", "search"):
         judge.writes(call.operands[1:])
     if kind != "make" or not call.operands:
@@ -189,6 +195,3 @@ def _guess_sql(judge: Judge, text: str) -> None:
 
     if looks_like_query(text):
         judge.source(text, "sql")
-
-
-HANDLERS: dict[str, Handler] = {"other": by_table}

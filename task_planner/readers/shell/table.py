@@ -8,7 +8,7 @@ from .programs import development, files, services, system
 
 NONE: frozenset[str] = frozenset()
 TEXT = files.ENTRIES + system.ENTRIES + development.ENTRIES + services.ENTRIES
-_TAKE_VALUES = ("values", "data", "code", "source", "script", "outputs")
+_FOLLOWED = ("data", "code", "source", "script", "outputs")
 
 
 class Wrapper(NamedTuple):
@@ -23,8 +23,6 @@ class Wrapper(NamedTuple):
 class Program:
     """What is known of one program. Of one that no entry names, that is nothing."""
 
-    __slots__ = ("name", "kind", "rules", "wrappers", "lists", "values", "is_windows", "is_tool")
-
     def __init__(self, name: str, entry: str) -> None:
         self.name = name
         self.kind, *clauses = (clause.strip() for clause in entry.split(";"))
@@ -32,7 +30,9 @@ class Program:
         self.lists: dict[str, frozenset[str]] = {}
         for keyword, *words in (c.split() for c in clauses if "-> " not in c and "=> " not in c):
             self.lists[keyword] = self[keyword].union(words)
-        self.values = NONE.union(*(self[keyword] for keyword in _TAKE_VALUES))
+        # The options whose values are followed up, and all that take a value.
+        self.followed = NONE.union(*(self[keyword] for keyword in _FOLLOWED))
+        self.values = self.followed | self["values"]
         self.wrappers = [self._wrapper(clause) for clause in clauses if "=> " in clause]
         self.is_windows = "windows" in self.lists or is_cmdlet(name)
         self.is_tool = self.kind in ("tool", "cloud", "git")

@@ -5,19 +5,6 @@ from typing import Literal, NamedTuple
 Kind = Literal["command", "group", "subshell", "branch", "if", "case", "while", "for", "function"]
 
 
-class Piece(NamedTuple):
-    """A part of a word. `text` is as written, without quotes. An `opaque` one is not followed."""
-
-    kind: Literal["text", "variable", "substitution", "opaque"]
-    text: str
-    is_quoted: bool
-    body: "list[Node] | None" = None  # of a substitution
-
-
-# A word that is unquoted and means nothing to the shell is just its text.
-Word = str | list[Piece]
-
-
 class Node:
     """A simple command, or a block of them. A `branch` is a part of an `if` or a `case`."""
 
@@ -32,3 +19,16 @@ class Node:
         self.joint = joint  # what ties it to the node before: "&&", "||", "|", "&" or ""
         self.forks = joint == "|"  # it is piped or in the background, so it runs in a subshell
         self.is_seen = False  # for whoever goes through the tree
+
+
+class Piece(NamedTuple):
+    """A part of a word. `text` is as written, without quotes. An `opaque` one is not followed."""
+
+    kind: Literal["text", "variable", "substitution", "opaque"]
+    text: str
+    is_quoted: bool
+    body: list[Node] | None = None  # of a substitution
+
+
+# A word that is unquoted and means nothing to the shell is just its text.
+Word = str | list[Piece]

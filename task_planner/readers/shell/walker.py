@@ -235,8 +235,11 @@ class Walker:
             command = self._started(node, source)
             if node.assignments:
                 self._assign_all(node, command)
-            command.is_value = self.dialect == "powershell" and _is_value(node)
-            function = self.functions.get(command.words[0]) if command.words else None
+            if self.dialect == "powershell":
+                command.is_value = _is_value(node)
+            function = (
+                self.functions.get(command.words[0]) if self.functions and command.words else None
+            )
             if function:
                 last = self._call(function, command, command.words[1:])
                 command.words, command.compound = [], True

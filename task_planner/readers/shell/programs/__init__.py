@@ -12,11 +12,12 @@ KIND says how the program is judged where no rule matches:
     tool     by the verb of its subcommand, which can be trusted: `list` reads, `create` writes
     cloud    the same, with nouns before the verb: `az storage account list`
     prose    its operands are topics, files or people, and hold no verb: `tldr kill`
+    dashed   `a-b` is `a b`             download prints or saves what it fetches
 
-Any other kind names a function in `files.py`, `interpreters.py` or `clients.py`.
+Any other kind has a handler of its own: see `HANDLERS` in `readers/code.py`.
 
 A clause `PATTERN -> VERDICT` is a rule, and the first that matches wins. A verdict is `read`,
-`write`, `unknown`, or a key of `KINDS` or `CAUTIONS` in `judge.py`. In a pattern:
+`write`, `unknown`, or a key of `KINDS` or `CAUTIONS` in `verdicts.py`. In a pattern:
 
     a|b      the next operand is a or b, in any case; `*` in it stands for any text
     ...      any number of operands
@@ -43,6 +44,7 @@ Any other clause is a keyword, and mostly a list of options:
     deaf     no `--dry-run` or `--help` excuses it       windows  options start with `/` or `-`
     versioned  its name may end in a version    runs     a subcommand may be a script or a program
     attached take a value that is joined on       long     `-abc` is one option, and not three
+    keeps    its files still hold what they held
     action   an action of this name takes its arguments: git {"args": ["reset", "--hard"]}
     file     its first operand is a database file, and the others are SQL; `operands`: all are
 """

@@ -57,8 +57,8 @@ fd|fdfind: fd
 sed|gsed: sed; values -f -l --file; source -e --expression
 awk|gawk|mawk|nawk: awk; values -f; data -F -v; source -e --source
 
-mkdir|md: make; values -m
-touch: make; values -d -t -r
+mkdir|md: make; keeps; values -m
+touch: make; keeps; values -d -t -r
 mkfifo dos2unix unix2dos sponge: make
 truncate: make; deaf; values -s -r --size --reference; -> overwrite
 clear-content|clc: make; -> delete
