@@ -48,6 +48,7 @@ class Remedy(Enum):
 
     APPROVE = "approve the plan first"
     REVIEW = "review the plan and approve it again"
+    REVISE = "revise the plan, or have a person approve it"
     RESOLVE = "check whether it took effect, and say so with resolve_step"
     SUPPLY = "call resolve_step: done=False repeats the step, and done=True supplies it"
     RELEASE = "check what it did and call resolve_step, since it is not safe to repeat"

@@ -3,7 +3,7 @@
 import copy
 import logging
 import math
-from collections import Counter
+import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -13,19 +13,18 @@ from .base.coroutines import finish
 from .base.values import clone, digest, stored_form
 from .engine.attempt import ExecutorFunc, StopEvent
 from .errors import PlanFormatError, PlanLockedError, Refusal
-from .lifecycle import approval, changes, execution
+from .lifecycle import approval, cancelling, changes, execution
 from .lifecycle.assessment import Assessment, as_strings
 from .lifecycle.context import Context
 from .lifecycle.defaults import Steps, declared_undos
+from .lifecycle.needs import outlook_of, summary_of
 from .lifecycle.outcome import Outcome
 from .lifecycle.run import Options
 from .lifecycle.transaction import OnEvent, PlanOrPath, notify
 from .plan import checks, fields
 from .plan.fold import Fold
 from .plan.inputs import read_inputs
-from .plan.items import share_done
 from .plan.plan import TaskPlan, random_id
-from .plan.step import StepStatus
 from .safety.findings import Report
 from .safety.validator import SafetyValidator
 from .schema.tools import load_tools
@@ -63,12 +62,7 @@ class TaskPlanner:
             "True, False or a function",
             auto_approve,
         )
-        require(
-            isinstance(backoff, int | float) and 0 <= backoff < math.inf,
-            "backoff",
-            "a number of seconds, 0 or more",
-            backoff,
-        )
+        require(_is_seconds(backoff), "backoff", "a number of seconds, 0 or more", backoff)
         require(on_event is None or callable(on_event), "on_event", "a function", on_event)
         is_workspace = workspace is None or hasattr(workspace, "for_plans")
         require(is_workspace, "workspace", "a Workspace", workspace)
@@ -126,23 +120,35 @@ class TaskPlanner:
             changes.revise(context, transaction, steps)
         return transaction.plan
 
-    def cancel_plan(self, plan: PlanOrPath, reason: str = "") -> TaskPlan:
-        """End a plan for good; it can still be rolled back. Raises `PlanError` while it runs."""
+    def cancel_plan(
+        self,
+        plan: PlanOrPath,
+        reason: str = "",
+        *,
+        by: str | None = None,
+        wait: float | None = None,
+    ) -> TaskPlan:
+        """End a plan for good; it can still be rolled back. Raises `PlanLockedError` while it runs.
+
+        With `wait`, a run of its path starts nothing more, and has that many seconds to end.
+        """
         require(isinstance(reason, str), "reason", "text", reason)
-        context = context_of(self)
-        with context.begin(plan) as transaction:
-            changes.cancel(transaction, reason)
-        if context.workspace:
-            context.workspace.settled(transaction.plan, None)
-        return transaction.plan
+        require(wait is None or _is_seconds(wait), "wait", "a number of seconds, 0 or more", wait)
+        return cancelling.cancel(context_of(self), plan, reason, _person(by), wait)
 
     def resolve_step(
-        self, plan: PlanOrPath, step_id: str, *, done: bool, result: Any = None
+        self,
+        plan: PlanOrPath,
+        step_id: str,
+        *,
+        done: bool,
+        result: Any = None,
+        by: str | None = None,
     ) -> TaskPlan:
         """Settle an unknown or failed step or undo: it took effect, or it may run again."""
         context = context_of(self)
         with context.begin(plan) as transaction:
-            changes.resolve(context, transaction, step_id, done, result)
+            changes.resolve(context, transaction, step_id, done, result, _person(by))
         return transaction.plan
 
     # Checking and approving
@@ -175,19 +181,41 @@ class TaskPlanner:
         *,
         seen: str | None = None,
         expires_in: float | timedelta | None = None,
+        ssh_key: approval.SshKey | None = None,
     ) -> bool:
         """Approve the plan as it is now, or log why not and return False.
 
         With `seen`, the digest of a report, it is refused if anything in that report changed.
+        Where the policy asks for several people, True says that this vote counts.
         """
-        named = isinstance(approved_by, str) and approved_by.strip()
-        require(named, "approved_by", "a name", approved_by)
+        _require_name("approved_by", approved_by)
+        require(isinstance(ssh_key, str | os.PathLike | None), "ssh_key", "a path", ssh_key)
         try:
-            approval.approve(context_of(self), plan, approved_by, seen=seen, expires_in=expires_in)
+            approval.approve(
+                context_of(self),
+                plan,
+                approved_by,
+                seen=seen,
+                expires_in=expires_in,
+                ssh_key=ssh_key,
+            )
         except (Refusal, PlanLockedError) as refusal:
             logger.warning("Not approved: %s", refusal)
             return False
         return True
+
+    def reject_plan(
+        self, plan: PlanOrPath, rejected_by: str = "user", comment: str = ""
+    ) -> TaskPlan:
+        """Void the approvals so far. The plan waits until it is revised, or a person approves it.
+
+        Raises `PlanLockedError` while it runs, and `PlanError` once it has ended.
+        """
+        _require_name("rejected_by", rejected_by)
+        require(isinstance(comment, str), "comment", "text", comment)
+        with context_of(self).begin(plan) as transaction:
+            approval.reject(transaction, rejected_by, comment)
+        return transaction.plan
 
     # Running
 
@@ -295,8 +323,9 @@ class TaskPlanner:
         require(is_wide, "width", "40 columns or more", width)
         context = context_of(self)
         plan = context.view(plan)
-        report = self.assess_plan(plan)
-        return render.render_plan(plan, report, format, width, context)
+        assessment = Assessment(context, plan)
+        outlook = outlook_of(context, plan, assessment)
+        return render.render_plan(plan, assessment.report(), format, width, context, outlook)
 
     def diff_plans(self, old: PlanOrPath, new: PlanOrPath) -> str:
         """Return what differs between two plans, as text."""
@@ -312,22 +341,9 @@ class TaskPlanner:
         return context.workspace.changes(context.view(plan))
 
     def get_execution_summary(self, plan: PlanOrPath) -> dict[str, Any]:
-        """Return the plan's status, its progress, and a count for each step status."""
-        plan = context_of(self).view(plan)
-        counts, total = Counter(str(step.status) for step in plan.steps), len(plan.steps)
-        share = (
-            sum(map(share_done, plan.steps)) / total if total else float(plan.status == "completed")
-        )
-        return {
-            "task_id": plan.task_id,
-            "title": plan.title,
-            "status": str(plan.status),
-            "total_steps": total,
-            **{status.value: counts[status.value] for status in StepStatus},
-            "progress_percentage": share * 100,
-            "created_at": plan.created_at,
-            "completed_at": plan.completed_at,
-        }
+        """Return the plan's status, what it `needs` and the `reason`, and how far its steps are."""
+        context = context_of(self)
+        return summary_of(context, context.view(plan))
 
     def save_plan(self, plan: PlanOrPath, filepath: store.Location) -> None:
         """Write the plan atomically. Raises `PlanError` rather than lose that plan's progress."""
@@ -336,6 +352,19 @@ class TaskPlanner:
     def load_plan(self, filepath: store.Location) -> TaskPlan:
         """Read a plan and its journal, even while it runs. Raises `FileNotFoundError` if absent."""
         return store.watch(store.open_store(filepath), self._key)
+
+
+def _is_seconds(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < math.inf
+
+
+def _require_name(argument: str, name: object) -> None:
+    require(isinstance(name, str) and name.strip(), argument, "a name", name)
+
+
+def _person(by: str | None) -> str:
+    _require_name("by", by := "user" if by is None else by)
+    return by
 
 
 def context_of(planner: TaskPlanner) -> Context:

@@ -35,8 +35,8 @@ PUBLIC = {
 }
 METHODS = (
     "approve_plan assess_call assess_plan cancel_plan copy_plan create_plan diff_plans "
-    "execute_plan execute_plan_async get_changes get_execution_summary load_plan render_plan "
-    "resolve_step revise_plan rollback_plan rollback_plan_async save_plan validate_plan"
+    "execute_plan execute_plan_async get_changes get_execution_summary load_plan reject_plan "
+    "render_plan resolve_step revise_plan rollback_plan rollback_plan_async save_plan validate_plan"
 )
 MODULES = {path.relative_to(PACKAGE).with_suffix("").parts: path for path in PACKAGE.rglob("*.py")}
 

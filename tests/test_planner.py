@@ -56,6 +56,7 @@ class OrdinaryUse(PlanTest):
         }
         expected = {"task_id": plan.task_id, "title": "A title", "status": "failed", **counts}
         expected |= {"total_steps": 4, "progress_percentage": 25, "completed_at": None}
+        expected |= {"needs": None, "reason": None}
         summary = self.planner.get_execution_summary(plan)
         self.assertEqual(summary, {**expected, "created_at": plan.created_at})
 

@@ -59,7 +59,10 @@ def next_commands(
         needed = (name for name, schema in plan.inputs.items() if "default" not in schema)
         again += [f"--input={name}=VALUE" for name in needed]
     if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
-        yield "To review and approve it:", _command("approve", path, *settings)
+        signing = ["--ssh-key", "KEY"] if context.validator.policy.allowed_signers else []
+        yield "To review and approve it:", _command("approve", path, *settings, *signing)
+    elif verdict and verdict.remedy is Remedy.REVISE:
+        yield "To revise it:", _command("revise", path, "STEPS.json", *settings)
     elif verdict:
         steps = {step.step_id: step for step in (*plan.steps, *with_items(plan.steps))}
         for step_id in verdict.steps[:_MOST_STEPS]:

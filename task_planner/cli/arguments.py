@@ -62,6 +62,7 @@ _ALL = _flag("--all", "leave nothing out: show long values, and every step of a 
 _FORCE = _flag("--force", "replace the file even if it has been run, or is no plan")
 _FORCE_UNDO = _flag("--force", "also restore paths that have changed since; they are kept")
 _OUTPUT = _value("-o --output PLAN", "the plan file to write", type=_output, required=True)
+_BY = _value("--by NAME", "who decides (default: your login name)", type=_name)
 _JSON = _flag("--json", "print the result as JSON")
 _SETTINGS = [
     _value("--policy FILE", "a policy, as JSON"),
@@ -116,16 +117,30 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
     ),
     reviewing.approve: (
         "show the plan, and approve it if yes is typed",
-        ["plan.json", "plan.json --yes --by ci --expires-in 2h"],
+        [
+            "plan.json",
+            "plan.json --yes --by ci --expires-in 2h",
+            "plan.json --ssh-key ~/.ssh/id_ed25519",
+        ],
         [
             _PLAN,
             _flag("-y --yes", "do not ask"),
-            _value("--by NAME", "who approves (default: your login name)", type=_name),
+            _BY,
+            _value(
+                "--ssh-key FILE",
+                "sign with this private key, or public key in the agent",
+                type=_name,
+            ),
             _value("--expires-in TIME", "seconds, or such as 15m, 2h or 7d", type=_seconds),
             _value("--seen DIGEST", "refuse unless the report has this digest, from show --json"),
             _ALL,
             *_SETTINGS,
         ],
+    ),
+    reviewing.reject: (
+        "void a plan's approvals, until it is revised or approved again",
+        ["plan.json --comment 'keep the logs of May'"],
+        [_PLAN, _value("--comment TEXT", "why, for its author", default=""), _BY, *_SETTINGS],
     ),
     running.run: (
         "run an approved plan, or resume it",
@@ -148,9 +163,9 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         ],
     ),
     watching.status: (
-        "show how far a plan is, even while it runs",
-        ["plan.json"],
-        [_PLAN, _ALL, *_SETTINGS],
+        "show how far a plan is, or which plans of a folder need a person",
+        ["plan.json", "plans/"],
+        [_value("PLAN", "the plan file, or a folder of them", type=_name), _ALL, *_SETTINGS],
     ),
     watching.log: (
         "show the audit trail, and verify its chain",
@@ -166,6 +181,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
             _flag("--done", "it took effect, and never runs again"),
             _flag("--not-done", "it did not, and may run again"),
             _value("--result JSON", "the result that later steps refer to"),
+            _BY,
             *_SETTINGS,
         ],
     ),
@@ -204,8 +220,14 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
     ),
     reviewing.cancel: (
         "end a plan for good",
-        ["plan.json --reason 'no longer needed'"],
-        [_PLAN, _value("--reason TEXT", "for the audit trail", default=""), *_SETTINGS],
+        ["plan.json --reason 'no longer needed'", "plan.json --wait 5m"],
+        [
+            _PLAN,
+            _value("--reason TEXT", "for the audit trail", default=""),
+            _value("--wait TIME", "stop a run too, and wait this long for it", type=_seconds),
+            _BY,
+            *_SETTINGS,
+        ],
     ),
     reviewing.revise: (
         "replace the steps that are not completed",

@@ -22,6 +22,7 @@ _BY_CODE = {
         PERSON_NEEDED,
     ),
     "conflict": PERSON_NEEDED,
+    "rejected": PERSON_NEEDED,
     "interrupted": INTERRUPTED,
 }
 _MOST_PROBLEMS = 100

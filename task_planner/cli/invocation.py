@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal
 from ..lifecycle.context import Context
+from ..lifecycle.needs import Outlook, may_need_someone, outlook_of, summary_of
 from ..plan.events import Standing
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, has_progress
@@ -37,6 +38,7 @@ class Invocation:
         key = read_key(arguments.key_file) if "key_file" in given else None
         self.planner = TaskPlanner(policy=policy, tools=tools, signing_key=key)
         self.workspace: Workspace | None = None
+        self._outlook: tuple[TaskPlan, Outlook] | None = None
         if given.get("workspace"):
             self.use_workspace(arguments.workspace)
         elif given.get("workspace_exclude"):
@@ -54,11 +56,20 @@ class Invocation:
 
     def adopt_workspace(self, plan: TaskPlan) -> "Workspace | None":
         """Use the workspace that a plan last had, unless one was named. It runs nothing."""
-        roots = [event["workspace"] for event in plan.history if "workspace" in event]
-        if roots and not self.workspace:
+        if not self.workspace and (root := _last_root(plan)):
             with suppress(PlanFormatError):  # the plan was copied from another machine
-                self.use_workspace(roots[-1])
+                self.use_workspace(root)
         return self.workspace
+
+    def context_for(self, plan: TaskPlan) -> Context:
+        """Like `adopt_workspace`, for one plan of many."""
+        if self.workspace or not (root := _last_root(plan)):
+            return self.context
+        from ..workspace import Workspace
+
+        with suppress(PlanFormatError):
+            return replace(self.context, workspace=Workspace(root).for_plans())
+        return self.context
 
     def _show_checkpoint(self, done: int, total: int) -> None:
         stream = self.console.err
@@ -80,7 +91,7 @@ class Invocation:
                 f"{self.arguments.plan} is signed, and a change without the key would void that; "
                 f"set {KEY_VARIABLE}, or pass --key-file",
             )
-        if self.arguments.verb in ("resolve", "cancel"):
+        if self.arguments.verb in ("resolve", "reject", "cancel"):
             self.adopt_workspace(plan)
         return plan
 
@@ -95,10 +106,27 @@ class Invocation:
 
     def screen(self, plan: TaskPlan, report: Report) -> Screen:
         full, context = getattr(self.arguments, "all", False), self.context
-        return Screen(plan, report, full=full, trusted=context.trusts(plan), context=context)
+        return Screen(plan, report, full=full, context=context, outlook=self.outlook(plan))
+
+    def outlook(self, plan: TaskPlan) -> Outlook:
+        """A command does not change a plan object that it has loaded, so this is found once."""
+        if self._outlook is None or self._outlook[0] is not plan:
+            self._outlook = plan, outlook_of(self.context, plan)
+        return self._outlook[1]
+
+    @property
+    def person(self) -> str:
+        """Who decides: the name in `--by`, or else the login name."""
+        from getpass import getuser
+
+        try:
+            return getattr(self.arguments, "by", None) or getuser()
+        except (ImportError, KeyError, OSError):  # a container's user may have no name
+            return "user"
 
     def summary(self, plan: TaskPlan) -> dict[str, Any]:
-        return self.planner.get_execution_summary(plan) | {"title": masker_of(plan)(plan.title)}
+        outlook = self.outlook(plan) if may_need_someone(plan) else None
+        return summary_of(self.context, plan, outlook) | {"title": masker_of(plan)(plan.title)}
 
     def path_of(self, plan: TaskPlan) -> str:
         """Return the file of the plan that was named, or of the run that `--as` keeps of it."""
@@ -151,6 +179,10 @@ class Invocation:
         self.console.report({"success": True, **more, "summary": summary}, lines)
         self.advise(plan)
         return exits.SUCCESS
+
+
+def _last_root(plan: TaskPlan) -> Any:
+    return next((e["workspace"] for e in reversed(plan.history) if "workspace" in e), None)
 
 
 def _settings(path: str | None) -> Any:

@@ -98,7 +98,8 @@ def show(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
     report = call.assess(plan)
     if call.console.wants_json:
-        call.console.report(_as_json(plan, report) | {"trusted": call.context.trusts(plan)})
+        known = {"trusted": call.context.trusts(plan), "summary": call.summary(plan)}
+        call.console.report(_as_json(plan, report) | known)
     elif call.arguments.format == "markdown":
         call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
     else:
@@ -109,7 +110,11 @@ def show(call: Invocation) -> int:
 def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
     masker, standing, stored = masker_of(plan), Standing(plan.history), plan.to_dict()
     del stored["history"], stored["signature"]
-    events = {"approval": standing.approval, "pause": standing.pause}
+    events = {
+        "approval": standing.approval,
+        "pause": standing.pause,
+        "rejection": standing.rejection,
+    }
     events = {name: event and masker.record(event) for name, event in events.items()}
     return {"plan": masker.record(stored), **events, "report": report.to_dict()}
 
@@ -133,13 +138,16 @@ def approve(call: Invocation) -> int:
     if is_unseen and not given.yes:
         console.err.show(lines)
     with _not_approved():
-        approval.require_approvable(Assessment(context, plan), context.standing(plan), given.seen)
+        assessment, standing = Assessment(context, plan), context.standing(plan)
+        approval.require_approvable(assessment, standing, given.seen, given.ssh_key)
         if not given.yes:
             _ask(call)
-        by = _user() if given.by is None else given.by
-        approval.approve(context, given.plan, by, seen=report.digest, expires_in=given.expires_in)
+        options = {"expires_in": given.expires_in, "ssh_key": given.ssh_key}
+        approval.approve(context, given.plan, call.person, seen=report.digest, **options)
     plan = call.planner.load_plan(given.plan)
-    return call.report_change(plan, [status_line(plan)], report=report.to_dict())
+    return call.report_change(
+        plan, [status_line(plan, call.outlook(plan))], report=report.to_dict()
+    )
 
 
 @contextmanager
@@ -166,13 +174,11 @@ def _ask(call: Invocation) -> None:
         raise Refusal("not_approved", "the answer was not yes")
 
 
-def _user() -> str:
-    from getpass import getuser
-
-    try:
-        return getuser()
-    except (ImportError, KeyError, OSError):  # a container's user may have no name
-        return "user"
+def reject(call: Invocation) -> int:
+    if call.load_to_change().status == "running":
+        raise Refusal("locked", "the plan is being run; cancel --wait TIME would stop it")
+    plan = call.planner.reject_plan(call.arguments.plan, call.person, call.arguments.comment)
+    return call.report_change(plan, [status_line(plan, call.outlook(plan))])
 
 
 def revise(call: Invocation) -> int:
@@ -205,6 +211,8 @@ def diff(call: Invocation) -> int:
 
 
 def cancel(call: Invocation) -> int:
-    call.load_to_change()
-    plan = call.planner.cancel_plan(call.arguments.plan, call.arguments.reason)
+    given = call.arguments
+    if call.load_to_change().status == "running" and given.wait is None:
+        raise Refusal("locked", "the plan is being run; pass --wait TIME to stop that too")
+    plan = call.planner.cancel_plan(given.plan, given.reason, by=call.person, wait=given.wait)
     return call.report_change(plan, [Line("The plan is cancelled. It can still be rolled back.")])

@@ -99,7 +99,9 @@ def resolve(call: Invocation) -> int:
             raise Refusal("usage", """--result takes JSON, such as 7 or '"text"'""") from None
     running = survivors(plan, [step] if step else [])
     more = {"still_running": running} if running else {}
-    plan = call.planner.resolve_step(given.plan, step_id, done=given.done, result=result)
+    plan = call.planner.resolve_step(
+        given.plan, step_id, done=given.done, result=result, by=call.person
+    )
     status = next(str(step.status) for step in with_items(plan.steps) if step.step_id == step_id)
     text = f"Step {step_id} is {status} now."
     if status == "completed" and not given.done:
@@ -130,7 +132,9 @@ def _supply_secrets(call: Invocation, plan: TaskPlan) -> None:
                 "usage", f"--secret: cannot read the file of step {name}: {error.strerror}"
             ) from None
     for step_id, result in results.items():
-        call.planner.resolve_step(call.path_of(plan), step_id, done=True, result=result)
+        call.planner.resolve_step(
+            call.path_of(plan), step_id, done=True, result=result, by=call.person
+        )
 
 
 def _functions(call: Invocation) -> dict[str, Callable[..., Any]]:

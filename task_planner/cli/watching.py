@@ -1,11 +1,13 @@
 """The commands that look at a run and write nothing: `status` and `log`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
 from ..base.masking import Masker
+from ..lifecycle.folder import Entry, Folder
 from ..lifecycle.outcome import result_row
 from ..lifecycle.survivors import survivors, warn_of
 from ..plan.events import Event
@@ -27,9 +29,11 @@ _MOST_INLINE = 40  # characters of a value on an event's own line
 
 
 def status(call: Invocation) -> int:
+    if os.path.isdir(call.arguments.plan):
+        return _folder_status(call)
     plan = call.planner.load_plan(call.arguments.plan)
     masker, trusted = masker_of(plan), call.context.trusts(plan)
-    lines = [title_line(plan, masker), status_line(plan, trusted), Line()]
+    lines = [title_line(plan, masker), status_line(plan, call.outlook(plan)), Line()]
     lines += status_lines(plan, masker, full=call.arguments.all, errors=True)
     call.adopt_workspace(plan)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
@@ -41,6 +45,31 @@ def status(call: Invocation) -> int:
     warn_of(running)
     call.advise(plan)
     return exits.SUCCESS
+
+
+def _folder_status(call: Invocation) -> int:
+    entries = Folder(call.context, call.arguments.plan, call.context_for).refresh()
+    waiting = sum(bool(entry.needs) for entry in entries)
+    total = f"{counted(len(entries), 'plan')}; {counted(waiting, 'needs', 'need')} a person."
+    lines = [line for entry in entries for line in _entry_lines(entry)]
+    plans = [{"file": e.path, **e.summary} for e in entries if e.summary]
+    unreadable = [{"file": e.path, "reason": e.problem} for e in entries if e.problem]
+    call.console.report(
+        {"plans": plans, "unreadable": unreadable}, [*lines, Line(total, tone="title")]
+    )
+    return exits.PERSON_NEEDED if waiting else exits.SUCCESS
+
+
+def _entry_lines(entry: Entry) -> Iterator[Line]:
+    if (summary := entry.summary) is None:
+        yield Line(entry.name, label=f"{'unreadable':<14}", tone="error")
+        yield Line(str(entry.problem), 14, tone="note")
+        return
+    label, tone = f"{summary['status']:<14}", "warning" if entry.needs else ""
+    done = f"{summary['progress_percentage']:.0f}%" if summary["progress_percentage"] else ""
+    yield Line(f"{entry.name}: {summary['title'][:200]}", label=label, right=done, tone=tone)
+    if entry.needs:
+        yield Line(summary["reason"], 14, f"needs {entry.needs}: ")
 
 
 def result_rows(plan: TaskPlan, masker: Masker) -> Iterator[dict[str, Any]]:
@@ -133,6 +162,8 @@ def _event_lines(event: Event, chained: int, full: bool) -> Iterator[Line]:
     words, below = [time_text(event["at"]), name_text(event["type"])], {}
     for name, value in event.items():
         if name in ("seq", "at", "type") or value is None or value is False or value == []:
+            continue
+        if name in ("signature", "after") and not full:
             continue
         if name in ("checksum", "run_id") and not full:
             value = str(value)[:8]

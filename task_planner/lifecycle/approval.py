@@ -1,55 +1,47 @@
-"""The one owner of approval: giving one, and saying whether it holds."""
+"""The one owner of approval: giving one, refusing one, and saying whether it holds.
 
+`tally.py` counts the votes, and `ssh.py` signs and verifies them.
+"""
+
+import os
+from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
-from ..base.text import brief, visible
-from ..base.values import digest
-from ..errors import PlanFormatError, Refusal, Remedy, Verdict
-from ..plan.calls import Call
+from ..base.text import brief
+from ..errors import PlanFormatError, Refusal, Verdict
+from ..plan.calls import Call, each_call
 from ..plan.events import Event, Standing
+from ..plan.plan import TaskStatus, now
 from ..readers.effects import Effect
 from ..safety.findings import Finding
+from . import tally as tallies
 from .assessment import Assessment
 from .context import Context
 from .statuses import require_allowed
+from .tally import AUTOMATIC, Tally, count, people_for
 from .transaction import PlanOrPath, Transaction
 
-_EXPIRED = Verdict("expired", "the approval has expired", Remedy.REVIEW)
+SshKey = str | os.PathLike[str]
 
 
 class Grant(NamedTuple):
     """What an approval lets a run do."""
 
-    accepted: set[str]  # the keys of the warnings that the approver saw
+    accepted: set[str]  # the keys of the warnings that the approvers saw
     expiry: datetime | None
+    events: list[Event]  # the votes that count. No other approval in the history is to be believed
+    recheck: Callable[[], None] | None = None  # raises if it was withdrawn in another file
 
-    def require_unexpired(self) -> None:
-        if _has_passed(self.expiry):
-            raise Refusal(*_EXPIRED)
+    def require_in_force(self) -> None:
+        if tallies.has_passed(self.expiry):
+            raise Refusal(*tallies.EXPIRED)
+        if self.recheck:
+            self.recheck()
 
 
 # Whether an approval holds
-
-
-def objection(
-    standing: Standing, checksum: str | None, *, undo: bool = False, expires: bool = True
-) -> Verdict | None:
-    """Say why the history does not approve the steps with this checksum, or their `undo`."""
-    approval, pause = standing.approval, standing.pause
-    if approval is None:
-        cause = "it has no approval"
-        if standing.unsigned:
-            cause = "the approval is not signed with this key"
-        return Verdict("not_approved", cause, Remedy.APPROVE)
-    if approval.get("checksum") != checksum:
-        return Verdict("edited", "the plan was edited after its approval", Remedy.REVIEW)
-    if expires and not undo and _has_passed(expiry_of(approval)):
-        return _EXPIRED
-    if pause and pause.get("undo") == undo:
-        return _paused(pause)
-    return None
 
 
 def require_approved(
@@ -60,40 +52,23 @@ def require_approved(
     For one run of another plan, `origin` is what that plan's approval grants today. It stands in
     for the approval that the run was begun with, which may have been renewed since.
     """
-    approval = standing.approval or {}
-    if not (standing.origin and approval.get("seq", 0) < standing.origin["seq"]):
-        origin = None
-    if verdict := objection(standing, assessment.checksum, undo=undo, expires=not origin):
-        raise Refusal(*verdict)
-    root, workspace = approval.get("workspace"), assessment.context.workspace
-    if root is not None and root != (workspace and workspace.root):
-        cause = f"it was approved under the workspace {visible(str(root))}; use that one"
-        raise Refusal("needs_review", cause, Remedy.REVIEW)
-    if origin:
+    if origin and _is_inherited(standing) and origin.events[0]["checksum"] == assessment.checksum:
         return origin
-    warnings, accepted = assessment.select("warning", undo=undo), _accepted_by(approval)
-    keys = _keys(assessment, warnings)
-    if unseen := [f for f, key in zip(warnings, keys, strict=True) if key not in accepted]:
-        cause = "the approval does not cover these warnings, which this policy and these tools give"
-        raise Refusal("needs_review", f"{cause}: {assessment.listing(unseen)}", Remedy.REVIEW)
-    return Grant(accepted, None if undo else expiry_of(approval))
+    tally = count(assessment, standing, undo=undo)
+    if tally.objection:
+        raise Refusal(*tally.objection)
+    votes = tally.votes[-tally.needed :]
+    ends = [] if undo else [vote.expiry for vote in votes if vote.expiry]
+    events = [vote.event for vote in votes]
+    return Grant(tally.accepted, min(ends, default=None), events, origin and origin.recheck)
 
 
-def expiry_of(approval: Event) -> datetime | None:
-    """Return when an approval ends. One whose end cannot be read has ended."""
-    if approval.get("expires_at") is None:
-        return None
-    try:
-        return datetime.fromisoformat(approval["expires_at"]).astimezone(timezone.utc)
-    except (TypeError, ValueError, OverflowError):
-        return datetime.min.replace(tzinfo=timezone.utc)
+def _is_inherited(standing: Standing) -> bool:
+    votes = standing.rounds[-1].votes
+    return bool(standing.origin and votes and votes[-1]["seq"] < standing.origin["seq"])
 
 
-def _has_passed(expiry: datetime | None) -> bool:
-    return expiry is not None and datetime.now(timezone.utc) >= expiry
-
-
-# Giving one
+# Giving one, or refusing to
 
 
 def approve(
@@ -103,25 +78,41 @@ def approve(
     *,
     seen: str | None = None,
     expires_in: float | timedelta | None = None,
+    ssh_key: SshKey | None = None,
 ) -> None:
-    """Approve the plan as it is now, or raise `Refusal` or `PlanLockedError`."""
+    """Vote for the plan as it is now, or raise `Refusal` or `PlanLockedError`."""
     expires_at = _expiry_after(expires_in)
     with context.begin(target) as transaction:
-        _record(transaction, Assessment(context, transaction.plan), by, seen, expires_at)
+        _record(transaction, Assessment(context, transaction.plan), by, seen, expires_at, ssh_key)
+
+
+def reject(transaction: Transaction, by: str, comment: str) -> None:
+    plan = transaction.plan
+    require_allowed("reject", plan, transaction.standing)
+    details = {"status": "rejected", "by": by, "comment": comment, "checksum": plan.checksum}
+    transaction.record("rejected", details)
 
 
 def approve_automatically(transaction: Transaction, assessment: Assessment) -> None:
     """Approve a pending plan that is about to run, if `auto_approve` says so."""
-    decide = assessment.context.auto_approve
-    # An approval that is there was edited or reset, which only a person may clear.
-    if not decide or transaction.plan.status != "pending" or transaction.standing.approval:
+    context = assessment.context
+    decide = context.auto_approve
+    # A decision that is there was edited, reset or not enough, which only a person may clear.
+    if not decide or transaction.plan.status != "pending" or any(transaction.standing.rounds[-1]):
+        return
+    if context.validator.policy.allowed_signers or people_for(assessment):
         return
     if decide is True or decide(assessment.report()) is True:
-        _record(transaction, assessment, "auto_approve")
+        _record(transaction, assessment, AUTOMATIC)
         transaction.commit()
 
 
-def require_approvable(assessment: Assessment, standing: Standing, seen: str | None = None) -> None:
+def require_approvable(
+    assessment: Assessment,
+    standing: Standing,
+    seen: str | None = None,
+    ssh_key: SshKey | None = None,
+) -> None:
     """Raise `Refusal` unless a person, who was shown the report `seen`, can approve the plan."""
     for_rollback = _awaits_rollback_approval(assessment, standing)
     if not for_rollback:
@@ -129,6 +120,9 @@ def require_approvable(assessment: Assessment, standing: Standing, seen: str | N
     assessment.require_valid(undo=standing.rolling_back or for_rollback)
     if seen is not None and seen != assessment.report().digest:
         raise Refusal("edited", "the plan or its findings changed since they were shown")
+    if ssh_key is None and assessment.context.validator.policy.allowed_signers:
+        cause = "the policy has allowed_signers, so an approval must be signed with an SSH key"
+        raise Refusal("not_approved", cause)
 
 
 def _record(
@@ -137,38 +131,69 @@ def _record(
     by: str,
     seen: str | None = None,
     expires_at: str | None = None,
+    ssh_key: SshKey | None = None,
 ) -> None:
     plan, standing = transaction.plan, transaction.standing
-    require_approvable(assessment, standing, seen)
-    accepted = {*_keys(assessment, assessment.select("warning")), *_accepted_by(standing.pause)}
-    if standing.approval and standing.approval.get("checksum") == assessment.checksum:
-        accepted |= _accepted_by(standing.approval)
-    waiting = standing.rolling_back or any(step.status == "unknown" for step in plan.steps)
-    details = {
-        "status": "needs_review" if waiting else "approved",
+    require_approvable(assessment, standing, seen, ssh_key)
+    has_ended = plan.status in ("completed", "cancelled")  # then it serves only the rollback
+    tally = count(assessment, standing, undo=has_ended or standing.rolling_back)
+    inherits = tally.needed == 1 and ssh_key is None  # what is in the file may be forged
+    ballot: Event = {
+        "at": now(),
         "by": by,
         "checksum": assessment.checksum,
         "expires_at": expires_at,
-        "warnings": sorted(accepted),
+        "warnings": _accepted(assessment, standing, inherits),
     }
     if workspace := assessment.context.workspace:
-        details["workspace"] = workspace.root
-    if plan.status in ("completed", "cancelled"):  # it serves only the rollback
-        del details["status"]
+        ballot["workspace"] = workspace.root
+    if tally.needed > 1:
+        ballot["approvals"] = tally.needed
+    if standing.unsigned:
+        ballot["anew"] = True  # or saving would vouch for the votes that are there
+    if ssh_key is not None:
+        from . import ssh
+
+        ballot |= {"seen": assessment.report().digest, "after": tallies.past(plan.history)}
+        ballot["signature"] = ssh.sign(tallies.statement(ballot), ssh_key)
+    kind, status = "voted", plan.status
+    if _completes(ballot, tally, assessment):
+        waiting = standing.rolling_back or any(step.status == "unknown" for step in plan.steps)
+        kind, status = "approved", TaskStatus.NEEDS_REVIEW if waiting else TaskStatus.APPROVED
+    elif status in ("approved", "rejected"):
+        status = TaskStatus.PENDING
     transaction.trusted = True
-    transaction.record("approved", details)
+    transaction.record(kind, ballot if has_ended else {"status": str(status), **ballot})
+
+
+def _accepted(assessment: Assessment, standing: Standing, inherits: bool) -> list[str]:
+    """Return the keys of the warnings that are shown, and if it `inherits`, of earlier ones."""
+    keys = {key for key, _ in tallies.warnings_of(assessment)} | tallies.accepted_by(standing.pause)
+    if inherits and standing.approval and standing.approval.get("checksum") == assessment.checksum:
+        keys |= tallies.accepted_by(standing.approval)
+    return sorted(keys)
+
+
+def _completes(ballot: Event, tally: Tally, assessment: Assessment) -> bool:
+    """Say whether there are enough votes with this one. Raise `Refusal` if it would not count."""
+    vote = tallies.vote_of(ballot, assessment.context.validator.policy.allowed_signers)
+    if isinstance(vote, Verdict):
+        raise Refusal(vote.code, vote.cause)
+    if ballot["by"] == AUTOMATIC and (tally.needed > 1 or people_for(assessment)):
+        raise Refusal("not_approved", tallies.NO_VOTE.cause)
+    own = [other for other in tally.votes if vote.is_by(other)]
+    if own and tally.objection:
+        cause = f"this person has approved already, as {brief(own[0].event.get('by'))}"
+        raise Refusal("not_approved", f"{cause}; {tally.needed} different people must")
+    return len(tally.votes) - len(own) + 1 >= tally.needed
 
 
 def _awaits_rollback_approval(assessment: Assessment, standing: Standing) -> bool:
     """Say whether the plan has ended, and has an undo that no approval covers."""
     has_ended = assessment.plan.status in ("completed", "cancelled")
-    if not (has_ended and any(call.owed_undo() for call in assessment.calls)):
+    if not (has_ended and any(call.owed_undo() for call in each_call(assessment.calls))):
         return False
-    try:
-        require_approved(assessment, standing, undo=True)
-    except Refusal:
-        return True
-    return False
+    return count(assessment, standing, undo=True).objection is not None
 
 
 def _expiry_after(expires_in: float | timedelta | None) -> str | None:
@@ -183,29 +208,12 @@ def _expiry_after(expires_in: float | timedelta | None) -> str | None:
         ) from None
 
 
-# Warnings, and the pause for one that nobody saw
-
-
-def warning_key(finding: Finding, parameters: dict[str, Any]) -> str:
-    """Name a warning by its step, code and parameter, and by a hash of the value."""
-    value = parameters.get(finding.parameter or "", parameters)
-    return (
-        f"{finding.step_id or '-'} {finding.code} {finding.parameter or '-'} {digest(value)[:32]}"
-    )
-
-
-def _keys(assessment: Assessment, warnings: list[Finding]) -> list[str]:
-    parameters = {step.step_id: step.parameters for step in assessment.steps} if warnings else {}
-    return [warning_key(f, parameters.get(f.step_id or "", {})) for f in warnings]
-
-
-def _accepted_by(event: Event | None) -> set[str]:
-    keys = event.get("warnings") if event else None
-    return set(map(str, keys)) if isinstance(keys, list) else set()
+# The pause for what nobody saw
 
 
 def pause(
     transaction: Transaction,
+    assessment: Assessment,
     call: Call,
     shown: dict[str, dict[str, Any]],
     effect: Effect,
@@ -217,20 +225,14 @@ def pause(
     `shown` has the masked parameters by the id of the step or of each item,
     and `keys` what approving then accepts.
     """
-    details = {
+    details: Event = {
         "undo": call.undo,
         **({"items": shown} if call.is_item else {"parameters": shown[call.step_id]}),
         "effect": effect,
         "findings": [asdict(finding) for finding in warnings],
         "warnings": keys,
     }
+    if (people := max(people_for(assessment), people_for(assessment, effect))) > 1:
+        details["approvals"] = people  # for approvers who lack the policy
     transaction.record("paused", details, call.step.step_id)
-    return Refusal(*_paused(transaction.plan.history[-1]))
-
-
-def _paused(pause: Event) -> Verdict:
-    step_id = str(pause.get("step_id"))
-    cause = "has a warning that the approver did not see, now that its references are resolved"
-    if [finding.get("code") for finding in pause.get("findings", ())] == ["step.confirm"]:
-        cause = "waits for a person to confirm its real values"
-    return Verdict("needs_review", f"step {step_id} {cause}", Remedy.REVIEW, (step_id,))
+    return Refusal(*tallies.paused(transaction.plan.history[-1]))

@@ -1,4 +1,4 @@
-"""The changes that a person makes between runs: resolving a step, revising and cancelling."""
+"""The changes that a person makes between runs: resolving a step, and revising."""
 
 from dataclasses import replace
 from typing import Any
@@ -22,14 +22,8 @@ from .survivors import survivors, warn_of
 from .transaction import Transaction
 
 
-def cancel(transaction: Transaction, reason: str) -> None:
-    if transaction.plan.status != "cancelled":
-        require_allowed("cancel", transaction.plan, transaction.standing)
-        transaction.record("cancelled", {"status": "cancelled", "reason": reason})
-
-
 def resolve(
-    context: Context, transaction: Transaction, step_id: str, done: bool, result: Any
+    context: Context, transaction: Transaction, step_id: str, done: bool, result: Any, by: str
 ) -> None:
     """Settle a step or its undo, or supply a result that was not stored."""
     plan, standing = transaction.plan, transaction.standing
@@ -57,7 +51,7 @@ def resolve(
             else "there is nothing to resolve"
         )
         raise Refusal("invalid", f"step {step_id} is {step.status}, so {rest}")
-    details: dict[str, Any] = {"resolved": True}
+    details: dict[str, Any] = {"resolved": True, "by": by}
     if done and not undo:
         details |= _result_of(
             step, result, secrets, masker_for(transaction.steps.values(), secrets)

@@ -6,6 +6,7 @@ asyncio ever waits, so a plain run needs no event loop.
 
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from ..base.text import visible
@@ -15,6 +16,7 @@ from ..plan.inputs import settle_inputs
 from ..plan.step import is_done
 from ..storage.store import check_not_behind, open_store
 from . import approval, progress
+from .cancelling import Listener
 from .context import Context
 from .forks import fork
 from .outcome import Outcome, conclude, verdict_of
@@ -63,8 +65,12 @@ async def _locked(
             plan = transaction.plan
             if transaction.in_memory:
                 check_not_behind(plan)
-            run = Run(context, transaction, options)
+            listener = Listener(context, transaction, target, options.stop)
+            listener.obey()  # a request that outlasted the run that it was meant for
+            run = Run(context, transaction, replace(options, stop=listener.stop))
             outcome = await work(run)
+            if cancelled := listener.obey():
+                outcome = conclude(False, outcome.results, plan, cancelled)
     except (Refusal, PlanLockedError) as refusal:
         return conclude(False, [], plan or context.view(target, checked=False), refusal.verdict)
     finally:

@@ -19,6 +19,7 @@ from ..safety.references import confirmation
 from . import approval
 from .assessment import Assessment
 from .sources import Sources
+from .tally import warning_key
 from .transaction import Transaction
 
 
@@ -46,7 +47,7 @@ class Preparer:
 
     def __call__(self, call: Call, attempt: int) -> tuple[Job, bool]:
         """Return the job, and whether it only reads. Raises `PlanError` if the call must fail."""
-        self.grant.require_unexpired()
+        self.grant.require_in_force()
         if call.is_item:
             checked = self._look_ahead(call).pop(call.step_id, None) or self._check(call)
         else:
@@ -78,7 +79,13 @@ class Preparer:
             effect = reduce(worst, (each.effect for each in calls))
             findings = list(dict.fromkeys(unseen if calls[0].call.is_item else warnings.values()))
             raise approval.pause(
-                self.transaction, calls[0].call, shown, effect, findings, [*warnings]
+                self.transaction,
+                self.assessment,
+                calls[0].call,
+                shown,
+                effect,
+                findings,
+                [*warnings],
             )
 
     def _check(self, call: Call) -> _Checked:
@@ -115,12 +122,12 @@ class Preparer:
         }
         if confirm:
             found = confirmation(call.step.step_id)
-            warnings[approval.warning_key(found, masked)] = found
+            warnings[warning_key(found, masked)] = found
         return _Checked(call, parameters, effect, warnings, shown)
 
     def _key(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> str:
         """A secret value may change between runs, but not what the warning says it would hit."""
-        key = approval.warning_key(finding, masked)
+        key = warning_key(finding, masked)
         if not _is_about_secret(finding, real, masked):
             return key
         return f"{key} {slow_digest(finding.message, self.run_id)}"

@@ -15,7 +15,7 @@ from ..plan.items import new_item
 from ..plan.plan import TaskPlan, live
 from ..plan.step import has_begun, is_done
 from ..storage.store import open_store
-from . import approval, progress
+from . import progress
 from .assessment import Assessment
 from .context import Context
 from .forks import run_in
@@ -24,6 +24,7 @@ from .results import Results
 from .run import Options, executor_for
 from .sources import Sources
 from .statuses import require_allowed
+from .tally import Tally, count
 from .unfolding import is_omitted
 
 NOTHING_CALLED = Verdict("dry_run", "nothing was called")
@@ -90,6 +91,14 @@ def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdic
     Steps to resolve come before an approval, since the approver should see their outcome.
     """
     assessment, standing = Assessment(context, plan), context.standing(plan)
+    return in_the_way(assessment, standing, count(assessment, standing, undo=undo), undo=undo)
+
+
+def in_the_way(
+    assessment: Assessment, standing: Standing, tally: Tally, *, undo: bool
+) -> Verdict | None:
+    """Like `waits_for`, for a caller that has checked the plan and counted its votes."""
+    plan = assessment.plan
     try:
         assessment.require_valid(undo=undo)
         require_allowed("rollback" if undo else "execute", plan, standing)
@@ -98,7 +107,8 @@ def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdic
             todo = progress.calls_to_undo(assessment.calls, results.is_lost)
         else:
             todo = progress.calls_to_run(assessment.calls, results.is_lost, stop_on_error=True)
-        approval.require_approved(assessment, standing, undo=undo)
+        if tally.objection:
+            return tally.objection
         results.require_all_kept(todo)
     except Refusal as refusal:
         return refusal.verdict

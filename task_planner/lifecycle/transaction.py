@@ -65,6 +65,7 @@ class Transaction:
         self.steps = fold.steps  # the plan's own steps by id, in their present state
         self._saved = self._notified = len(plan.history)
         self._is_format_1 = durable is not None and format_of(plan) == 1  # as it is stored
+        self._unsigned = 0 if trusted else len(plan.history)
         self._journal_broken = False
         self._pid = os.getpid()
 
@@ -83,7 +84,7 @@ class Transaction:
             if journal.length < len(history):
                 # After a failed or interrupted write, nobody knows where the chain ends.
                 self._journal_broken = True
-                store.append(journal.extend(history))
+                store.append(journal.extend(history, self._unsigned))
                 self._journal_broken = False
         if self._on_event:
             self._notify(self._on_event)

@@ -10,6 +10,15 @@ from .step import StepStatus
 
 Event = dict[str, Any]
 
+VOTES = ("approved", "voted")  # the one that completes an approval, and those before it
+
+
+class Round(NamedTuple):
+    """The votes on a revision since its start, or since the pause or rejection `opener`."""
+
+    opener: Event | None
+    votes: list[Event]
+
 
 class Standing:
     """Read from the history, so that typing a status into a file grants nothing.
@@ -18,7 +27,9 @@ class Standing:
     """
 
     def __init__(self, history: list[Event], *, trusted: bool = True) -> None:
-        self.approval: Event | None = None  # the `approved` event in force
+        self.approval: Event | None = None  # the last `approved` event; a policy may want more
+        self.rounds = [Round(None, [])]
+        self.rejection: Event | None = None  # the `rejected` event that nobody has answered
         self.pause: Event | None = None  # the `paused` event that awaits an approval
         self.run_id: str | None = None
         self.inputs: dict[str, Any] | None = None  # the values that the run began with
@@ -30,9 +41,10 @@ class Standing:
         self.cancelled = self.rolling_back = False
         for event in history:
             self.read(event)
-        self.unsigned = not trusted and self.approval is not None
+        self.unsigned = not trusted and any(each.votes for each in self.rounds)
         if not trusted:
-            self.approval = self.pause = None
+            self._void_votes()
+            self.pause = None
 
     def read(self, event: Event) -> None:
         if note := type_of(event).note:
@@ -41,16 +53,40 @@ class Standing:
             except (KeyError, TypeError):
                 raise PlanFormatError(f"history is damaged at event {event['seq']}") from None
 
+    def _void_votes(self) -> None:
+        self.approval = None
+        self.rounds = [Round(each.opener, []) for each in self.rounds]
+
+    def _voted(self, event: Event) -> None:
+        if event.get("anew"):  # those before it were not signed with the key
+            self._void_votes()
+        self.approval = self.rejection = None
+        self.unsigned = False
+        self.rounds[-1].votes.append(event)
+
     def _approved(self, event: Event) -> None:
+        self._voted(event)
         self.approval, self.pause = event, None
 
+    def _rejected(self, event: Event) -> None:
+        self._void_votes()
+        self.rejection, self.unsigned = event, False
+        self.rounds.append(Round(event, []))
+
     def _revised(self, event: Event) -> None:
-        self.approval = self.pause = None
+        self.approval = self.pause = self.rejection = None
+        self.rounds = [Round(None, [])]
         self.retired += [str(step["step_id"]) for step in event["replaced"]]
         self.left_behind += map(str, event["left_behind"])
 
     def _paused(self, event: Event) -> None:
+        if (
+            not all(isinstance(f, dict) for f in event["findings"])
+            or type(event["effect"]) is not str
+        ):
+            raise TypeError
         self.pause = event
+        self.rounds.append(Round(event, []))
         if not event["undo"] and event["effect"] != "read":
             self.acting.add(event["step_id"])
 
@@ -101,19 +137,25 @@ def kind_of(what: str, undo: bool) -> str:
     return f"undo_{what}" if undo else f"step_{what}"
 
 
+def _has(*keys: str) -> Callable[[Event], bool]:
+    return lambda event: any(key in event for key in keys)
+
+
 _WAITING = "pending failed skipped unknown completed"  # completed: for its undo, or a lost secret
 
 # An event that is about the whole plan also gives it the `status` that it holds, if any.
 EVENTS: dict[str, EventType] = {
     "created": EventType(),
     "imported": EventType(),
-    "approved": EventType(Standing._approved, is_new=lambda event: "workspace" in event),
+    "approved": EventType(Standing._approved, is_new=_has("workspace", "approvals")),
+    "voted": EventType(Standing._voted, is_new=bool),
+    "rejected": EventType(Standing._rejected, is_new=bool),
     "revised": EventType(Standing._revised, is_new=lambda event: are_format_2(event["steps"])),
     "cancelled": EventType(Standing._cancelled),
     "run_started": EventType(Standing._run_started),
     "rollback_started": EventType(Standing._rollback_started),
     "run_ended": EventType(),
-    "paused": EventType(Standing._paused),
+    "paused": EventType(Standing._paused, is_new=_has("approvals")),
     "resumable": EventType(),
     "forked": EventType(Standing._forked, is_new=bool),
     "step_expanded": EventType(Standing._expanded, is_new=bool),

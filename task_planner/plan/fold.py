@@ -70,6 +70,8 @@ class Fold:
         plan, kind = self.plan, event["type"]
         if kind == "approved":
             plan.approved_by, plan.approved_at = event["by"], event["at"]
+        elif kind in ("rejected", "voted"):
+            plan.approved_by = plan.approved_at = None
         elif kind == "step_expanded":
             step = self.steps[event["step_id"]]
             step.items = [new_item(step, index) for index in range(min(event["count"], MOST_ITEMS))]

@@ -29,6 +29,7 @@ class TaskStatus(StringEnum):
     CANCELLED = "cancelled"
     NEEDS_REVIEW = "needs_review"
     ROLLED_BACK = "rolled_back"
+    REJECTED = "rejected"
 
 
 def now() -> str:

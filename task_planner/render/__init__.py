@@ -3,6 +3,7 @@
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from ..lifecycle.context import Context
+from ..lifecycle.needs import Outlook
 from ..plan.plan import TaskPlan
 from ..safety.findings import Report
 from .diff import compare, diff_lines
@@ -21,6 +22,7 @@ def render_plan(
     format: str = "text",
     width: int | None = None,
     context: Context | None = None,
+    outlook: Outlook | None = None,
 ) -> str:
     """Return the review screen. Raises `PlanFormatError` for a format that is not known.
 
@@ -29,7 +31,7 @@ def render_plan(
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS)
         raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
-    screen = Screen(plan, report, context=context)
+    screen = Screen(plan, report, context=context, outlook=outlook)
     return Page(width).format(screen.lines()) if format == "text" else as_markdown(screen)
 
 

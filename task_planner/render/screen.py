@@ -7,8 +7,9 @@ from itertools import groupby
 from ..base.credentials import mask_parameters
 from ..base.masking import Masker
 from ..base.text import listing
-from ..lifecycle.approval import expiry_of, objection
 from ..lifecycle.context import Context
+from ..lifecycle.needs import Outlook
+from ..lifecycle.tally import EDITED, NO_APPROVAL, UNSIGNED, Vote, has_passed
 from ..plan.events import Standing
 from ..plan.items import with_items
 from ..plan.masking import masker_of
@@ -40,16 +41,17 @@ class Screen:
         *,
         full: bool = False,
         context: Context | None = None,
-        trusted: bool = True,
+        outlook: Outlook | None = None,
     ) -> None:
         self.plan = plan
         self.report = report
-        self._full = full
-        self._trusted = trusted
+        self.full = full
+        self.context = context
+        self.outlook = outlook or Outlook()
         # Steps that were edited into something else than steps have no effects, only findings.
         self.steps = plan.steps if report.effects else []
-        self._masker = masker_of(plan)
-        self.cards = StepCards(plan, self.steps, report, self._masker, full, context)
+        self.masker = masker_of(plan)
+        self.cards = StepCards(plan, self.steps, report, self.masker, full, context)
 
     def lines(self) -> list[Line]:
         return [*self.body(), Line(), *self.totals()]
@@ -71,10 +73,10 @@ class Screen:
                 yield from map(self.cards.lines, run)
 
     def header(self) -> list[Line]:
-        lines = [title_line(self.plan, self._masker)]
-        if description := self._masker(str(self.plan.description)):
-            lines += prose_lines(Line(label="# ", tone="note"), description, whole=self._full)
-        lines.append(status_line(self.plan, self._trusted))
+        lines = [title_line(self.plan, self.masker)]
+        if description := self.masker(str(self.plan.description)):
+            lines += prose_lines(Line(label="# ", tone="note"), description, whole=self.full)
+        lines.append(status_line(self.plan, self.outlook))
         lines += self._input_lines() if self.steps else []
         for finding in self.report.findings:
             if finding.step_id not in self.report.effects:
@@ -100,7 +102,7 @@ class Screen:
         calm = [step for step in self.steps if not self._risk(step)]
         if risky:
             yield f"{counted(len(risky), 'risky step')}, the worst first:", risky
-        most = len(calm) if self._full else _MOST_CALM_STEPS
+        most = len(calm) if self.full else _MOST_CALM_STEPS
         calm.sort(key=self._calmness)
         if shown := sorted(calm[:most], key=lambda step: self.cards.numbers[step.step_id]):
             yield f"{counted(len(shown), 'step')} without a warning:", shown
@@ -154,31 +156,34 @@ def title_line(plan: TaskPlan, masker: Masker) -> Line:
     return Line(title, right=version_of(plan), tone="title")
 
 
-def status_line(plan: TaskPlan, trusted: bool = True) -> Line:
-    """A plan is not `trusted` if there is a key, and it is not signed with it."""
-    standing = Standing(plan.history, trusted=trusted)
-    parts = [str(plan.status), _approval_text(plan, standing)]
+def status_line(plan: TaskPlan, outlook: Outlook) -> Line:
+    """Return the status, who has approved, and what the plan needs."""
+    standing, tally = Standing(plan.history), outlook.tally
+    parts = [str(plan.status), *map(_vote_text, tally.votes + tally.expired)]
+    if tally.objection == EDITED:
+        parts.append("its approval is void, since the plan was edited")
+    elif tally.objection == UNSIGNED:
+        parts.append("its approval is void, since it is not signed with this key")
+    elif not (tally.votes or tally.expired or standing.pause or standing.rejection):
+        parts.append("not approved")
     if standing.pause:
         parts.append(f"paused before step {standing.pause.get('step_id')}, for a new approval")
     if standing.rolling_back and plan.status != "rolled_back":
         parts.append("a rollback has begun")
     if standing.left_behind:
         parts.append(f"replaced steps that may have had effect: {listing(standing.left_behind)}")
+    if outlook.needs and outlook.reason not in (NO_APPROVAL.cause, EDITED.cause, UNSIGNED.cause):
+        parts.append(f"needs {outlook.needs}: {outlook.reason}")
     return Line("; ".join(parts), label="Status: ")
 
 
-def _approval_text(plan: TaskPlan, standing: Standing) -> str:
-    approval = standing.approval
-    if approval is None:
-        unsigned = "its approval is void, since it is not signed with this key"
-        return unsigned if standing.unsigned else "not approved"
-    verdict = objection(standing, plan.checksum if plan.verify_integrity() else None)
-    code = verdict.code if verdict else None
-    if code == "edited":
-        return "its approval is void, since the plan was edited"
-    text = f"approval by {name_text(str(approval.get('by')))} at {time_text(approval['at'])}"
-    if expiry := expiry_of(approval):
-        text += f", {'EXPIRED' if code == 'expired' else 'expires'} {time_text(expiry.isoformat())}"
+def _vote_text(vote: Vote) -> str:
+    kind = "signed approval" if vote.is_verified else "approval"
+    text = f"{kind} by {name_text(vote.name)} at {time_text(vote.at)}"
+    if expiry := vote.expiry:
+        text += (
+            f", {'EXPIRED' if has_passed(expiry) else 'expires'} {time_text(expiry.isoformat())}"
+        )
     return text
 
 

@@ -16,7 +16,8 @@ KINDS = ("shell", "powershell", "cmd", "sql", "python", "path", "text")
 # Lowering one of these would run something else than what was approved.
 FIXED_CODES = ("plan.checksum", "plan.malformed", "reference.dangling", "reference.unsafe")
 _LISTS = ("allow_actions", "deny_actions", "allow_commands", "deny_commands", "confirm")
-_KEYS = (*_LISTS, "workspace", "severity", "actions")
+_PATHS = {"workspace": "folder", "allowed_signers": "file"}
+_KEYS = (*_LISTS, *_PATHS, "severity", "actions", "approvals")
 
 
 class Policy:
@@ -34,6 +35,9 @@ class Policy:
         self.confirm: list[Effect] = list(policy.get("confirm") or ())
         self.severity: dict[str, Severity] = dict(policy.get("severity") or {})
         self.workspace = _workspace(policy.get("workspace"))
+        self.approvals: dict[Effect, int] = dict(policy.get("approvals") or {})
+        signers = policy.get("allowed_signers")
+        self.allowed_signers: str | None = signers and os.path.abspath(os.path.expanduser(signers))
         actions = policy.get("actions") or {}
         self.effects: dict[str, Effect | None] = {a: d.get("effect") for a, d in actions.items()}
         self.kinds = {a: dict(d.get("parameters", {})) for a, d in actions.items()}
@@ -76,9 +80,9 @@ def _problems(policy: Any) -> Iterator[str]:
             yield from _choice(": the key", key, _KEYS)
         elif value is None:
             continue
-        elif key == "workspace":
+        elif key in _PATHS:
             if not isinstance(value, str | os.PathLike) or not os.fsdecode(value).strip():
-                yield f".workspace must be the path of a folder, not {brief(value)}"
+                yield f".{key} must be the path of a {_PATHS[key]}, not {brief(value)}"
         elif key in _LISTS:
             is_list = isinstance(value, list | tuple | set | frozenset)
             if not is_list or not all(isinstance(pattern, str) for pattern in value):
@@ -91,9 +95,8 @@ def _problems(policy: Any) -> Iterator[str]:
         elif not _is_table(value):
             yield f".{key} must be a dict with names as keys, not {brief(value)}"
         else:
-            check = _severity_problems if key == "severity" else _action_problems
             for name, entry in value.items():
-                yield from check(f".{key}[{brief(name)}]", name, entry)
+                yield from _TABLES[key](f".{key}[{brief(name)}]", name, entry)
 
 
 def _severity_problems(place: str, code: str, severity: Any) -> Iterator[str]:
@@ -120,6 +123,19 @@ def _action_problems(place: str, _: str, entry: Any) -> Iterator[str]:
         return
     for name, kind in kinds.items():
         yield from _choice(f"{place}.parameters[{brief(name)}]: the kind", kind, KINDS)
+
+
+def _approval_problems(place: str, effect: str, people: Any) -> Iterator[str]:
+    yield from _choice(f"{place}: the effect", effect, get_args(Effect))
+    if type(people) is not int or not 1 <= people <= 100:
+        yield f"{place} must be a number of people from 1 to 100, not {brief(people)}"
+
+
+_TABLES = {
+    "severity": _severity_problems,
+    "actions": _action_problems,
+    "approvals": _approval_problems,
+}
 
 
 def _is_table(value: Any) -> bool:

@@ -14,6 +14,19 @@ from .lock import Lock, read_note
 from .writer import Writer, stamp_at
 
 
+def stamp_of(path: str) -> object:
+    """Return what changes when a file is written, replaced or given another mode."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def plan_stamp(path: str) -> object:
+    return stamp_of(path), stamp_of(path + ".journal")
+
+
 class FileStore:
     """A `PlanStore` on three files at the real path, so that all links to a plan share them."""
 

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from ..errors import PlanFormatError, Refusal
+from ..plan.events import VOTES
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _SEAL = ',"hash":"'
@@ -91,13 +92,17 @@ class Journal:
                 )
         return later
 
-    def extend(self, history: list[dict[str, Any]]) -> str:
-        """Return the lines for the events of `history` that the journal does not hold yet."""
+    def extend(self, history: list[dict[str, Any]], unsigned: int = 0) -> str:
+        """Return the lines for the events of `history` that the journal does not hold yet.
+
+        The key does not vouch for a vote among the first `unsigned`, which anybody may have typed.
+        """
         text = []
         for event in history[self.length :]:
             body = _encode(event)[:-1] + self._suffix
             self._last_hash = seal = self._chain(body)
-            mac = f',"hmac":"{self._sign(seal)}"' if self._key else ""
+            vouches = self._key and not (event["seq"] <= unsigned and event["type"] in VOTES)
+            mac = f',"hmac":"{self._sign(seal)}"' if vouches else ""
             text.append(f'{body}{_SEAL}{seal}"{mac}}}\n')
         self.length = len(history)
         return "".join(text)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from ..base.text import brief
 from ..errors import PlanFormatError, PlanLockedError, Refusal
-from ..plan.events import Event, Standing
+from ..plan.events import VOTES, Event, Standing
 from ..plan.fold import Fold, recover
 from ..plan.plan import TaskPlan, TaskStatus, live
 from ..plan.signing import check_signature, sign
@@ -137,7 +137,7 @@ def load(store: PlanStore, key: bytes | None) -> Loaded:
                 raise PlanFormatError(
                     f"{name}: event {event['seq']} of the journal does not fit the plan: {error}"
                 ) from None
-        trusted = trusted or any(event["type"] == "approved" for event in later)
+        trusted = trusted or any(event["type"] in VOTES for event in later)
         plan.signature = sign(plan, key) if key and trusted else plan.signature
     if journal.cut_short:  # even a plan file from before the run must then be recovered
         plan.status = TaskStatus.RUNNING

@@ -14,7 +14,7 @@ _JSON_STARTS = b"{ \t\r\n\xef\xff\xfe"
 
 def keep(store: Store, path: str, size: int, in_use: bool) -> tuple[str, int, bytes]:
     """Return the file's kind, size and hashes. `in_use` says that this process has it open."""
-    kind = "plan" if path.endswith(".lock") and _is_plan_lock(path, size) else "file"
+    kind = "plan" if _is_side_file(path, size) else "file"
     if not size:
         return kind, 0, b""
     file = descriptors.open_file(path)
@@ -51,8 +51,11 @@ def _keep_database(store: Store, path: str) -> tuple[int, bytes]:
         return _keep_rest(store, file.fileno(), file.read(CHUNK))
 
 
-def _is_plan_lock(path: str, size: int) -> bool:
-    plan = path.removesuffix(".lock")
+def _is_side_file(path: str, size: int) -> bool:
+    """Say whether a file is a plan's lock, or a request to cancel its run."""
+    if not path.endswith((".lock", ".cancel")):
+        return False
+    plan = path.rpartition(".")[0]
     return (size < 100 and plan.endswith(".json")) or os.path.exists(plan + ".journal")
 
 

@@ -1,3 +1,5 @@
+from task_planner.lifecycle.needs import outlook_of
+from task_planner.planner import context_of
 from task_planner.render import diff_plans, render_plan
 from task_planner.render.lines import Page
 from task_planner.render.screen import Screen
@@ -72,7 +74,8 @@ class Snapshots(RenderTest):
             self.planner.execute_plan(plan, self.executor)
         plan.history[1]["at"] = "2030-01-02T03:04:05.000000+00:00"
         report = report_of({"find": "read", "upload": "write", "mark": "write"})
-        self.assertSnapshot("failed.txt", render_plan(plan, report))
+        outlook = outlook_of(context_of(self.planner), plan)
+        self.assertSnapshot("failed.txt", render_plan(plan, report, outlook=outlook))
 
     def test_diff(self):
         old = self.fixed(step("a"), step("b", {"n": 1, "password": "first"}), step("c"), step("d"))
