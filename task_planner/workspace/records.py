@@ -25,6 +25,7 @@ class Record:
         self.plan: str | None = details.get("plan")  # the id of its run
         self.step_id: str | None = details.get("step_id")
         self.undoes: list[int] | None = details.get("undoes")
+        self._rules = details["rules"]
         self._scope: tuple[set[str], set[str]] | None = None
 
     def claims(self, delta: Delta) -> bool:
@@ -41,7 +42,7 @@ class Record:
         return is_below or delta.path in paths
 
     def rules(self, settings: Settings) -> Rules:
-        return Rules(settings, self.details["rules"])
+        return Rules(settings, self._rules)
 
 
 def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Record:
@@ -66,7 +67,10 @@ def require_sound(store: Store, record: Record) -> None:
 
 def _select(store: Store, condition: str) -> list[Record]:
     rows = store.db.execute(f"SELECT * FROM records WHERE {condition} ORDER BY id")
-    return [Record(id, start, end, json.loads(details)) for id, start, end, details in rows]
+    try:
+        return [Record(id, start, end, json.loads(details)) for id, start, end, details in rows]
+    except (KeyError, TypeError, ValueError) as error:
+        raise sqlite3.DatabaseError("a record cannot be read") from error
 
 
 def still_open(store: Store) -> list[Record]:

@@ -153,7 +153,7 @@ def opened(settings: Settings, deadline: float | None = None) -> Iterator[Store]
     except (OSError, sqlite3.OperationalError) as error:
         reason = f"the workspace's store {folder} could not be used: {error}"
         raise Refusal("no_checkpoint", visible(reason)) from error
-    except (sqlite3.DatabaseError, struct.error, json.JSONDecodeError) as error:
+    except (sqlite3.DatabaseError, struct.error, json.JSONDecodeError, UnicodeDecodeError) as error:
         reason = f"the workspace's store {folder} is damaged ({error}); move it away to start anew"
         raise Refusal("no_checkpoint", visible(reason)) from error
 
