@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
@@ -32,7 +32,19 @@ class Grant(NamedTuple):
     accepted: set[str]  # the keys of the warnings that the approvers saw
     expiry: datetime | None
     events: list[Event]  # the votes that count. No other approval in the history is to be believed
+    pauses: Mapping[str, Event]
     recheck: Callable[[], None] | None = None  # raises if it was withdrawn in another file
+
+    def covers(self, key: str, call: Call, shown: dict[str, Any]) -> bool:
+        """Say whether a warning about a call with these masked parameters was accepted.
+
+        Signers accept a pause's keys on the word of the file, so it must have shown the truth.
+        """
+        if (pause := self.pauses.get(key)) is None:
+            return key in self.accepted
+        items = pause.get("items")
+        said = items.get(call.step_id) if isinstance(items, dict) else pause.get("parameters")
+        return (pause.get("step_id"), pause["undo"], said) == (call.step.step_id, call.undo, shown)
 
     def require_in_force(self) -> None:
         if tallies.has_passed(self.expiry):
@@ -60,7 +72,9 @@ def require_approved(
     votes = tally.votes[-tally.needed :]
     ends = [] if undo else [vote.expiry for vote in votes if vote.expiry]
     events = [vote.event for vote in votes]
-    return Grant(tally.accepted, min(ends, default=None), events, origin and origin.recheck)
+    return Grant(
+        tally.accepted, min(ends, default=None), events, tally.pauses, origin and origin.recheck
+    )
 
 
 def _is_inherited(standing: Standing) -> bool:

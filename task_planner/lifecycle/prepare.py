@@ -74,7 +74,13 @@ class Preparer:
     def _require_accepted(self, calls: list[_Checked]) -> None:
         """Pause for a warning that the approver did not see."""
         warnings = {key: found for each in calls for key, found in each.warnings.items()}
-        if unseen := [found for key, found in warnings.items() if key not in self.grant.accepted]:
+        unseen = [
+            found
+            for each in calls
+            for key, found in each.warnings.items()
+            if not self.grant.covers(key, each.call, each.shown)
+        ]
+        if unseen:
             shown = {each.call.step_id: each.shown for each in calls if each.warnings}
             effect = reduce(worst, (each.effect for each in calls))
             findings = list(dict.fromkeys(unseen if calls[0].call.is_item else warnings.values()))

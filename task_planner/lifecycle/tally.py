@@ -5,6 +5,7 @@ goes: over all that it says, and over a hash of the decisions before it.
 """
 
 import unicodedata
+from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
@@ -67,6 +68,7 @@ class Tally(NamedTuple):
     needed: int
     objection: Verdict | None  # why the plan is not approved
     accepted: set[str]  # the keys of the warnings that enough people saw
+    pauses: Mapping[str, Event] = {}  # under signatures, the pause that showed each of those
 
 
 def count(assessment: Assessment, standing: Standing, *, undo: bool = False) -> Tally:
@@ -79,7 +81,18 @@ def count(assessment: Assessment, standing: Standing, *, undo: bool = False) -> 
         last = last if earlier[-1].objection else earlier[-1]
     if standing.unsigned:
         last = last._replace(objection=UNSIGNED)
+    if assessment.context.validator.policy.allowed_signers:
+        last = last._replace(pauses=_pauses_by_key(standing.rounds, tallies))
     return last._replace(accepted=set().union(*(tally.accepted for tally in tallies)))
+
+
+def _pauses_by_key(rounds: list[Round], tallies: list[Tally]) -> dict[str, Event]:
+    found: dict[str, Event] = {}
+    pause: Event = {}
+    for (opener, _), tally in zip(rounds, tallies, strict=True):
+        pause = opener if opener and opener["type"] == "paused" else pause
+        found |= dict.fromkeys(tally.accepted & accepted_by(pause), pause)
+    return found
 
 
 def people_for(assessment: Assessment, effect: Effect | None = None) -> int:

@@ -143,6 +143,20 @@ class Signatures(DecisionTest):
         self.rewrite(lambda history: history.extend(map(dict, votes)))
         self.assertWaits("rejected")
 
+    def test_a_pause_that_showed_other_values_confirms_nothing(self):
+        looped = CONFIRMED | {"for_each": ["a", "b"], "parameters": {"path": "/srv/${item}"}}
+        lies = {"parameters": {"path": "/tmp/x"}}, {"items": {}}
+        for confirmed, lie in zip((CONFIRMED, looped), lies, strict=True):
+            self.save(READ, confirmed)
+            self.sign("ann", "bob")
+            self.execute()
+            self.rewrite(lambda history, lie=lie: history[-2].update(lie))
+            self.sign("ann", "bob")
+            self.assertEqual(self.execute().code, "needs_review")
+            self.assertEqual(self.executor.actions[-1], "read_file")
+            self.sign("ann", "bob")
+            self.assertTrue(self.execute())
+
     def test_a_later_vote_shows_that_a_rejection_was_removed_or_moved(self):
         self.sign("ann", "bob")
         self.planner.reject_plan(self.path)
