@@ -316,7 +316,7 @@ class TaskPlanner:
     def render_plan(
         self, plan: PlanOrPath, *, format: str = "text", width: int | None = None
     ) -> str:
-        """Return the review screen, as "text" or "markdown". Text is folded to `width` columns."""
+        """Return the review screen, as "text", "markdown" or "html". Text is folded to `width`."""
         from . import render
 
         is_wide = width is None or (isinstance(width, int) and width >= 40)

@@ -9,7 +9,7 @@ from task_planner import TaskPlanner
 from tests.support import ROOT, PlanTest
 
 PACKAGE = ROOT / "task_planner"
-WINGS = {"agent", "decompose", "workspace", "cli"}
+WINGS = {"agent", "decompose", "workspace", "serve", "cli"}
 MAY_IMPORT = {
     "errors": set(),
     "base": {"errors"},

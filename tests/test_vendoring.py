@@ -8,7 +8,7 @@ from pathlib import Path
 import task_planner
 from tests.support import ROOT, PlanTest
 
-WINGS = ("agent", "decompose", "workspace", "cli")
+WINGS = ("agent", "decompose", "workspace", "serve", "cli")
 
 # Takes the package's name. It imports every module, then reviews, runs, fails and resumes a plan.
 MAIN_JOB = """

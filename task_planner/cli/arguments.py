@@ -10,7 +10,7 @@ from .. import __version__
 from ..base.text import brief, visible
 from ..engine.shell import KEY_VARIABLE
 from ..errors import did_you_mean
-from . import agents, reviewing, running, splitting, undoing, watching
+from . import agents, reviewing, running, serving, splitting, undoing, watching
 from .advice import program
 from .invocation import Invocation
 
@@ -29,6 +29,12 @@ def _count(text: str) -> int:
     if not re.fullmatch(r"0*[1-9][0-9]{0,17}", digits := re.sub("[,_]", "", text)):
         raise argparse.ArgumentTypeError(f"{brief(text)} is no whole number above 0")
     return int(digits)
+
+
+def _port(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,5}", text) or int(text) > 65_535:
+        raise argparse.ArgumentTypeError(f"{brief(text)} is no port from 0 to 65535")
+    return int(text)
 
 
 def _name(text: str) -> str:
@@ -63,6 +69,9 @@ _FORCE = _flag("--force", "replace the file even if it has been run, or is no pl
 _FORCE_UNDO = _flag("--force", "also restore paths that have changed since; they are kept")
 _OUTPUT = _value("-o --output PLAN", "the plan file to write", type=_output, required=True)
 _BY = _value("--by NAME", "who decides (default: your login name)", type=_name)
+_SSH_KEY = _value(
+    "--ssh-key FILE", "sign with this private key, or public key in the agent", type=_name
+)
 _JSON = _flag("--json", "print the result as JSON")
 _SETTINGS = [
     _value("--policy FILE", "a policy, as JSON"),
@@ -107,10 +116,12 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
     ),
     reviewing.show: (
         "show the review screen",
-        ["plan.json", "plan.json --format markdown"],
+        ["plan.json", "plan.json --format markdown", "plan.json --format html > plan.html"],
         [
             _PLAN,
-            _value("--format FORMAT", "text or markdown", choices=["text", "markdown"]),
+            _value(
+                "--format FORMAT", "text, markdown or html", choices=["text", "markdown", "html"]
+            ),
             _ALL,
             *_SETTINGS,
         ],
@@ -126,11 +137,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
             _PLAN,
             _flag("-y --yes", "do not ask"),
             _BY,
-            _value(
-                "--ssh-key FILE",
-                "sign with this private key, or public key in the agent",
-                type=_name,
-            ),
+            _SSH_KEY,
             _value("--expires-in TIME", "seconds, or such as 15m, 2h or 7d", type=_seconds),
             _value("--seen DIGEST", "refuse unless the report has this digest, from show --json"),
             _ALL,
@@ -141,6 +148,17 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         "void a plan's approvals, until it is revised or approved again",
         ["plan.json --comment 'keep the logs of May'"],
         [_PLAN, _value("--comment TEXT", "why, for its author", default=""), _BY, *_SETTINGS],
+    ),
+    serving.serve: (
+        "review and decide on the plans of a folder in a browser",
+        ["plans/", "plans/ --port 8765 --policy policy.json --ssh-key ~/.ssh/id_ed25519"],
+        [
+            _value("FOLDER", "the folder of plan files", type=_name),
+            _value("--port N", "on 127.0.0.1 (default: any free one)", type=_port, default=0),
+            _BY,
+            _SSH_KEY,
+            *_SETTINGS,
+        ],
     ),
     running.run: (
         "run an approved plan, or resume it",

@@ -102,6 +102,10 @@ def show(call: Invocation) -> int:
         call.console.report(_as_json(plan, report) | known)
     elif call.arguments.format == "markdown":
         call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
+    elif call.arguments.format == "html":
+        from ..render.html import as_html
+
+        call.console.out.write(as_html(call.screen(plan, report)) + "\n")
     else:
         call.console.out.show(_review(call.screen(plan, report)))
     return exits.SUCCESS

@@ -10,14 +10,14 @@ from ..base.masking import Masker
 from ..lifecycle.folder import Entry, Folder
 from ..lifecycle.outcome import result_row
 from ..lifecycle.survivors import survivors, warn_of
-from ..plan.events import Event
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
+from ..render.history import event_lines
 from ..render.lines import Line, counted
-from ..render.screen import MOST_STEPS, progress_line, status_line, time_text, title_line
+from ..render.screen import MOST_STEPS, progress_line, status_line, title_line
 from ..render.steps import TROUBLED, items_text
-from ..render.values import name_text, value_lines, value_text
+from ..render.values import name_text, value_lines
 from ..storage import store
 from . import exits, undoing
 from .invocation import Invocation
@@ -25,7 +25,6 @@ from .progress import duration
 
 _TONES = {"completed": "good", "failed": "bad", "unknown": "error", "running": "warning"}
 _SHELL_RESULT = {"exit_code", "stdout", "stderr"}
-_MOST_INLINE = 40  # characters of a value on an event's own line
 
 
 def status(call: Invocation) -> int:
@@ -138,7 +137,7 @@ def log(call: Invocation) -> int:
         "intact": plan.verify_integrity(),
         "events": events,
     }
-    lines = [line for event in events for line in _event_lines(event, chained, call.arguments.all)]
+    lines = [line for event in events for line in event_lines(event, chained, call.arguments.all)]
     lines.append(Line())
     if chained:
         text = f"The journal's hash chain is verified for {counted(chained, 'event')}."
@@ -156,28 +155,3 @@ def log(call: Invocation) -> int:
         lines.append(Line("The plan has a signature, which was not checked: there is no key."))
     call.console.report(data, lines)
     return exits.SUCCESS
-
-
-def _event_lines(event: Event, chained: int, full: bool) -> Iterator[Line]:
-    words, below = [time_text(event["at"]), name_text(event["type"])], {}
-    for name, value in event.items():
-        if name in ("seq", "at", "type") or value is None or value is False or value == []:
-            continue
-        if name in ("signature", "after") and not full:
-            continue
-        if name in ("checksum", "run_id") and not full:
-            value = str(value)[:8]
-        text = value if name in ("checksum", "run_id") else value_text(value)
-        if name == "step_id":
-            words.append(text)
-        elif len(str(text)) <= _MOST_INLINE and " " not in str(text):
-            words.append(f"{name_text(name)}={text}")
-        else:
-            below[name] = value
-    yield Line(
-        "  ".join(words), label=f"{' ' if event['seq'] <= chained else '?'}{event['seq']:>3}  "
-    )
-    for name, value in below.items():
-        # These hold commands, which are never cut short.
-        whole = full or name in ("steps", "replaced", "parameters")
-        yield from value_lines(Line(f"{name_text(name)}=", 8, tone="note"), value, whole=whole)

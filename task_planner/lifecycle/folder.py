@@ -39,6 +39,7 @@ class Folder:
     """Lists the files that end in `.json` or have a journal. It reads only those that changed.
 
     `context_for` may give a plan other settings, such as the workspace that it was approved under.
+    `view` may have a cheaper way to the plan at a path than to load it.
     """
 
     def __init__(
@@ -46,7 +47,9 @@ class Folder:
         context: Context,
         path: str | os.PathLike[str],
         context_for: Callable[[TaskPlan], Context] | None = None,
+        view: Callable[[str], TaskPlan] | None = None,
     ) -> None:
+        self._view = view or context.view
         self._context_for = context_for or (lambda _: context)
         self._context = context
         self._path = os.fspath(path)
@@ -54,14 +57,22 @@ class Folder:
 
     def refresh(self) -> list[Entry]:
         """Raises `OSError` if the folder itself cannot be read, but never for a file in it."""
-        names, known = set(os.listdir(self._path)), {}
-        signers = self._context.validator.policy.allowed_signers
-        signers_stamp = signers and stamp_of(signers)
-        for name in names:
-            if name.lower().endswith(".json") or f"{name}.journal" in names:
-                known[name] = self._look_at(name, signers_stamp)
-        self._known = known
+        names, signers_stamp = set(os.listdir(self._path)), self._signers_stamp()
+        listed = (name for name in names if _is_listed(name, f"{name}.journal" in names))
+        self._known = known = {name: self._look_at(name, signers_stamp) for name in listed}
         return sorted((each.entry for each in known.values() if each.entry), key=_urgency)
+
+    def entry(self, name: str) -> Entry | None:
+        """Return what `refresh` would list for one file, without a look at the others."""
+        path = os.path.join(self._path, name)
+        if not (os.path.isfile(path) and _is_listed(name, os.path.exists(path + ".journal"))):
+            return None
+        self._known[name] = self._look_at(name, self._signers_stamp())
+        return self._known[name].entry
+
+    def _signers_stamp(self) -> object:
+        signers = self._context.validator.policy.allowed_signers
+        return signers and stamp_of(signers)
 
     def _look_at(self, name: str, signers_stamp: object) -> _Known:
         path = os.path.join(self._path, name)
@@ -82,12 +93,16 @@ class Folder:
         return _Known(stamp, Entry(name, path, None, Masker()(problem)))
 
     def _read(self, name: str, path: str) -> tuple[Entry, datetime | None]:
-        plan = self._context.view(path)
+        plan = self._view(path)
         outlook = outlook_of(self._context_for(plan), plan) if may_need_someone(plan) else None
         summary = summary_of(self._context, plan, outlook) | {"title": masker_of(plan)(plan.title)}
         ends = [vote.expiry for vote in outlook.tally.votes] if outlook else []
         ahead = [end for end in ends if end and not has_passed(end)]
         return Entry(name, path, summary), min(ahead, default=None)
+
+
+def _is_listed(name: str, has_journal: bool) -> bool:
+    return has_journal or name.lower().endswith(".json")
 
 
 def _has_died(entry: Entry | None) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from ..base.masking import Masker
 from ..engine.attempt import Job
 from ..engine.core import Prepare
 from ..engine.replies import Reply
@@ -53,6 +54,9 @@ class Keeper(Protocol):
 
     def changes(self, plan: TaskPlan) -> Changes:
         """Return what each step changed."""
+
+    def patches(self, plan: TaskPlan, changes: Changes, masker: Masker) -> list[list[str]]:
+        """Return the hunks of a unified diff for each of these changes, masked."""
 
     def settled(self, plan: TaskPlan, step_id: str | None) -> None:
         """A person has resolved that step or, for None, cancelled the plan."""

@@ -1,4 +1,4 @@
-"""Showing plans: the review screen, as text or Markdown, and the difference between two."""
+"""Showing plans: the review screen, as text, Markdown or HTML, and the difference between two."""
 
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
@@ -13,7 +13,7 @@ from .screen import Screen
 
 __all__ = ["diff_plans", "render_plan"]
 
-_FORMATS = ("text", "markdown")
+_FORMATS = ("text", "markdown", "html")
 
 
 def render_plan(
@@ -30,8 +30,14 @@ def render_plan(
     """
     if format not in _FORMATS:
         hint = did_you_mean(format, _FORMATS)
-        raise PlanFormatError(f'format must be "text" or "markdown", not {brief(format)}{hint}')
+        raise PlanFormatError(
+            f'format must be "text", "markdown" or "html", not {brief(format)}{hint}'
+        )
     screen = Screen(plan, report, context=context, outlook=outlook)
+    if format == "html":
+        from .html import as_html
+
+        return as_html(screen)
     return Page(width).format(screen.lines()) if format == "text" else as_markdown(screen)
 
 

@@ -96,7 +96,7 @@ class StepCards:
         if step.expect is not None:
             lines += self._value("expect: ", mask_parameters(step.expect))
         if step.result is not None:
-            lines += self._value("result: ", self._result(step))
+            lines += self._value("result: ", self.result(step))
         if step.error:
             lines += self._value("last error: ", self._masker(step.error), "bad")
         for finding in self._findings.get(step.step_id, ()):
@@ -226,9 +226,10 @@ class StepCards:
         source = self._steps.get(reference.step_id)
         if source is None or source.status != "completed":
             raise UnresolvedReference(reference.text)
-        return MASK if source.secret else follow(reference, self._result(source))
+        return MASK if source.secret else follow(reference, self.result(source))
 
-    def _result(self, step: Step) -> Any:
+    def result(self, step: Step) -> Any:
+        """Return the result of a step or an item, masked."""
         known = self._results.get(step.step_id)
         if known is None or known[0] is not step.result:  # a run that is watched moves on
             shown = MASK if step.secret else self._masker(step.result)

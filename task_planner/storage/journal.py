@@ -55,6 +55,12 @@ class Journal:
         self._suffix = _PLAN + _encode(task_id)
         self._last_hash = ""
         self._lines: list[tuple[int, str]] = []
+        self.length = 0  # how many of the plan's events it holds
+        self.read(text)
+        self.cut_short = last.startswith(self._suffix + _SEAL) and last not in text
+
+    def read(self, text: str) -> None:
+        """Take in the lines that follow those that it has, and check their chain."""
         for number, line in enumerate(whole_lines(text).split("\n"), 1):
             if line := line.strip():
                 body, _, seal = line.rpartition(_SEAL)
@@ -63,14 +69,13 @@ class Journal:
                     raise self._damaged(number, "its hash does not match")
                 if body.endswith(self._suffix):
                     self._lines.append((number, line))
-        self.length = len(self._lines)  # how many of the plan's events it holds
-        self.cut_short = last.startswith(self._suffix + _SEAL) and last not in text
+                    self.length += 1
 
     def events_after(self, history: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """Check that `history` and the journal agree, and return the events that it lacks."""
         later = []
         lines, self._lines = self._lines, []
-        for seq, (number, line) in enumerate(lines, 1):
+        for seq, (number, line) in enumerate(lines, self.length - len(lines) + 1):
             try:
                 event = json.loads(line)
                 seal, mac = event.pop("hash"), event.pop("hmac", "")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ..base.masking import Masker
 from ..base.text import MASK
+from ..lifecycle.workspace import Changes
 from ..plan.plan import TaskPlan
 from ..readers.paths import holds_secrets
 from . import records
@@ -37,7 +38,16 @@ def patch(settings: Settings, plan: TaskPlan | None, masker: Masker) -> list[str
     return lines
 
 
-def _diff(store: Store, delta: Delta, masker: Masker) -> Iterator[str]:
+def hunks(settings: Settings, plan: TaskPlan, changes: Changes, masker: Masker) -> list[list[str]]:
+    """Return the lines for each of a plan's changes, without those that name its file."""
+    with opened(settings) as store:
+        found = Ledger(store, plan).changes()
+        deltas = {(step_id, d.path): d for step_id in found for d in found[step_id]}
+        wanted = (deltas.get((change["step_id"], change["path"])) for change in changes)
+        return [list(_diff(store, delta, masker, named=False)) if delta else [] for delta in wanted]
+
+
+def _diff(store: Store, delta: Delta, masker: Masker, *, named: bool = True) -> Iterator[str]:
     _, path, before, after = delta
     names = f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null"
     if before and after and before.mode != after.mode:
@@ -51,7 +61,7 @@ def _diff(store: Store, delta: Delta, masker: Masker) -> Iterator[str]:
     # The real lines are compared, so that a credential that changed shows as a change.
     lines = [_lines(old), _lines(new)]
     shown = [_masked(path, each, masker) for each in lines]
-    yield from (f"--- {names[0]}", f"+++ {names[1]}")
+    yield from (f"--- {names[0]}", f"+++ {names[1]}") if named else ()
     for hunk in difflib.SequenceMatcher(None, lines[0], lines[1]).get_grouped_opcodes():
         yield f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@"
         for what, start, end, new_start, new_end in hunk:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
 
+from ..base.masking import Masker
 from ..engine.core import Prepare
 from ..errors import PlanError, Refusal, Verdict
 from ..lifecycle.assessment import foreseen_calls
@@ -77,6 +78,11 @@ class Plans:
         with opened(self.settings) as store:
             changes = Ledger(store, plan).changes()
         return [{"step_id": s, **describe(d)} for s, deltas in changes.items() for d in deltas]
+
+    def patches(self, plan: TaskPlan, changes: Changes, masker: Masker) -> list[list[str]]:
+        from .patches import hunks
+
+        return hunks(self.settings, plan, changes, masker) if changes else []
 
     def settled(self, plan: TaskPlan, step_id: str | None) -> None:
         run_id = Standing(plan.history).run_id
