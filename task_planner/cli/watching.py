@@ -31,10 +31,10 @@ def status(call: Invocation) -> int:
     if os.path.isdir(call.arguments.plan):
         return _folder_status(call)
     plan = call.planner.load_plan(call.arguments.plan)
+    call.adopt_workspace(plan)
     masker, trusted = masker_of(plan), call.context.trusts(plan)
     lines = [title_line(plan, masker), status_line(plan, call.outlook(plan)), Line()]
     lines += status_lines(plan, masker, full=call.arguments.all, errors=True)
-    call.adopt_workspace(plan)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
     if running := survivors(plan, plan.steps):
         data["still_running"] = running

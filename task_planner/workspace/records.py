@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -33,16 +34,25 @@ class Record:
         if (scope := self.details.get("scope")) is None:
             return True
         if self._scope is None:
-            self._scope = set(scope), {folder for path in scope for folder in parents(path)}
-        paths, above = self._scope
-        if delta.path in above and "folder" in (kind_of(delta.before), kind_of(delta.after)):
+            paths = set(map(_spelling, scope))
+            self._scope = paths, {folder for path in paths for folder in parents(path)}
+        (paths, above), path = self._scope, _spelling(delta.path)
+        if path in above and "folder" in (kind_of(delta.before), kind_of(delta.after)):
             return True
         # An undo names each of its paths. A step's scope has all that is below them too.
-        is_below = self.undoes is None and not paths.isdisjoint(parents(delta.path))
-        return is_below or delta.path in paths
+        return path in paths or (self.undoes is None and not paths.isdisjoint(parents(path)))
 
     def rules(self, settings: Settings) -> Rules:
         return Rules(settings, self._rules)
+
+
+def _spelling(path: str) -> str:
+    """Elsewhere than on Linux, a step can reach a file by a name in another case or form."""
+    if sys.platform == "linux":
+        return path
+    from unicodedata import normalize
+
+    return normalize("NFD", path).casefold()
 
 
 def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Record:

@@ -151,7 +151,7 @@ def opened(settings: Settings, deadline: float | None = None) -> Iterator[Store]
             finally:
                 _remove_scratch(folder, "scratch-")
     except (OSError, sqlite3.OperationalError) as error:
-        reason = f"the workspace's store {folder} could not be used: {error}"
+        reason = f"the workspace or its store {folder} could not be used: {error}"
         raise Refusal("no_checkpoint", visible(reason)) from error
     except (sqlite3.DatabaseError, struct.error, json.JSONDecodeError, UnicodeDecodeError) as error:
         reason = f"the workspace's store {folder} is damaged ({error}); move it away to start anew"

@@ -15,7 +15,6 @@ from .entries import (
     Entry,
     alike,
     by_path,
-    is_covered,
     is_restorable,
     kind_of,
     net,
@@ -75,12 +74,8 @@ class Undo:
     def _covered(self, chains: dict[str, list[Delta]]) -> dict[str, list[Delta]]:
         """Drop what was not covered, and all that may be the same thing in another place."""
         hidden = {p for p, c in chains.items() if not is_restorable(c[0].before, c[-1].after)}
-        inodes = {
-            delta.before.content
-            for chain in chains.values()
-            for delta in chain
-            if delta.before and not is_covered(delta.before)
-        }
+        originals = (chains[path][0].before for path in hidden)
+        inodes = {entry.content for entry in originals if entry}
         for path, chain in chains.items() if inodes else ():
             with suppress(OSError):
                 if chain[0].before is None and b"%d" % os.lstat(self._real(path)).st_ino in inodes:
@@ -97,9 +92,8 @@ class Undo:
             return
         if plans := [delta.before for delta in whole if kind_of(delta.before) == "plan"]:
             target = plans[-1]  # an earlier one would not know all that has run
-        if all(
-            map(_is_only_time, chain)
-        ):  # which is put back unless something else has moved it since.
+        if all(map(_is_only_time, chain)):
+            # That is put back, unless something else has moved it since.
             if present == whole[-1].after or (path in self._resuming and alike(present, target)):
                 self.targets[path] = target
             return
@@ -121,7 +115,7 @@ class Undo:
             return (kind_of(target) == "folder") != (kind_of(left) == "folder")
         if present.kind == "folder":
             return "folder" in (kind_of(target), kind_of(left))
-        if target is None:
+        if target is None or target.kind != "database":  # whose rows come back before its mode
             return False
         return self._same(path, present._replace(mode=target.mode), target)
 

@@ -87,6 +87,7 @@ class Commands(TreeTest, CliTest):
         self.saved(step("tidy", undo="workspace"))
         self.python(DIE_IN_STEP).wait(60)
         shown = self.cli("status", "plan.json").out
+        self.assertNotIn("not approved", shown)
         self.assertRegex(shown, "checkpoint of step tidy:\n +deleted +notes")
         self.cli("resolve", "plan.json", "tidy", "--done")
         self.cli("rollback", "plan.json", *WORKSPACE)
