@@ -93,7 +93,7 @@ class Arguments:
     def asks_for_help(self) -> bool:
         """Say whether the command only asks a known program for its help or version."""
         args, known = self.args, self.program
-        if not args or args[-1] not in _HELP:
+        if not args or args[-1] not in _HELP or (known.kind == "shell" and len(args[-1]) == 2):
             return False
         if len(args) == 1:
             return (

@@ -160,6 +160,8 @@ def _hides_destruction(judge: Judge, call: Arguments, verdict: str) -> bool:
         judge.footprint.include(guess)
         judge.footprint.does("unknown")
         return True
+    if verdict == "read" and guess.queries:
+        judge.footprint.does(guess.effect)
     judge.footprint.commands += (ran._replace(own=[], only_starts=True) for ran in guess.commands)
     return False
 

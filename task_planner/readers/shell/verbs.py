@@ -120,6 +120,9 @@ def by_verbs(call: Arguments) -> str:
     if own_verb := _verb_in_name(name):
         return _kind(own_verb)
     verb, verdict = _subcommand(call)
+    is_fed = verb == "query" and (call.command.source or call.command.reads or call.command.stdin)
+    if verdict == "read" and (is_fed or "ssh" in call.operands or "--" in call.options):
+        verdict = "unknown"  # the verb may be that of another command, or the query anything
     if verdict not in ("read", "write", "unknown"):
         return verdict
     heeds_options = verdict == "read" or verb not in FINAL_VERBS

@@ -38,7 +38,7 @@ class Walker:
         self.functions: dict[str, Node] = {}
         self.arguments: Sequence[str] | None = None  # `$1` and so on, if they are known
         self._uncalled: dict[int, Node] = {}
-        self._calling: set[str] = set()
+        self._calling: set[int] = set()
         self._allowed_for: set[str] = set()
         self.depth = self._commands = 0
         self._room = _MAX_TOKENS
@@ -271,17 +271,17 @@ class Walker:
     ) -> Command | None:
         name = str(function.words[0])
         self._uncalled.pop(id(function), None)
-        if name in self._calling:
+        if id(function) in self._calling:
             if command and command.source and command.source.compound:
                 message = "starts copies of itself without end"
                 self.footprint.destroys("shell.fork_bomb", message, severity="error")
             self.footprint.does("unknown")
             return command
         before, self.arguments = self._state(), arguments
-        self._calling.add(name)
+        self._calling.add(id(function))
         self.functions = {**self.functions, name: function}
         last = self._walk(function.body, command and command.source)
-        self._calling.remove(name)
+        self._calling.remove(id(function))
         self.arguments = before[2]
         self._merge(before)  # it may return early, and its variables may be local
         return last

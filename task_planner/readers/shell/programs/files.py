@@ -76,7 +76,6 @@ takeown: other; windows; /r -> permissions
 rm unlink srm wipe rimraf del-cli trash-rm remove-item: delete
 shred: delete; values -n -s --iterations --size
 rmdir del erase rd deltree ri sdelete: delete; windows
-trash trash-put: other; $|-l|--list -> unknown; -> delete
 cp ln: copy; values -t -S --target-directory --suffix
 mv: move; values -t -S --target-directory --suffix
 install: copy; values -m -o -g -t --target-directory

@@ -31,15 +31,17 @@ kubectl|oc|kubecolor: tool; action; data --from-literal
   --dry-run=client|--dry-run=server -> read; kustomize !-o|--output|--enable-exec -> read
   api-resources|api-versions|wait -> read; cluster-info !--output-directory -> read
   auth can-i|whoami -> read
-  config current-context -> read
+  config current-context -> read; config unset -> write
 helm: tool; action; values -n -f --namespace --kube-context --values --set; un -> uninstall
   rollback -> restart; push -> publish
   template|lint|env|verify !--output-dir|--post-renderer -> read
 crictl: tool; rmp -> remove
 lxc|incus: tool; exec _ => read remote; query -> unknown
 kind minikube k3d virsh multipass colima argocd flux velero istioctl nomad consul etcdctl packer
-    vercel netlify firebase supabase railway ansible-galaxy: cloud
-auth0: cloud; logs tail -> read; api delete -> remove; api get -> read; api * $ !-d|--data -> read
+    vercel netlify firebase ansible-galaxy: cloud
+railway: tool; run -s -e --service --environment => unknown; variables -> secret
+auth0: cloud; logs tail -> read; api delete -> remove; api < -> unknown
+  api get -> read; api * $ !-d|--data -> read
 vagrant: tool; code -c --command; halt -> stop; reload -> restart
 pvesm: other; free -> delete
 ansible: other; code -a --args; --list-hosts -> read
@@ -77,7 +79,8 @@ gcloud: cloud; action; values --project --account --configuration --format --zon
   code --command
   ... get-credentials -> write; ... versions access -> secret; ... print-*-token -> secret
   * logs read|tail -> read; builds log -> read; topic -> read; ... backups restore -> overwrite
-  logging read -> read; storage rsync --delete-unmatched-destination-objects -> delete
+  config unset -> write; logging read -> read
+  storage rsync --delete-unmatched-destination-objects -> delete
 gsutil: tool; rsync -d !-n -> delete; rb -> delete; stat -> read
 s3cmd mc: other; rb -> delete
 rclone: tool; rehearses -n; sync|move|moveto|deletefile|rmdirs|dedupe !-n -> delete; -n -> unknown
@@ -87,7 +90,8 @@ doctl: cloud; apps|a d -> remove
 heroku: cloud; run -a --app => unknown remote; pg:reset -> delete
   pg:backups:restore|pg:copy -> overwrite; config|config:get|auth:token -> secret
 flyctl|fly: cloud; code -C --command; scale count 0 -> stop
-bq eksctl hcloud ibmcloud linode-cli oci openstack scw wrangler: cloud
+bq supabase: cloud; db diff -> unknown
+eksctl hcloud ibmcloud linode-cli oci openstack scw wrangler: cloud
 vault: cloud; read -> secret; kv get -> secret
 op: other; read -> secret; item|document get -> secret
 bw: other; get -> secret; list items -> secret; export -> secret

@@ -128,7 +128,7 @@ arp: other; -d -> remove; !-s|-f -> read
 ip: other; values -n -netns -f -family; -b|-batch|-force !-br|-brief -> unknown; monitor -> read
   netns|vrf exec => unknown; * $ -> read; * show|sh|list|ls|lst|get -> read
   link set ... down -> stop; link set -> write
-ifconfig: other; $ -> read; * $ -> read
+ifconfig: other; long; $ -> read; * $ !-arp|-promisc|-allmulti|-multicast -> read
 route: other; $ -> read
 ifdown: other; -> stop
 
