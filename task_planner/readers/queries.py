@@ -16,7 +16,7 @@ _MONGO = r"(?:use \w+[;\s]+)?(?:await )?(?:db|rs|sh)(?:\.[\w$]+|\[[^\]]+\])+\("
 _CYPHER = r"""(?isx)(?:explain\s+|profile\s+)?(?:
     (?:optional\s+)?match\s*(?:\w+\s*=\s*\w*)?\( | (?:create|merge)\s*(?:\w+\s*=\s*)?\( | unwind\s
   | return\s | with\s(?!\s*(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\().*\b(?:return|match)\b
-  | call\s+(?:db|dbms|apoc)\.\w )"""
+  | call\s+(?:db|dbms|apoc)\.\w | call\s*\{ )"""
 _CYPHER_TOKEN = r"""(?sx)//[^\n]* | /\*.*?(?:\*/|\Z)
     | ("(?:[^"\\]|\\.)*"? | '(?:[^'\\]|\\.)*'? | `[^`]*`? | [.:$]?\w+(?:\.\w+)* | \S)"""
 _CYPHER_READS = (

@@ -10,7 +10,7 @@ from .footprint import Footprint, Locate, Target, shown
 from .sql_names import FAMILIES, PURE
 from .words import DESTROYS, WRITES, split_words, word_set
 
-_QUERIES = word_set("SELECT VALUES TABLE FROM WITH")
+_QUERIES = word_set("SELECT VALUES TABLE FROM WITH PIVOT UNPIVOT SUMMARIZE")
 _READS = word_set(
     """
     SHOW DESCRIBE DESC HELP USE BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE FETCH CLOSE GO
@@ -40,6 +40,9 @@ _PROPERTIES = word_set("DEFAULT NOT IDENTITY EXPRESSION")
 _ROUTINES = word_set("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK")
 _CLEARING = (("CLEAR", "COLUMN"), ("DISCARD", "TABLESPACE"), ("REPLACE", "PARTITION"))
 _HOLDERS = word_set("TABLE DATABASE SCHEMA VIEW INDEX")
+_TABLE_KINDS = word_set("DYNAMIC EXTERNAL HYBRID ICEBERG TRANSIENT")
+_ENDS = word_set("DISCONNECT KILL SHUTDOWN")
+_LOGS = word_set("BINARY MASTER REPLICA SLAVE")
 _STORES = ("TABLE", "DATABASE", "SCHEMA")
 _NAMELESS = word_set("FROM INTO ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE")
 # A comment in a comment, or a `[name]` that holds a quote or a comment.
@@ -224,7 +227,10 @@ class _Statement:
             elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word[0] == "$" != word:
                 footprint.does("unknown")  # a reference, or a string that not every database knows
             elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
-                is_own = self.word(at - 1) == "."
+                is_own = self.word(at - 1) == "." and self.word(at - 2) not in (
+                    "PG_CATALOG",
+                    "SAFE",
+                )
                 is_alias = self.word(at - 1) in ("AS", "WITH", "RECURSIVE", "INTO")
                 if (is_own or not _is_pure(self.tokens[at])) and not (
                     is_alias or self.is_named(at)
@@ -238,8 +244,11 @@ class _Statement:
             end += 2
         if self.word(end + 1) != ")" or not self.word(end).isidentifier():
             return False
-        is_defined = (self.word(end + 2), self.word(end + 3)) == ("AS", "(")
-        return is_defined or (self.word(at - 1) == ")" and "VALUES" in self.words[:200])
+        if (self.word(end + 2), self.word(end + 3)) == ("AS", "("):
+            return True
+        # In `SELECT DISTINCT ON (a) f(b)` and `TOP (1) f(b)`, it is a function.
+        before = self.words[max(at - 200, 0) : at]
+        return before[-1:] == [")"] and "FROM" in before and {"ON", "TOP"}.isdisjoint(before)
 
     def function(self, at: int) -> None:
         name = self.tokens[at]
@@ -281,8 +290,8 @@ class _Statement:
                 continue
             before, after = self.word(at - 1), self.word(at + 1)
             if word == "REPLACE":
-                kind = at + 1 + (after in ("TRANSIENT", "DYNAMIC", "EXTERNAL", "ICEBERG"))
-                if (first, before) == ("CREATE", "OR") and self.word(kind) in _STORES:
+                kind = at + 1 + (after in _TABLE_KINDS)
+                if (at == 0 or (first, before) == ("CREATE", "OR")) and self.word(kind) in _STORES:
                     loses("sql.overwrite", f"replaces {self.name(kind, 2)}", _BACKUP)
             elif after in (",", "=", ")") or first == "REVOKE" or before == ".":
                 continue
@@ -355,7 +364,9 @@ class _Statement:
     def administration(self) -> None:
         first, loses = self.first, self.footprint.loses
         text = "" if first in _QUERIES or first in _WRITES else self.name(0, 4)
-        if first in ("KILL", "SHUTDOWN"):
+        if first in ("KILL", "SHUTDOWN") or (
+            self.word(first == "ALTER") == "SYSTEM" and _ENDS.intersection(self.words[:3])
+        ):
             loses("sql.kill", f"ends a session or the server: {text}")
         elif first in ("RESTORE", "FLASHBACK") and self.word(1) not in ("VERIFYONLY", "HEADERONLY"):
             loses("sql.overwrite", f"replaces the present data: {text}", _BACKUP)
@@ -363,5 +374,7 @@ class _Statement:
             loses("sql.drop", f"removes data from {self.name(2)}", _BACKUP)
         elif first == "REVOKE":
             loses("sql.revoke", f"takes rights away: {text}", "Check who still needs them.")
-        elif first in ("PURGE", "REMOVE", "UNINSTALL") or self.words[:2] == ["RESET", "MASTER"]:
+        elif first in ("PURGE", "REMOVE", "UNINSTALL") or (
+            first == "RESET" and self.word(1) in _LOGS
+        ):
             loses("sql.drop", f"removes data: {text}", _BACKUP)

@@ -29,6 +29,7 @@ PURE = word_set(
     APPLY AT BERNOULLI COLUMNS CONTAINS DIV EXCLUDE FOR FREETEXT GLOB ILIKE KEEP KEY MATCH_CONDITION
     MATCH_RECOGNIZE MEASURES OF OPTION OVERLAPS PARTITION PASSING PATTERN PIVOT PREWHERE QUALIFY
     RANGE REGEXP RENAME RLIKE SAMPLE SYSTEM TABLE TABLESAMPLE TO UNPIVOT WINDOW WITH WITHIN XOR ZONE
+    BEFORE GENERATOR MINUS PATH PRIOR REPEATABLE ROOT READ_CSV READ_CSV_AUTO READ_JSON READ_PARQUET
     BIGINT BIT CHARACTER DATETIME2 DEC DOUBLE FLOAT INT INTEGER NCHAR NUMBER NVARCHAR PRECISION
     STRING STRUCT TIMESTAMPTZ TUPLE VARBINARY VARCHAR2 VARYING NULLABLE INCLUDE NULLS DEFINE CHANGES
     ADD_MONTHS ARG_MAX ARG_MIN ARGMAX ARGMIN ATAN2 AVGIF BIT_COUNT BIT_LENGTH BTRIM CARDINALITY CBRT
@@ -50,7 +51,7 @@ PURE = word_set(
 FAMILIES = word_set(
     """
     approx array bitmap current date datetime format from is json jsonb list map parse percentile
-    regexp regr safe st string struct time timestamp to try xml xmlagg xmlattributes xmlelement
-    xmlforest xmlquery xmltable xpath
+    quantile regexp regr safe st string struct time timestamp to try uniq xml xmlagg xmlattributes
+    xmlelement xmlforest xmlquery xmltable xpath
     """
 )

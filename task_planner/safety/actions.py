@@ -45,6 +45,11 @@ class Action:
         self.is_file_tool = "".join(words) in _BUILT_IN or (
             not _FILE_NOUNS.isdisjoint(words) and {*words} <= _FILE_VERBS | _FILE_NOUNS | _FILLERS
         )
+        # Whatever its name says calls for no finding, and for no look at the parameters.
+        is_code = self.layout.needs_code or self.layout.edits
+        self.is_calm = not (
+            self.effect == "destroy" or self.sends or self.posts or is_code or self.refusal
+        )
 
     def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """A tool's default counts as if it were written out."""

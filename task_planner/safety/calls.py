@@ -29,7 +29,7 @@ _HTTP: dict[str, Effect] = {
     "DELETE": "destroy",
 }
 _ADDRESSES = word_set("endpoint uri url")
-_BODIES = word_set("body data form json payload")
+BODIES = word_set("body data form json payload")
 _OPERATION = r"[A-Za-z][\w .:-]{0,60}"
 _TARGETS = _ADDRESSES | word_set(
     "branch bucket container database id ids key name pid resource service table target user"
@@ -40,7 +40,7 @@ _SPARES = word_set("allow can dry has include is keep never no not on prevent sh
 _MILD = word_set("clear discard drop format remove truncate")
 _PICKS_CODE = r"^(?:LD|DYLD|GIT|BASH)_|(?:PATH|PAGER|EDITOR|^ENV|_OPTIONS|_COMMAND)$"
 _CHANGING_QUERY = DESTROYS | word_set("create insert merge mutation set update upsert")
-_TRASHES = word_set("deleted trash trashed")
+TRASHES = word_set("deleted trash trashed")
 # Beside a command, these name the folder that it runs in.
 _COMMAND_FOLDERS = (*FOLDER_NAMES, "dir_path", "directory", "dir", "folder", "exec_dir")
 _DATABASE_NAMES = ("db_path", "database_path", "db_file", "database_file", "database", "db")
@@ -178,7 +178,7 @@ class CallCheck:
         return self.action.layout.is_web or not _ADDRESSES.isdisjoint(self.parameters)
 
     def _has_body(self) -> bool:
-        return not self.action.is_stated and any(map(self.parameters.get, _BODIES))
+        return not self.action.is_stated and any(map(self.parameters.get, BODIES))
 
     def _report(self, code: str, message: str, parameter: str | None = None) -> None:
         self.footprint.hazards += self.action.policy.rated([hazard(code, message, parameter)])
@@ -277,7 +277,7 @@ class CallCheck:
     def _check_flag(self, part: Part) -> None:
         """Look at an option that is turned on, such as `overwrite` or `delete_source`."""
         words, action = split_words(part.name), self.action
-        trashes = not _TRASHES.isdisjoint(words) and action.effect != "read"
+        trashes = not TRASHES.isdisjoint(words) and action.effect != "read"
         if (DESTROYS.isdisjoint(words) and not trashes) or _SPARES & {*words} - {"is" * trashes}:
             return
         if words[0] in _MILD and (action.effect == "read" or words == ["truncate"]):

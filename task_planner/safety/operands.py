@@ -16,7 +16,7 @@ from .places import wipes
 
 FOLDER_NAMES = ("cwd", "workdir", "working_dir", "working_directory")
 
-_OUTPUTS = word_set("dest destination dst out outfile output save to")
+OUTPUTS = word_set("dest destination dst out outfile output save to")
 _INPUTS = word_set("attachment attachments config from input key source src template")
 # These read the path that they are given, unless its name says that it is an output.
 _COPIES = word_set("archive attach backup compress copy cp import load send upload")
@@ -24,7 +24,7 @@ _MOVES = word_set("move mv rename")
 _SHOWS = word_set("attach cat fetch get grep head load open read send show tail upload view")
 _REPLACES = word_set("create overwrite put save write")
 _KEEPS = word_set("a append chmod mkdir touch")
-_CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
+CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
 # With one of these, only some of what a folder holds is deleted.
 _FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
 _SUBJECTS = word_set("device disk drive location root source target targets volume")
@@ -74,7 +74,7 @@ def read_paths(
         values = [_below(folder, value) for value in given if not paths.is_stream(value)]
         words = split_words(name)
         is_path = kind == "path" or not _SUBJECTS.isdisjoint(words)
-        is_output = not _OUTPUTS.isdisjoint(words)
+        is_output = not OUTPUTS.isdisjoint(words)
         is_output &= kind == "path" or effect != "read" or name != "to"
         if is_output and values and name not in ("destination", "to"):  # which may be a town
             footprint.effect = "write"
@@ -128,14 +128,14 @@ def _makes_folder(verbs: set[str]) -> bool:
 
 
 def _content(parameters: dict[str, Any]) -> str | None:
-    return next((text for name in _CONTENTS if isinstance(text := parameters.get(name), str)), None)
+    return next((text for name in CONTENTS if isinstance(text := parameters.get(name), str)), None)
 
 
 def _replaces(parameters: dict[str, Any], verbs: set[str]) -> bool:
     """Say whether an action writes a whole file."""
     appends = parameters.get("append") or not verbs.isdisjoint(("append", "a", "insert"))
     return not (appends or _REPLACES.isdisjoint(verbs)) and any(
-        map(parameters.__contains__, _CONTENTS)
+        map(parameters.__contains__, CONTENTS)
     )
 
 

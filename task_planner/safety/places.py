@@ -28,9 +28,13 @@ class Places:
         self._secret = paths.PathSet(entry for entry in entries if entry not in harmless_to_read)
         self._workspace = workspace
 
+    def is_ordinary(self, path: str) -> bool:
+        """Say True only if this path gives no finding here in a call that destroys nothing."""
+        return self._workspace is None and not self._sensitive.may_hold(path)
+
     def in_code(self, targets: Sequence[Target], parameter: str, stem: str) -> list[Hazard]:
         """Code reads system files all the time, so only secrets count among what it reads."""
-        if not (self._workspace or self._sensitive.may_hold("/".join([t.path for t in targets]))):
+        if self.is_ordinary("/".join([target.path for target in targets])):
             return []
         written = [target.path for target in targets if target.access != "read"]
         read = [target.path for target in targets if target.access == "read"]

@@ -20,6 +20,7 @@ from .codes import CODES, DANGER, hazard
 from .findings import Finding
 from .injection import SecondCheck
 from .names import DANGEROUS_OPERATIONS
+from .ordinary import is_ordinary
 from .places import SENSITIVE_PATHS
 from .policy import Policy
 from .references import (
@@ -109,7 +110,7 @@ class SafetyValidator:
         if self._tools is not None or self.rules:
             step = Step("step1", "", action, parameters, max_retries=0, literal=True, order=1)
             more[:0] = [
-                *self._check_by_user(step, call, _NONE, True),
+                *self._check_by_user(step, call.effect, _NONE, True),
                 *self._schema_notes(step, set()),
             ]
         found = found + self.policy.rated(more) if more else found
@@ -146,6 +147,9 @@ class SafetyValidator:
             name: substitute(value, lookup) if name in names else clone(value)
             for name, value in step.parameters.items()
         }
+        action = self._checker.action(step.action)
+        if self._tools is None and not self.rules and is_ordinary(action, parameters):
+            return parameters, [], action.effect
         resolved = replace(step, parameters=parameters, literal=True)
         pending = Pending(step.parameters, names)
         before = self._checker.check(step.action, pending.parameters, context, pending.stem)
@@ -169,10 +173,14 @@ class SafetyValidator:
         if step.idempotent:
             return True
         self._refresh()
+        action = self._checker.action(step.action)
+        if action.tool and action.tool.never_repeat:
+            return False
+        if is_ordinary(action, step.parameters):
+            return _repeat_risk(step, None) is None
         pending = Pending(step.parameters, unresolved_in(step))
         call = self._checker.check(step.action, pending.parameters, stem=pending.stem)
-        tool = call.action.tool
-        return not (tool and tool.never_repeat) and _repeat_risk(step, call) is None
+        return _repeat_risk(step, call) is None
 
     def backups(self, steps: Sequence[Step], effects: dict[str, Effect]) -> dict[str, str]:
         """Return, by the id of a destroying step, that of the backup that the review counted on."""
@@ -189,6 +197,13 @@ class SafetyValidator:
         self, step: Step, context: Context, earlier: Collection[str], ids: set[str], hints: bool
     ) -> tuple[list[Hazard], Effect, dict[str, str | None]]:
         """Return a step's hazards, its effect, and the texts of the files that it writes."""
+        action = self._checker.action(step.action)
+        is_simple = step.undo is None and (step.rollback_possible or not step.max_retries)
+        if is_simple and is_ordinary(action, step.parameters, earlier):
+            if self._tools is None and not self.rules:
+                return [], action.effect, {}
+            found = self._check_by_user(step, action.effect, unresolved_in(step), hints)
+            return self.policy.rated(found), action.effect, {}
         found, call = self._check_written(step, context, earlier, ids, hints, undo=False)
         effect = call.effect
         if step.max_retries and not step.idempotent and (risk := _repeat_risk(step, call)):
@@ -226,15 +241,15 @@ class SafetyValidator:
         self, step: Step, call: CallCheck, unresolved: frozenset[str], hints: bool = True
     ) -> list[Hazard]:
         """Return the hazards that are looked for again once references are resolved."""
-        more = self._check_by_user(step, call, unresolved, hints)
+        more = self._check_by_user(step, call.effect, unresolved, hints)
         return call.footprint.hazards + self.policy.rated(more)
 
     def _check_by_user(
-        self, step: Step, call: CallCheck, unresolved: frozenset[str], hints: bool
+        self, step: Step, effect: Effect, unresolved: frozenset[str], hints: bool
     ) -> list[Hazard]:
         """Hold a step against its own claim, the tools and the custom rules."""
         found = []
-        if not step.safety_check and call.effect == "destroy":
+        if not step.safety_check and effect == "destroy":
             message = f"{DANGER}{shown(step.action)} must not turn off its safety_check"
             found.append(hazard("action.unchecked", message))
         if self._tools is not None:
@@ -290,8 +305,8 @@ def _credential_notes(parameters: dict[str, Any]) -> list[Hazard]:
     ]
 
 
-def _repeat_risk(step: Step, call: CallCheck) -> str | None:
-    if risk := call.repeat_risk:
+def _repeat_risk(step: Step, call: CallCheck | None) -> str | None:
+    if call and (risk := call.repeat_risk):
         return risk
     if isinstance(step.undo, dict):
         return "its undo takes back only one run"

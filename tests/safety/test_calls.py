@@ -1,5 +1,6 @@
 import random
 import unittest
+from unittest import mock
 
 from task_planner import Step
 from task_planner.safety.validator import SafetyValidator
@@ -120,12 +121,13 @@ class Operations(unittest.TestCase):
 
 
 class RandomCalls(unittest.TestCase):
-    ACTIONS = "work get_page fetch shell git run_sql http_request write_file delete_x sync".split()
+    ACTIONS = """work get_page fetch shell git run_sql http_request write_file delete_x sync
+        read_file move_file apply_patch""".split()
     NAMES = """a path output command args stdin query code method mode url body data token cwd
-        overwrite env language shell name value""".split()
+        overwrite in_trash content source env language shell name value""".split()
     LEAVES = [None, True, 7, "", "a", "-f", "--token", "/", "/etc/x", "~/.ssh", "rm x", "DELETE"]
     LEAVES += ["DROP TABLE t", "${s0.result}", "a ${s0.result}", "${s0.output}", "${no.result}"]
-    LEAVES += ["https://u:p@h", "file:///etc", "bash", "\0'\"", "\ud800"]
+    LEAVES += ["https://u:p@h", "file:///etc", ".env", "a/b.key", "bash", "\0'\"", "\ud800"]
 
     def value(self, chance, depth):
         pick = chance.random() if depth else 1
@@ -137,7 +139,7 @@ class RandomCalls(unittest.TestCase):
         names = chance.sample(self.NAMES, chance.randint(0, 3))
         return {name: self.value(chance, depth) for name in names}
 
-    def test_nothing_raises_and_no_stand_in_shows(self):
+    def test_nothing_raises_and_the_quick_path_changes_no_answer(self):
         chance = random.Random(5)
         steps = [
             Step(f"s{number}", "", chance.choice(self.ACTIONS), self.parameters(chance))
@@ -145,12 +147,19 @@ class RandomCalls(unittest.TestCase):
         ]
         values = [self.value(chance, 2) for _ in steps]
 
-        validator = SafetyValidator()
-        findings, effects = validator.assess(steps)
-        for step, value in zip(steps, values, strict=True):
-            findings += validator.resolve(step, lambda _, value=value: value, undo=False)[1]
-            if effects[step.step_id] == "destroy":
-                self.assertFalse(validator.safe_to_repeat(step))
-            footprint = validator.footprint(step.action, step.parameters, literal=False)
-            self.assertNotIn("zq", repr(footprint.targets))
-        self.assertEqual([finding for finding in findings if "zq" in finding.message], [])
+        def answers():
+            validator = SafetyValidator()
+            return [
+                *validator.assess(steps),
+                *map(validator.safe_to_repeat, steps),
+                *(
+                    validator.resolve(step, lambda _, value=value: value, undo=False)
+                    for step, value in zip(steps, values, strict=True)
+                ),
+            ]
+
+        quick = answers()
+        self.assertNotIn("zq", repr(quick))  # which starts the word that stands for a reference
+        with mock.patch("task_planner.safety.validator.is_ordinary", lambda *_: False):
+            for fast, slow in zip(quick, answers(), strict=True):
+                self.assertTrue(fast == slow, f"{fast!r:.500} != {slow!r:.500}")
