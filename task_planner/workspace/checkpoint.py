@@ -9,7 +9,7 @@ from .databases import SIDE_FILES
 from .entries import COVERED, KINDS, ROOT, pack, unpack
 from .settings import Rules
 from .store import OutOfTime, Store
-from .walk import Row, Walk
+from .walk import Listing, Row, Walk, stamp_of
 
 # The name under which a restore writes a file before it moves it into place.
 UNFINISHED = ".task-planner-restore.tmp"
@@ -38,12 +38,13 @@ class _Look:
         self.mark: int = store.fact("mark", 0) + 1
         self._store, self._rules, self._db = store, rules, store.db
         self._root = os.path.join(store.settings.root, "")
+        self._device = os.stat(store.settings.store).st_dev
         self._began = time.time_ns()
         self._is_first = not self._db.execute("SELECT 1 FROM entries").fetchone()
         # With no change open, what differs is somebody's own work, and no undo will ask for it.
         self._logs = bool(self._db.execute("SELECT 1 FROM records WHERE end IS NULL").fetchone())
         self._entries: list[tuple[bytes, bytes, int | None, bytes]] = []
-        self._seals: list[tuple[bytes, bytes | None]] = []
+        self._seals: list[tuple[bytes, bytes | None, int | None, bytes | None]] = []
         self._garbage = 0
         if store.fact("rules") != list(rules.stated):
             store.set_fact("rules", rules.stated)
@@ -56,10 +57,10 @@ class _Look:
         self._unreadable = walk.unreadable
         self._in_use = (walk.changed and descriptors.inodes_in_use()) or set()
         tell, due = self._store.settings.on_progress, time.monotonic() + _QUIET_FOR
-        done, total, told = 0, sum(len(rows) for _, rows, _ in walk.changed), False
-        for folder, rows, seal in walk.changed:
-            self._compare(folder, rows, seal)
-            done += len(rows)
+        done, total, told = 0, sum(len(each.rows) for each in walk.changed), False
+        for listing in walk.changed:
+            self._seal(listing, settled=self._compare(listing.folder, listing.rows))
+            done += len(listing.rows)
             if len(self._entries) > 5000:
                 self.write()
             if tell and done < total and time.monotonic() > due:
@@ -71,12 +72,13 @@ class _Look:
     def write(self) -> None:
         self._store.flush()
         self._db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?)", self._entries)
-        self._db.executemany("REPLACE INTO seals VALUES (?, ?)", self._seals)
+        self._db.executemany("REPLACE INTO seals VALUES (?, ?, ?, ?)", self._seals)
         if self._garbage:
             self._store.set_fact("garbage", self._store.fact("garbage", 0) + self._garbage)
         self._entries, self._seals, self._garbage = [], [], 0
 
-    def _compare(self, folder: str, rows: list[Row], seal: bytes) -> None:
+    def _compare(self, folder: str, rows: list[Row]) -> bool:
+        """Bring a folder's entries up to date, and say whether each now has a stamp."""
         key = os.fsencode(folder)
         query = "SELECT name, stamp, entry FROM entries WHERE folder = ?"
         known = {} if self._is_first else {r[0]: r[1:] for r in self._db.execute(query, (key,))}
@@ -112,7 +114,25 @@ class _Look:
         for raw_name, (_, old) in known.items():
             self._db.execute("DELETE FROM entries WHERE folder = ? AND name = ?", (key, raw_name))
             self._differs(key + raw_name, old, None)
-        self._seals.append((key, seal if settled else None))
+        return settled
+
+    def _seal(self, listing: Listing, *, settled: bool) -> None:
+        folder, own, rows, seal = listing
+        stamp = own and self._stamp([own])
+        settled = settled and not (own and stamp is None)
+        names = None
+        if stamp and self._stamps_folders(folder):
+            names = os.fsencode("/".join(row[0] for row in rows))
+        self._seals.append(
+            (os.fsencode(folder), seal if settled else None, stamp if names else None, names)
+        )
+
+    def _stamps_folders(self, folder: str) -> bool:
+        """Some shared and foreign file systems do not. The one that holds the store is trusted."""
+        try:
+            return os.name != "nt" and os.lstat(self._root + folder).st_dev == self._device
+        except OSError:
+            return False
 
     def _stamp(self, rows: list[Row]) -> int | None:
         """Return a number that any later write changes, or None if there is none yet.
@@ -122,7 +142,7 @@ class _Look:
         for row in rows:
             if row[4] > self._began - (20_000_000 if row[4] % 10_000_000 else 2_100_000_000):
                 return None
-        return hash(rows[0][1:] if len(rows) == 1 else tuple(row[1:] for row in rows)) or 1
+        return (stamp_of(rows[0]) if len(rows) == 1 else hash(tuple(map(stamp_of, rows)))) or None
 
     def _entry(self, path: str, row: Row, left_out: bool, same: bytes | None) -> bytes | None:
         """Return what a path holds, or None if it has just gone."""

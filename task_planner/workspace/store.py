@@ -32,7 +32,7 @@ CREATE TABLE chunks (hash BLOB UNIQUE, data BLOB);
 CREATE TABLE entries (
     folder BLOB, name BLOB, stamp INTEGER, entry BLOB, PRIMARY KEY (folder, name)
 ) WITHOUT ROWID;
-CREATE TABLE seals (folder BLOB PRIMARY KEY, seal BLOB) WITHOUT ROWID;
+CREATE TABLE seals (folder BLOB PRIMARY KEY, seal BLOB, stamp INTEGER, names BLOB);
 CREATE TABLE deltas (mark INTEGER, path BLOB, before BLOB, after BLOB);
 CREATE INDEX deltas_by_mark ON deltas (mark);
 CREATE TABLE records (

@@ -4,8 +4,8 @@ import marshal
 import os
 import stat
 from collections import Counter
-from contextlib import suppress
 from hashlib import sha256
+from typing import NamedTuple
 
 from ..base.text import listing, visible
 from ..errors import Refusal
@@ -14,29 +14,40 @@ from .settings import Rules
 from .store import Store
 
 MOST_PATHS = 500_000
+_WINDOWS = os.name == "nt"
 
 # Name, mode, size, mtime, ctime, inode, owner, group. No program can set ctime, so it tells of a
 # rewrite that keeps the size and the time.
 Row = tuple[str, int, int, int, int, int, int, int]
 
 
+class Listing(NamedTuple):
+    folder: str  # "" or "a/b/"
+    own: Row | None  # the folder in its parent's listing
+    rows: list[Row]
+    seal: bytes  # a hash of the three
+
+
 class Walk:
-    """One pass over the tree. A folder is named "" or "a/b/", and comes after its parent."""
+    """One pass over the tree. A folder comes after its parent."""
 
     def __init__(self, store: Store, rules: Rules, *, bounded: bool) -> None:
-        self.changed: list[tuple[str, list[Row], bytes]] = []  # with the seal of its rows
+        self.changed: list[Listing] = []
         self.unreadable: set[str] = set()
         self._store, self._rules, self._bounded = store, rules, bounded
         self._paths = self._bytes = 0
 
     def run(self) -> None:
-        seals = {seal for (seal,) in self._store.db.execute("SELECT seal FROM seals")}
-        root, excludes = os.path.join(self._store.settings.root, ""), self._rules.excludes
-        todo = [""]
+        db, root = self._store.db, self._store.settings.root
+        seals = {seal for (seal,) in db.execute("SELECT seal FROM seals")}
+        # A folder's stamp changes with any name in it, and listing it takes longer than `stat`.
+        names = dict(db.execute("SELECT stamp, names FROM seals WHERE stamp IS NOT NULL"))
+        prefix, excludes = os.path.join(root, ""), self._rules.excludes
+        todo: list[tuple[str, Row | None]] = [("", None)]
         while todo:
-            folder = todo.pop()
+            folder, own = todo.pop()
             try:
-                rows = _list(root + folder) if folder else _list_root(self._store.settings.root)
+                rows = _list(prefix + folder, names.get(stamp_of(own))) if own else _list_root(root)
             except PermissionError:
                 if not folder:
                     raise
@@ -46,10 +57,10 @@ class Walk:
                 if row[1] & 0o170000 == 0o040000 and row[0] != ROOT:
                     path = folder + row[0]
                     if not excludes(path, row[0]):
-                        todo.append(path + "/")
-            seal = sha256(marshal.dumps((folder, rows), 2)).digest()
+                        todo.append((path + "/", row))
+            seal = sha256(marshal.dumps((folder, own, rows), 2)).digest()
             if seal not in seals:
-                self.changed.append((folder, rows, seal))
+                self.changed.append(Listing(folder, own, rows, seal))
                 self._count(folder, rows)
             if self._store.deadline:
                 self._store.check_deadline()
@@ -71,7 +82,7 @@ class Walk:
 
     def _too_large(self, *, by_count: bool) -> Refusal:
         settings, weights = self._store.settings, Counter[str]()
-        for folder, rows, _ in self.changed:
+        for folder, _, rows, _ in self.changed:
             for part in [rows] if folder else [[row] for row in rows]:
                 name = folder.partition("/")[0] or part[0][0]
                 weights[name] += len(part) if by_count else self._size(folder, part)
@@ -88,30 +99,27 @@ class Walk:
         )
 
 
-def _list(folder: str) -> list[Row]:
-    if os.name != "nt":  # where a listing's facts can be stale, and a junction looks like a folder
-        try:
-            with os.scandir(folder) as found:
-                return [
-                    (
-                        entry.name,
-                        (s := entry.stat(follow_symlinks=False)).st_mode,
-                        s.st_size,
-                        s.st_mtime_ns,
-                        s.st_ctime_ns,
-                        s.st_ino,
-                        s.st_uid,
-                        s.st_gid,
-                    )
-                    for entry in found
-                ]
-        except (FileNotFoundError, NotADirectoryError):
-            pass  # something went away meanwhile
+def stamp_of(row: Row) -> int:
+    return hash(row[1:])
+
+
+def _list(folder: str, known: bytes | None = None) -> list[Row]:
+    """Return a folder's rows. `known` has its names, joined by slashes, if they are on record."""
+    try:
+        names = os.fsdecode(known).split("/") if known else os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
     rows = []
-    with suppress(FileNotFoundError, NotADirectoryError):
-        for name in os.listdir(folder):
-            with suppress(FileNotFoundError):
-                rows.append(row_of(folder + name, name))
+    for name in names:
+        try:
+            s = os.lstat(folder + name)
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # it has just gone
+        rows.append(
+            (name, s.st_mode, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino, s.st_uid, s.st_gid)
+        )
+        if _WINDOWS:
+            rows[-1] = _on_windows(rows[-1], s)
     return rows
 
 
@@ -119,12 +127,11 @@ def _list_root(root: str) -> list[Row]:
     """The root is listed among its own contents, so that it too can be brought back."""
     if os.path.islink(root) or not os.path.isdir(root):
         return []
-    return [row_of(root, ROOT), *_list(os.path.join(root, ""))]
+    prefix = os.path.join(root, "")
+    return _list(prefix, ROOT.encode()) + _list(prefix)
 
 
-def row_of(path: str, name: str) -> Row:
-    s = os.lstat(path)
-    is_junction = getattr(s, "st_reparse_tag", 0) == 0xA0000003
-    mode = 0 if is_junction else s.st_mode
-    changed = max(s.st_ctime_ns, s.st_mtime_ns) if os.name == "nt" else s.st_ctime_ns
-    return name, mode, s.st_size, s.st_mtime_ns, changed, s.st_ino, s.st_uid, s.st_gid
+def _on_windows(row: Row, found: os.stat_result) -> Row:
+    """There, ctime is when a file was made, and a junction looks like a folder."""
+    is_junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
+    return row[0], 0 if is_junction else row[1], row[2], row[3], max(row[3:5]), *row[5:]

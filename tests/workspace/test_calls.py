@@ -117,6 +117,22 @@ class Trees(TreeTest):
             self.workspace.undo()
             self.assertEqual(self.read("a"), old)
 
+    def test_a_folder_that_was_long_quiet_is_still_watched(self):
+        self.write("quiet/deep/a", "old")
+        for change in (
+            lambda: self.write("quiet/deep/b"),
+            lambda: self.write("quiet/deep/a", "new"),
+        ):
+            time.sleep(0.05)
+            before = self.picture()
+            with self.workspace.record("one change"):
+                facts = (self.root / "quiet/deep").stat()
+                change()
+                os.utime(self.root / "quiet/deep", ns=(facts.st_atime_ns, facts.st_mtime_ns))
+            self.assertEqual(len(self.latest()), 1)
+            self.workspace.undo()
+            self.assertEqual(self.picture(), before)
+
     def test_a_new_folder_stays_if_it_holds_what_is_not_the_changes(self):
         with self.workspace.record("create"):
             self.write("new/deep/a")

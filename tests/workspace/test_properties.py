@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import threading
+import time
 
 from task_planner import PlanError, TaskPlanner
 from task_planner.workspace import calls
@@ -23,6 +24,7 @@ class CallByCall(TreeTest):
             self.root.mkdir()
             self.rng = random.Random(seed)
             mischief.grow(self.rng, self.root)
+            time.sleep(0.025 * (seed % 2))  # only what is older than a tick is trusted by its stamp
             yield seed
 
     def spoil(self, *_):
@@ -96,4 +98,4 @@ class AsAPlan(CallByCall):
 
 def contents(picture):
     """A folder's time moves with whatever anyone does in it."""
-    return {p: (mode, data is not None and time, data) for p, (mode, time, data) in picture.items()}
+    return {p: (mode, data is not None and at, data) for p, (mode, at, data) in picture.items()}
