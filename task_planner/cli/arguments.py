@@ -116,7 +116,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
     ),
     reviewing.show: (
         "show the review screen",
-        ["plan.json", "plan.json --format markdown", "plan.json --format html > plan.html"],
+        ["plan.json", "plan.json --format markdown", "plan.json --format html"],
         [
             _PLAN,
             _value(
