@@ -1,6 +1,6 @@
 """What the risk check reports."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ..readers.effects import Effect, Severity
@@ -19,12 +19,32 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """What exists now, and a step would delete or overwrite. None is what cannot be told."""
+
+    files: int | None = None
+    bytes: int | None = None
+    unrestorable: int | None = None  # how many of the files the workspace does not cover
+    paths: list[str] = field(default_factory=list)  # a sample, the unrestorable ones first
+    rows: int | None = None
+    deleted: int | None = None  # how many of the files go; the others are overwritten
+    covered: bool = False  # a rollback would take back all that the step does
+    at_least: "Reach | None" = None  # what can be told, where something is None
+    at_most: "Reach | None" = None
+
+    def __getitem__(self, name: str) -> Any:
+        """It reads like its JSON form too."""
+        return vars(self)[name]
+
+
+@dataclass(frozen=True)
 class Report:
     """What a plan would do. Pass `digest` to `approve_plan(seen=...)` to approve just this."""
 
     findings: list[Finding]
     effects: dict[str, Effect]
     digest: str
+    reach: dict[str, Reach] = field(default_factory=dict)  # by step, under a workspace
 
     @property
     def valid(self) -> bool:

@@ -3,10 +3,10 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatch
 
 from ..readers.footprint import Footprint, Target
 from .entries import ROOT, parents
+from .patterns import TooMany, expand
 from .settings import Rules, Settings, relative
 
 
@@ -16,10 +16,14 @@ def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
     `follow=False` is for a deletion or a move, which takes a link itself.
     """
     path = os.path.join(settings.root, os.path.expanduser(path))
+    return relative(settings.root, real_path(path, follow=follow))
+
+
+def real_path(path: str, *, follow: bool) -> str:
     folder, name = os.path.split(path)
     if follow or name in ("", ".", ".."):
-        return relative(settings.root, os.path.realpath(path))
-    return relative(settings.root, os.path.join(os.path.realpath(folder), name))
+        return os.path.realpath(path)
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def survey(
@@ -65,27 +69,9 @@ def covers(settings: Settings, paths: Iterable[str], *, follow: bool = True) -> 
     return True
 
 
-def expand(settings: Settings, target: Target) -> list[str]:
-    """Return the paths that a target names now. As in a shell, a glob with no match is a name."""
-    if not target.glob:
-        return [target.path]
-    import glob
-
-    start, searches, rest = os.path.expanduser(target.path).partition("**")
-    if not searches:
-        return sorted(glob.glob(start, root_dir=settings.root)) or [target.path]
-    pattern, found = "*" + rest, []
-    for top in glob.glob(start, root_dir=settings.root) if start else [""]:
-        real = os.path.join(settings.root, top)
-        for folder, folders, files in os.walk(real):
-            below = (os.path.join(folder, name)[len(real) :] for name in (*folders, *files))
-            found += [top + p for p in below if fnmatch("/" + p.replace(os.sep, "/"), pattern)]
-    return sorted(found)
-
-
 def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
     """Return the paths in the tree at or below which a call changes things; None if not known."""
-    if not _is_known(settings, footprint):
+    if not is_known(settings, footprint):
         return None
     places = (
         locate(settings, path, follow=follow)
@@ -94,27 +80,31 @@ def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
         for path in expand(settings, target)
         for follow in (False, True)
     )
-    return sorted({place for place in places if place})
+    try:
+        return sorted({place for place in places if place})
+    except TooMany:
+        return None
 
 
 def is_covered(settings: Settings, footprint: Footprint) -> bool:
     """Say whether all of a call's effects are understood, and an undo would take them all back."""
-    if not _is_known(settings, footprint):
+    if not is_known(settings, footprint):
         return False
-    for target in footprint.targets:
-        follow = target.access != "delete"
-        if target.access != "read" and not covers(
-            settings, _reached(settings, footprint, target), follow=follow
-        ):
-            return False
-    return True
+    try:
+        return all(
+            covers(settings, _reached(settings, footprint, each), follow=each.access != "delete")
+            for each in footprint.targets
+            if each.access != "read"
+        )
+    except TooMany:
+        return False
 
 
-def _is_known(settings: Settings, footprint: Footprint) -> bool:
+def is_known(settings: Settings, footprint: Footprint) -> bool:
     """After a `cd` that fails, the paths of a footprint are not those that are touched."""
     made = {os.path.normpath(path) for path in footprint.writes}
     return footprint.complete and all(
-        _is_folder(settings, folder) or os.path.normpath(folder) in made
+        is_folder(settings, folder) or os.path.normpath(folder) in made
         for folder in footprint.folders
     )
 
@@ -123,7 +113,7 @@ def _reached(settings: Settings, footprint: Footprint, target: Target) -> Iterat
     """Yield a target's paths. What is put into a folder leaves the rest of that folder alone."""
     sources = [each.source for each in footprint.transfers if each.destination == target]
     for path in expand(settings, target):
-        if target.access == "delete" or not _is_folder(settings, path):
+        if target.access == "delete" or not is_folder(settings, path):
             yield path
         elif sources:
             names = (os.path.basename(p.rstrip("/")) for s in sources for p in expand(settings, s))
@@ -132,5 +122,5 @@ def _reached(settings: Settings, footprint: Footprint, target: Target) -> Iterat
             yield path if target.recursive else os.path.join(path, "new file")
 
 
-def _is_folder(settings: Settings, path: str) -> bool:
+def is_folder(settings: Settings, path: str) -> bool:
     return os.path.isdir(os.path.join(settings.root, os.path.expanduser(path)))
