@@ -39,3 +39,11 @@ def listing(names: list[str], most: int = 10) -> str:
     """Join names with commas, and count those past the first few."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def size_text(size: int) -> str:
+    """Return a number of bytes as a person reads it, such as "3.1 MB"."""
+    for power, unit in ((4, "TB"), (3, "GB"), (2, "MB"), (1, "kB")):
+        if (amount := size / 1000**power) >= 1 or (power > 1 and amount >= 0.9995):
+            return f"{amount:.{int(amount < 9.95)}f} {unit}"
+    return f"{size} byte{'s' * (size != 1)}"

@@ -1,5 +1,6 @@
 """What the core asks of a workspace. The wing of that name does the work."""
 
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -9,11 +10,34 @@ from ..engine.core import Prepare
 from ..engine.replies import Reply
 from ..errors import Refusal, Verdict
 from ..plan.calls import Call
+from ..plan.events import Event
 from ..plan.plan import TaskPlan
-from ..plan.step import Step
+from ..readers.effects import Effect
+from ..safety.findings import Finding, Reach
 from ..safety.validator import SafetyValidator
 
 Changes = list[dict[str, Any]]
+Filled = tuple[Call, dict[str, Any]]  # with its references filled in
+# From the calls of one step to the warnings and errors that nobody saw, and their effect.
+Turn = Callable[[list[Filled]], tuple[list[Finding], Effect]]
+
+
+class Sight(Protocol):
+    """Steps as they look against the tree now."""
+
+    covered: set[str]  # the ids of those whose every effect a rollback would take back
+
+    @property
+    def findings(self) -> list[Finding]: ...
+
+    @property
+    def reach(self) -> dict[str, Reach]: ...
+
+    def scripts(self, path: str) -> str | None:
+        """Return the text of a script in the workspace."""
+
+    def record(self, findings: Collection[Finding] = ()) -> dict[str, Any]:
+        """Return what an approval holds the steps to, as JSON values."""
 
 
 class Recorder(Protocol):
@@ -39,8 +63,18 @@ class Keeper(Protocol):
 
     root: str
 
-    def covered(self, validator: SafetyValidator, steps: list[Step]) -> set[str]:
-        """Return the ids of the steps whose every effect a rollback would take back."""
+    def sight(
+        self,
+        validator: SafetyValidator,
+        calls: list[Call],
+        history: list[Event],
+        *,
+        as_approved: bool = False,
+    ) -> Sight:
+        """Look at steps. `as_approved` leaves what changed since the approval to their turns."""
+
+    def turns(self, validator: SafetyValidator, plan: TaskPlan, votes: list[Event]) -> Turn:
+        """Return the check that holds each step, when its turn comes, to what these votes saw."""
 
     def recording(
         self, run: Any, calls: list[Call], prepare: Prepare, *, undo: bool

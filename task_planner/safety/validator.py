@@ -168,6 +168,11 @@ class SafetyValidator:
         found = [_of_undo(item) for item in found] if undo else found
         return parameters, self._finish(found, resolved), after.effect
 
+    def findings_of(self, found: list[Hazard], step: Step, *, rated: bool = True) -> list[Finding]:
+        """Return what others found in a step, safe to show and `rated` by the policy."""
+        self._refresh()
+        return self._finish(self.policy.rated(found) if rated else found, step)
+
     def safe_to_repeat(self, step: Step) -> bool:
         """Say False where a repeat is known to be unsafe, so that `max_retries` defaults to 0."""
         if step.idempotent:

@@ -57,6 +57,11 @@ def _is_excluded(rules: Rules, path: str) -> bool:
     return any(rules.excludes(part, part.rpartition("/")[2]) for part in lineage)
 
 
+def is_watched(settings: Settings, place: str) -> bool:
+    """Say whether checkpoints look at a located path, or an absolute one, which is outside."""
+    return not (os.path.isabs(place) or _is_excluded(Rules(settings), place))
+
+
 def covers(settings: Settings, paths: Iterable[str], *, follow: bool = True) -> bool:
     """Say whether an undo could take back anything that is done at or below these paths."""
     rules = Rules(settings)

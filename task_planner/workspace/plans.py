@@ -11,7 +11,7 @@ from ..lifecycle.assessment import foreseen_calls
 from ..lifecycle.run import Run
 from ..lifecycle.workspace import Changes
 from ..plan.calls import Call
-from ..plan.events import Standing
+from ..plan.events import Event, Standing
 from ..plan.plan import TaskPlan
 from ..plan.references import follow
 from ..plan.step import Step
@@ -23,7 +23,9 @@ from .entries import describe
 from .ledger import Ledger, checkpoints_of
 from .recorder import Recorder
 from .settings import Settings, has_store
+from .sight import Sight
 from .store import opened
+from .turn import Turns
 
 
 class Plans:
@@ -31,23 +33,18 @@ class Plans:
         self.settings = settings
         self.root = settings.root
 
-    def covered(self, validator: SafetyValidator, steps: list[Step]) -> set[str]:
-        loops = {call.step_id for call in foreseen_calls(steps) if not call.undo}
+    def sight(
+        self,
+        validator: SafetyValidator,
+        calls: list[Call],
+        history: list[Event],
+        *,
+        as_approved: bool = False,
+    ) -> Sight:
+        return Sight(self.settings, validator, calls, history, as_approved=as_approved)
 
-        def footprints(step: Step) -> Iterator[Footprint]:
-            if step.step_id not in loops:
-                yield validator.footprint(step.action, step.parameters, literal=step.literal)
-            for item in step.for_each or () if step.step_id in loops else ():
-                with suppress(PlanError):  # such an item is never called
-                    filled = validator.resolve(step, partial(follow, result=item), undo=False)[0]
-                    yield validator.footprint(step.action, filled)
-
-        def is_covered(step: Step) -> bool:
-            if step.undo is not None:
-                return step.undo == "workspace"
-            return all(coverage.is_covered(self.settings, each) for each in footprints(step))
-
-        return {step.step_id for step in steps if is_covered(step)}
+    def turns(self, validator: SafetyValidator, plan: TaskPlan, votes: list[Event]) -> Turns:
+        return Turns(self.settings, validator, plan, votes)
 
     def recording(
         self, run: Run, calls: list[Call], prepare: Prepare, *, undo: bool

@@ -46,6 +46,7 @@ class Losses:
         self.files: dict[str, Lost] = {}
         self.rows: dict[str, Counter[str]] = {}  # by database, then by table
         self.more_files = self.fewer_files = self.more_rows = False  # there may be
+        self.awaits_moves = False  # files that exist now will be among its targets by then
         self.hazards: list[Hazard] = []
 
     @property
@@ -205,7 +206,7 @@ class Surveyor:
     def _lose(self, place: str, *, deletes: bool, deep: bool) -> None:
         real, files = self._real(place), self._losses.files
         if _is_within(place, self._moved) or (deep and place in self._above_moved):
-            self._losses.more_files = True  # files that exist now will be there by then
+            self._losses.more_files = self._losses.awaits_moves = True
         if deletes and not deep and os.path.isdir(real) and not os.path.islink(real):
             return
         for path, size, is_covered in self._survey(place) if deletes or os.path.isfile(real) else ():

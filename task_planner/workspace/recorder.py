@@ -4,6 +4,7 @@ import inspect
 import logging
 import math
 import os
+import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from .checkpoint import checkpoint
 from .ledger import Ledger, checkpoints_of
 from .records import Record
 from .restoring import restore
+from .scripts import Scripts
 from .settings import Settings, has_store
 from .store import opened
 
@@ -72,7 +74,8 @@ class Recorder:
 
     def _footprint(self, call: Call, parameters: dict[str, Any], *, as_written: bool) -> Footprint:
         literal = call.step.literal if as_written else True
-        return self._run.context.validator.footprint(call.action, parameters, literal=literal)
+        validator, scripts = self._run.context.validator, Scripts(self._settings).text
+        return validator.footprint(call.action, parameters, literal=literal, scripts=scripts)
 
     def _require_right_folder(self, call: Call, footprint: Footprint) -> None:
         """The check starts relative paths at the root, and only the shell executor does so too."""
@@ -134,6 +137,7 @@ class Recorder:
 
     def _end(self, record: Record, footprint: Footprint) -> None:
         settings, details = self._settings, record.details
+        details["ended"] = time.time()
         if details["scope"] is not None:  # the step may have made a link, and written through it
             places = [coverage.locate(settings, path, follow=False) for path in footprint.writes]
             details["scope"] = sorted({*details["scope"], *filter(None, places)})
