@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from .base.arguments import require
 from .base.coroutines import finish
-from .base.values import clone, digest, stored_form
+from .base.values import clone, stored_form
 from .engine.attempt import ExecutorFunc, StopEvent
 from .errors import PlanFormatError, PlanLockedError, Refusal
 from .lifecycle import approval, cancelling, changes, execution
-from .lifecycle.assessment import Assessment, as_strings
+from .lifecycle.assessment import Assessment, as_strings, assess_call
 from .lifecycle.context import Context
 from .lifecycle.defaults import Steps, declared_undos
 from .lifecycle.needs import outlook_of, summary_of
@@ -171,8 +171,7 @@ class TaskPlanner:
         call = checks.read_fields(given, fields.INTENT, (), problems)
         if problems:
             raise PlanFormatError(*problems)
-        findings, effect = self.safety_validator.assess_call(call["action"], call["parameters"])
-        return Report(findings, {"step1": effect}, digest([call, [f.code for f in findings]]))
+        return assess_call(context_of(self), call["action"], call["parameters"])
 
     def approve_plan(
         self,

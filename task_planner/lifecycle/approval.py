@@ -132,6 +132,8 @@ def require_approvable(
     if not for_rollback:
         require_allowed("approve", assessment.plan, standing)
     assessment.require_valid(undo=standing.rolling_back or for_rollback)
+    if assessment.sight and not (standing.rolling_back or for_rollback):
+        assessment.require_no_error(assessment.sight.findings)
     if seen is not None and seen != assessment.report().digest:
         raise Refusal("edited", "the plan or its findings changed since they were shown")
     if ssh_key is None and assessment.context.validator.policy.allowed_signers:
@@ -161,6 +163,8 @@ def _record(
     }
     if workspace := assessment.context.workspace:
         ballot["workspace"] = workspace.root
+    if assessment.sight:
+        ballot["reach"] = assessment.sight.record(assessment.findings)
     if tally.needed > 1:
         ballot["approvals"] = tally.needed
     if standing.unsigned:

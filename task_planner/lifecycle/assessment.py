@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..base.placeholders import ITEM, references_in
 from ..base.text import listing
@@ -22,11 +22,17 @@ from ..readers.effects import Effect, worst
 from ..safety.findings import Finding, Report
 from .context import Context
 
+if TYPE_CHECKING:
+    from .workspace import Sight
+
 
 class Assessment:
-    """`steps` are copies, which later edits to the plan cannot reach. Only they are ever run."""
+    """`steps` are copies, which later edits to the plan cannot reach. Only they are ever run.
 
-    def __init__(self, context: Context, plan: TaskPlan) -> None:
+    A run looks at a workspace `as_approved`, and checks what has changed in each step's turn.
+    """
+
+    def __init__(self, context: Context, plan: TaskPlan, *, as_approved: bool = False) -> None:
         require_steps(plan)
         self.context = context
         self.plan = plan
@@ -35,7 +41,7 @@ class Assessment:
         self.checksum: str | None = None
         self.findings: list[Finding] = []
         self.effects: dict[str, Effect] = {}
-        self.covered: set[str] = set()  # the steps that the workspace would wholly take back
+        self.sight: Sight | None = None
         self._states = plan.steps[:]
         try:
             self.inputs = read_inputs(plan.inputs)
@@ -45,10 +51,11 @@ class Assessment:
             self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
         else:
             if context.workspace:
-                self.covered = context.workspace.covered(
-                    context.validator, bind(steps, self.inputs)
+                calls = list(map(call_of, bind(steps, self.inputs), self._states))
+                self.sight = context.workspace.sight(
+                    context.validator, calls, plan.history, as_approved=as_approved
                 )
-            checked = assess(context, steps, self.inputs, self.covered)
+            checked = assess(context, steps, self.inputs, self.sight)
             self.steps, self.findings, self.effects = checked
         self.intact = self.checksum is not None and self.checksum == plan.checksum
         if not self.intact:
@@ -70,23 +77,27 @@ class Assessment:
     @cached_property
     def foreseen(self) -> set[tuple[str, bool]]:
         """The loops, as a step's id and whether it is the undo, whose every item was checked."""
-        return {(call.step_id, call.undo) for call in foreseen_calls(self.steps)}
+        return {(call.step_id, call.undo) for call in _foreseen(self.steps)}
 
     def report(self) -> Report:
         """Return the findings, with those that paused the run, and the digest of it all."""
-        findings, effects = list(self.findings), dict(self.effects)
+        findings, effects, sight = list(self.findings), dict(self.effects), self.sight
+        if sight:
+            findings = _in_order(findings + sight.findings, effects)
         if pause := Standing(self.plan.history).pause:
             try:
-                findings += [Finding(**finding) for finding in pause["findings"]]
+                known = set(findings)
+                paused = [Finding(**finding) for finding in pause["findings"]]
+                findings += [finding for finding in paused if finding not in known]
                 if not pause["undo"] and pause["step_id"] in effects:
                     effects[pause["step_id"]] = worst(effects[pause["step_id"]], pause["effect"])
             except (KeyError, TypeError):
                 raise PlanFormatError(f"history is damaged at event {pause['seq']}") from None
         shown = [[f.code, f.severity, f.step_id, f.parameter, f.message] for f in findings]
         values = [self._referred_results(), pause and pause.get("parameters", pause.get("items"))]
-        return Report(
-            findings, effects, digest([self.checksum, shown, [*effects.values()], values])
-        )
+        values += [sight.shown()] if sight else []
+        seen = digest([self.checksum, shown, [*effects.values()], values])
+        return Report(findings, effects, seen, sight.reach if sight else {})
 
     def _referred_results(self) -> dict[str, Any]:
         results = {s.step_id: s.result for s in self.plan.steps if s.result is not None}
@@ -110,7 +121,10 @@ class Assessment:
     def require_valid(self, *, undo: bool = False) -> None:
         """Raise `Refusal` for an error; with `undo`, only for one that a rollback would meet."""
         self.require_intact()
-        if errors := self.select("error", undo=undo):
+        self.require_no_error(self.select("error", undo=undo))
+
+    def require_no_error(self, findings: list[Finding]) -> None:
+        if errors := [finding for finding in findings if finding.severity == "error"]:
             raise Refusal("invalid", f"the plan is invalid: {self.listing(errors)}")
 
     def select(self, severity: str, *, undo: bool = False) -> list[Finding]:
@@ -126,27 +140,46 @@ class Assessment:
 
 
 def assess(
-    context: Context, steps: list[Step], inputs: Collection[str], covered: Collection[str] = ()
+    context: Context, steps: list[Step], inputs: Collection[str], sight: "Sight | None" = None
 ) -> tuple[list[Step], list[Finding], dict[str, Effect]]:
     """Return the steps, bound, with their findings and effects. A list that is given is checked."""
     bound = bind(steps, inputs)
-    findings, effects = context.validator.assess(bound, covered=covered)
+    validator, scripts = context.validator, sight.scripts if sight else None
+    findings, effects = validator.assess(bound, scripts, sight.covered if sight else ())
     if bound is steps:
         return steps, findings, effects
-    for call in foreseen_calls(bound):
+    for call in _foreseen(bound):
         for item in call.step.for_each or ():
             with suppress(PlanError):  # an item that lacks a field fails in its turn
                 lookup = partial(follow, result=item)
-                _, found, effect = context.validator.resolve(call.step, lookup, undo=call.undo)
+                _, found, effect = validator.resolve(
+                    call.step, lookup, undo=call.undo, scripts=scripts
+                )
                 findings += found
                 if not call.undo:
                     effects[call.step_id] = worst(effects[call.step_id], effect)
-    positions = {step_id: position for position, step_id in enumerate(effects)}
-    findings.sort(key=lambda finding: positions.get(finding.step_id or "", -1))
-    return bound, list(dict.fromkeys(findings)), effects
+    return bound, _in_order(findings, effects), effects
 
 
-def foreseen_calls(steps: list[Step]) -> list[Call]:
+def _in_order(findings: list[Finding], step_ids: Collection[str]) -> list[Finding]:
+    positions = {step_id: position for position, step_id in enumerate(step_ids)}
+    return sorted(dict.fromkeys(findings), key=lambda f: positions.get(f.step_id or "", -1))
+
+
+def assess_call(context: Context, action: str, parameters: dict[str, Any]) -> Report:
+    """Check one call, whose parameters are literal."""
+    validator, sight = context.validator, None
+    if context.workspace:
+        step = Step("step1", "", action, parameters, literal=True)
+        sight = context.workspace.sight(validator, [call_of(step)], [])
+    findings, effect = validator.assess_call(action, parameters, sight.scripts if sight else None)
+    findings += sight.findings if sight else []
+    shown = [{"action": action, "parameters": parameters}, [f.code for f in findings]]
+    seen = digest([*shown, sight.shown()] if sight else shown)
+    return Report(findings, {"step1": effect}, seen, sight.reach if sight else {})
+
+
+def _foreseen(steps: list[Step]) -> list[Call]:
     """Return the calls of loops whose values all stand in the plan, as the items of a list."""
     loops = [call_of(step) for step in steps if isinstance(step.for_each, list)]
     return [

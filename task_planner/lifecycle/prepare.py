@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..base.credentials import mask_parameters
 from ..base.text import brief
-from ..base.values import clone, slow_digest
+from ..base.values import clone, digest, slow_digest
 from ..engine.attempt import CurrentStep, ExecutorFunc, Job
 from ..errors import PlanError
 from ..plan.calls import Call, call_of
@@ -21,6 +21,9 @@ from .assessment import Assessment
 from .sources import Sources
 from .tally import warning_key
 from .transaction import Transaction
+
+if TYPE_CHECKING:
+    from .workspace import Turn
 
 
 class _Checked(NamedTuple):
@@ -43,6 +46,7 @@ class Preparer:
     grant: approval.Grant
     executor: ExecutorFunc
     run_id: str
+    turn: "Turn | None" = None  # a workspace's own check
     _ahead: dict[str, dict[str, _Checked]] = field(default_factory=dict)  # by loop, then by item
 
     def __call__(self, call: Call, attempt: int) -> tuple[Job, bool]:
@@ -52,6 +56,8 @@ class Preparer:
             checked = self._look_ahead(call).pop(call.step_id, None) or self._check(call)
         else:
             checked = self._check(call)
+        if self.turn:
+            (checked,) = self._in_turn([checked])
         if checked.warnings:
             self._require_accepted([checked])
         # The template, not its values: a token that was fetched again must not change the key.
@@ -68,8 +74,31 @@ class Preparer:
                 due = call.owed_undo() if item.undo else None if is_done(call.state) else call
                 with suppress(PlanError):  # it comes up again in that item's turn
                     ahead |= {call.step_id: self._check(due)} if due else {}
-            self._require_accepted(list(ahead.values()))
+            self._require_accepted(self._in_turn(list(ahead.values()), ahead=True))
         return ahead
+
+    def _in_turn(self, calls: list[_Checked], *, ahead: bool = False) -> list[_Checked]:
+        """Add what the workspace finds in the calls of one step. `ahead`, an error fails none."""
+        if not (self.turn and calls):
+            return calls
+        findings, effect = self.turn([(each.call, each.parameters) for each in calls])
+        calls = [each._replace(effect=worst(each.effect, effect)) for each in calls]
+        if not findings:
+            return calls
+        real = {"all": [each.parameters for each in calls]}
+        masked = {"all": [self._masked(each.call) for each in calls]}
+        told = [self._showable(finding, real, masked) for finding in findings]
+        _require_no_error([] if ahead else told)
+        hashed = digest if real == masked else partial(slow_digest, salt=self.run_id)
+        warnings = {
+            f"{warning_key(found, {})} {hashed(found.message)}": safe
+            for found, safe in zip(findings, told, strict=True)
+            if found.severity == "warning"
+        }
+        return [
+            each._replace(warnings=each.warnings | warnings, shown=mask_parameters(values))
+            for each, values in zip(calls, masked["all"], strict=True)
+        ]
 
     def _require_accepted(self, calls: list[_Checked]) -> None:
         """Pause for a warning that the approver did not see."""
@@ -111,14 +140,8 @@ class Preparer:
         confirm = (call.step.confirm or by_policy) and not call.undo
         if not (findings or confirm):
             return _Checked(call, parameters, effect, {}, {})
-        lookup = self.sources.lookup(call, masked=True)
-        masked = {
-            name: value if is_literal(name, call.step.literal) else substitute(value, lookup)
-            for name, value in call.parameters.items()
-        }
-        if errors := [finding for finding in findings if finding.severity == "error"]:
-            told = [self._showable(finding, parameters, masked) for finding in errors]
-            raise PlanError(" ".join(f"{f.message.rstrip('.')}. {f.hint}".strip() for f in told))
+        masked = self._masked(call)
+        _require_no_error([self._showable(finding, parameters, masked) for finding in findings])
         shown = mask_parameters(masked)
         warnings = {
             self._key(found, parameters, masked): _with_value(
@@ -130,6 +153,13 @@ class Preparer:
             found = confirmation(call.step.step_id)
             warnings[warning_key(found, masked)] = found
         return _Checked(call, parameters, effect, warnings, shown)
+
+    def _masked(self, call: Call) -> dict[str, Any]:
+        lookup = self.sources.lookup(call, masked=True)
+        return {
+            name: value if is_literal(name, call.step.literal) else substitute(value, lookup)
+            for name, value in call.parameters.items()
+        }
 
     def _key(self, finding: Finding, real: dict[str, Any], masked: dict[str, Any]) -> str:
         """A secret value may change between runs, but not what the warning says it would hit."""
@@ -147,6 +177,11 @@ class Preparer:
         return replace(
             finding, message=message, hint=self.sources.results.masker.mask(finding.hint)
         )
+
+
+def _require_no_error(findings: list[Finding]) -> None:
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        raise PlanError(" ".join(f"{f.message.rstrip('.')}. {f.hint}".strip() for f in errors))
 
 
 def _name_of(finding: Finding) -> str:

@@ -78,7 +78,7 @@ class Run:
         self.transaction = transaction
         self.options = options
         self.plan, self.standing = transaction.plan, transaction.standing
-        self.assessment = Assessment(context, self.plan)
+        self.assessment = Assessment(context, self.plan, as_approved=True)
         self.run_id = self.standing.run_id or random_id()
         secrets = live(self.plan).secrets
         if not transaction.in_memory:  # what a run of a file learns ends with the run
@@ -144,7 +144,13 @@ class Run:
                 "try again when it has ended",
             )
         executor = executor_for(self.context, self.options, calls)
-        return Preparer(self.assessment, self.transaction, sources, grant, executor, self.run_id)
+        workspace = self.context.workspace
+        turn = (
+            workspace.turns(self.context.validator, self.plan, grant.events) if workspace else None
+        )
+        return Preparer(
+            self.assessment, self.transaction, sources, grant, executor, self.run_id, turn
+        )
 
     def _core(
         self,

@@ -24,6 +24,7 @@ NO_APPROVAL = Verdict("not_approved", "it has no approval", Remedy.APPROVE)
 UNSIGNED = Verdict("not_approved", "the approval is not signed with this key", Remedy.APPROVE)
 NO_VOTE = Verdict("not_approved", f"{AUTOMATIC} is no vote", Remedy.APPROVE)
 EDITED = Verdict("edited", "the plan was edited after its approval", Remedy.REVIEW)
+_CHANGES = ("script.changed", "reach.unrestorable", "reach.grown")
 _ORDER = ("read", "write", "destroy", "unknown")  # each needs as many people as any before it
 _DECISIONS = {
     *VOTES,
@@ -213,8 +214,11 @@ def _objection(opener: Event, votes: int, needed: int, faults: list[Verdict]) ->
 def paused(pause: Event) -> Verdict:
     step_id = str(pause.get("step_id"))
     cause = "has a warning that the approver did not see, now that its references are resolved"
-    if [finding.get("code") for finding in pause.get("findings", ())] == ["step.confirm"]:
+    findings = {found.get("code"): found.get("message") for found in pause.get("findings", ())}
+    if [*findings] == ["step.confirm"]:
         cause = "waits for a person to confirm its real values"
+    elif changes := [visible(str(findings[code])) for code in _CHANGES if code in findings]:
+        cause = f"is no longer what was approved: {changes[0]}"
     return Verdict("needs_review", f"step {step_id} {cause}", Remedy.REVIEW, (step_id,))
 
 

@@ -36,7 +36,10 @@ class Sight(Protocol):
     def scripts(self, path: str) -> str | None:
         """Return the text of a script in the workspace."""
 
-    def record(self, findings: Collection[Finding] = ()) -> dict[str, Any]:
+    def shown(self) -> object:
+        """Return, as JSON values, what must not change between a review and its approval."""
+
+    def record(self, findings: Collection[Finding]) -> dict[str, Any]:
         """Return what an approval holds the steps to, as JSON values."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..base.text import size_text
 from ..safety.findings import Reach
 from .lines import Line, counted
-from .values import name_text
+from .values import value_text
 
 _MOST_PATHS = 3
 
@@ -19,7 +19,7 @@ def reach_lines(reach: Reach, indent: int, *, whole: bool) -> list[Line]:
         text = "its rows cannot be counted" if reach.files is not None and reach.at_least else text
     elif paths := found.paths[: None if whole else _MOST_PATHS]:
         has_more = max(len(found.paths), found.files or 0) > len(paths)
-        text += f": {', '.join(map(name_text, paths))}" + ", ..." * has_more
+        text += f": {', '.join(map(value_text, paths))}" + ", ..." * has_more
     return [Line(text, indent, "reach: ", tone="warning" if found.unrestorable else "")]
 
 
@@ -38,7 +38,9 @@ def _losses(reaches: list[Reach]) -> str:
     parts = []
     if files:
         bound = _bound(reach for reach in reaches if reach.files is None)
-        verb = "deletes" if deleted == files else "deletes or overwrites" if deleted else "overwrites"
+        verb = (
+            "deletes" if deleted == files else "deletes or overwrites" if deleted else "overwrites"
+        )
         text = f"{verb} {bound}{counted(files, 'file')}, {size_text(size)}"
         parts.append(text + f", {unrestorable:,} of them for good" * bool(unrestorable))
     if rows:

@@ -17,6 +17,7 @@ from ..plan.plan import TaskPlan, has_progress
 from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
 from .lines import Line, counted
+from .reach import total_lines
 from .steps import TROUBLED, StepCards, finding_lines
 from .values import name_text, prose_lines, value_lines
 
@@ -127,12 +128,18 @@ class Screen:
         parts = [
             counted(effects[name], *words) for name, words in _EFFECTS.items() if effects[name]
         ]
-        final = sum(
-            self.report.effects[step.step_id] != "read" and not step.undo for step in self.steps
-        )
+        final = [step.step_id for step in self.steps if self.cards.is_final(step)]
+        reaches = list(filter(None, map(self.cards.reach_of, self.steps)))
         text = counted(len(self.plan.steps), "step") + (f": {', '.join(parts)}" if parts else "")
-        text += f"; {final:,} cannot be undone." if final else "."
-        lines = [Line(text, tone="title")]
+        if self.report.reach and effects.keys() - {"read"}:
+            text += (
+                f"; {self.cards.named(final)} cannot be wholly undone"
+                if final
+                else "; all can be undone"
+            )
+        elif final:
+            text += f"; {len(final):,} cannot be undone"
+        lines = [Line(text + ".", tone="title"), *total_lines(reaches)]
         if self.steps and has_progress(self.plan):
             lines.append(progress_line(self.plan))
         for severity in ("warning", "error"):

@@ -19,14 +19,17 @@ from ..plan.plan import TaskPlan, has_progress
 from ..plan.references import UnresolvedReference, find_references, follow, substitute
 from ..plan.step import Step, is_done
 from ..readers.words import split_words
-from ..safety.findings import Finding, Report
+from ..safety.findings import Finding, Reach, Report
 from ..safety.parts import Layout
 from .flow import condition_text, loop_text
 from .lines import Line, counted
+from .reach import reach_lines
 from .values import call_lines, fits, name_text, prose_lines, value_lines, value_text
 
 TROUBLED = ("running", "failed", "unknown")
 _MOST_READS = 3  # of a run of like steps
+_CLAIM = "the plan claims that this step changes nothing but the workspace's files"
+_NO_WORKSPACE = "the plan counts on a workspace, and there is none"
 _USUAL = Step("", "", "")
 
 
@@ -44,7 +47,7 @@ class StepCards:
     ) -> None:
         self.numbers = {step.step_id: number for number, step in enumerate(steps, 1)}
         self._steps = {step.step_id: step for step in steps}
-        self._effects = report.effects
+        self._effects, self._reach = report.effects, report.reach
         self._masker = masker
         self._full = full
         self._kinds = context.kinds if context else {}
@@ -81,14 +84,40 @@ class StepCards:
     def consequence(self, step: Step) -> str:
         """Return what a step does, and whether that can be taken back."""
         effect = self._effects[step.step_id]
-        undo = "undo" if call_of(step).reverse() else "kept" if step.undo else "no undo"
-        return effect if effect == "read" else f"{effect}, {undo}"
+        return effect if effect == "read" else f"{effect}, {self._undo_text(step)}"
+
+    def _undo_text(self, step: Step) -> str:
+        if call_of(step).reverse():
+            return "undo"
+        if step.undo == "keep":
+            return "kept"
+        if step.step_id not in self._reach:
+            return "no undo"
+        if self._reach[step.step_id].covered:
+            return "undo: automatic" + " (claimed)" * (step.undo == "workspace")
+        return "undo: files only"
+
+    def is_final(self, step: Step) -> bool:
+        """Say whether a rollback would leave something of a step, which is not meant to stay."""
+        is_covered = step.step_id in self._reach and self._reach[step.step_id].covered
+        has_undo = is_covered or step.undo not in (None, "workspace")
+        return self._effects[step.step_id] != "read" and not has_undo
+
+    def reach_of(self, step: Step) -> Reach | None:
+        """Return a step's reach, if it may still change something."""
+        is_over = is_done(step) or step.status == "rolled_back"
+        is_idle = is_over or self._effects[step.step_id] == "read"
+        return None if is_idle else self._reach.get(step.step_id)
 
     def lines(self, step: Step) -> list[Line]:
         call = call_of(self._bound[step.step_id], step)
         lines = self._call(call, self._head(step)._replace(right=self.verdict(step)))
         lines += self._flow(call)
         lines += self._notes(step)
+        if reach := self.reach_of(step):
+            lines += reach_lines(reach, self._indent, whole=self._full)
+        if step.undo == "workspace":
+            lines.append(Line(_CLAIM if self._reach else _NO_WORKSPACE, self._indent, "undo: "))
         if undo := call.reverse():
             flags = [flag for flag in ("idempotent", "on_failure") if flag in (step.undo or ())]
             head = Line("", self._indent, f"undo ({', '.join(flags)}): " if flags else "undo: ")
@@ -106,6 +135,8 @@ class StepCards:
     def likeness(self, step: Step) -> str | None:
         """Return what steps share that differ only in values, or None if it must stand alone."""
         has_news = step.step_id in self._findings or step.error or step.result is not None
+        if (reach := self.reach_of(step)) and reach.paths:
+            return None
         if self._full or has_news or self.alarm(step) or step.for_each or call_of(step).references:
             return None
         rest = intent_of(step) | {"step_id": None, "description": None, "parameters": None}

@@ -87,7 +87,7 @@ def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
     )
     try:
         return sorted({place for place in places if place})
-    except TooMany:
+    except (TooMany, ValueError):  # no path can hold a NUL
         return None
 
 
@@ -101,7 +101,7 @@ def is_covered(settings: Settings, footprint: Footprint) -> bool:
             for each in footprint.targets
             if each.access != "read"
         )
-    except TooMany:
+    except (TooMany, ValueError):  # no path can hold a NUL
         return False
 
 

@@ -1,23 +1,17 @@
 """A workspace as plans use it: the wing's side of `lifecycle/workspace.py`."""
 
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import closing
 
 from ..base.masking import Masker
 from ..engine.core import Prepare
-from ..errors import PlanError, Refusal, Verdict
-from ..lifecycle.assessment import foreseen_calls
+from ..errors import Refusal, Verdict
 from ..lifecycle.run import Run
 from ..lifecycle.workspace import Changes
 from ..plan.calls import Call
 from ..plan.events import Event, Standing
 from ..plan.plan import TaskPlan
-from ..plan.references import follow
-from ..plan.step import Step
-from ..readers.footprint import Footprint
 from ..safety.validator import SafetyValidator
-from . import coverage, pruning, records
+from . import pruning, records
 from .checkpoint import checkpoint
 from .entries import describe
 from .ledger import Ledger, checkpoints_of

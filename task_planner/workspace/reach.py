@@ -128,7 +128,7 @@ class Surveyor:
             self._plan_query(query, touch)
         ends = {(each.destination.path, each.destination.access) for each in footprint.transfers}
         ends |= {(each.source.path, "write") for each in footprint.transfers if each.moves}
-        own = [t for t in targets if t.access != "read" and (t.path, t.access) not in ends]
+        own = [t for t in targets if t.access != "read" and not (t.recursive and t[:2] in ends)]
         read = {each.path for each in targets if each.access == "read"}
         for target in own:
             is_edit = target.access == "write" and target.path in read - databases
@@ -158,7 +158,8 @@ class Surveyor:
         else:
             losses.fewer_files |= target.partial
             for place in places:
-                self._lose(place, deletes=deletes, deep=deletes and target.recursive)
+                if deletes or place not in self._gone:
+                    self._lose(place, deletes=deletes, deep=deletes and target.recursive)
                 if deletes and not target.partial:
                     self._gone.add(place)
                     self._arrived.pop(place, None)
@@ -177,8 +178,7 @@ class Surveyor:
             is_folder = folder in self._folders or os.path.isdir(self._real(folder))
             enters = (is_folder or destination.path.endswith("/")) and not transfer.onto
             for place in sources:
-                name = "." if source.path.endswith("/.") else os.path.basename(place)
-                path = os.path.join(folder, name) if enters else destination.path
+                path = os.path.join(folder, os.path.basename(place)) if enters else destination.path
                 self._arrive(place, self._place(path, follow=not transfer.moves), transfer)
 
     def _arrive(self, source: str, place: str, transfer: Transfer) -> None:
@@ -209,7 +209,9 @@ class Surveyor:
             self._losses.more_files = self._losses.awaits_moves = True
         if deletes and not deep and os.path.isdir(real) and not os.path.islink(real):
             return
-        for path, size, is_covered in self._survey(place) if deletes or os.path.isfile(real) else ():
+        for path, size, is_covered in (
+            self._survey(place) if deletes or os.path.isfile(real) else ()
+        ):
             if deletes or path not in files:
                 files[path] = Lost(size, is_covered, deletes)
             if not deletes:
@@ -223,7 +225,9 @@ class Surveyor:
                 raise TooMany
             if not is_inside:  # the folder may hold the workspace
                 path = relative(root, path) or path
-                is_covered = not os.path.isabs(path) and covers(self._settings, [path], follow=False)
+                is_covered = not os.path.isabs(path) and covers(
+                    self._settings, [path], follow=False
+                )
             yield path, size, is_covered
 
     def _existing(self, target: Target, severity: Severity, moves: bool = False) -> list[str]:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from ..base.placeholders import INPUTS, ITEM, Reference
+from ..base.text import size_text
 from ..errors import PlanError
 from ..plan.calls import Call
 from ..plan.events import Event, Standing
@@ -21,7 +22,7 @@ from .settings import Settings
 
 
 class Sight:
-    """Only `findings`, `reach` and `record` count files and rows.
+    """Files and rows are counted only when they are asked for.
 
     A step that is done is judged as it was approved, whatever became of its files since. With
     `as_approved` so are the others, for a run, which checks each again when its turn comes.
@@ -72,7 +73,9 @@ class Sight:
             finding
             for call in self._calls
             if call.step_id in self._losses
-            for finding in self._validator.findings_of(self._losses[call.step_id].hazards, call.step)
+            for finding in self._validator.findings_of(
+                self._losses[call.step_id].hazards, call.step
+            )
         ]
 
     @cached_property
@@ -84,7 +87,14 @@ class Sight:
             for step_id in self._states
         }
 
-    def record(self, findings: Collection[Finding] = ()) -> dict[str, Any]:
+    def shown(self) -> object:
+        """Sizes count as they are shown, or a log that is being written could never be approved."""
+        record = self.record([])
+        for step_id, entry in record.items():
+            entry.update(bytes=size_text(entry.get("bytes", 0)), paths=self.reach[step_id].paths)
+        return [self._settings.root, record]
+
+    def record(self, findings: Collection[Finding]) -> dict[str, Any]:
         """Return what an approval holds each step to, given the `findings` that were shown."""
         warnings: dict[str | None, list[Finding]] = {}
         for finding in findings:
@@ -120,7 +130,9 @@ class Sight:
 
     def _undo_scripts(self, call: Call) -> list[str]:
         undo = call.reverse()
-        return [each.path for each in self._written(undo, self._scripts.text).scripts] if undo else []
+        return (
+            [each.path for each in self._written(undo, self._scripts.text).scripts] if undo else []
+        )
 
     def _hashed(self, paths: list[str]) -> dict[str, str | None]:
         return {path: self._scripts.hash(path) for path in paths}
@@ -167,7 +179,9 @@ class Sight:
             look_up = partial(self._look_up, item)
             with suppress(UnresolvedReference):  # an item that lacks a field is never called
                 yield {
-                    name: value if is_literal(name, call.step.literal) else substitute(value, look_up)
+                    name: value
+                    if is_literal(name, call.step.literal)
+                    else substitute(value, look_up)
                     for name, value in call.parameters.items()
                 }
 

@@ -67,9 +67,9 @@ class Turns:
             losses = Surveyor(self._settings).measure(touches)
             news = [item for entry in entries for item in _excess(losses, entry, made)]
             found += validator.findings_of(news, step, rated=False)
-            if any(entry.is_open for entry in entries):
-                odd = [item for item in losses.hazards if item.code in _PAUSING]
-                found += validator.findings_of(odd, step)
+            pausing = _PAUSING if any(entry.is_open for entry in entries) else ()
+            odd = validator.findings_of(losses.hazards, step)
+            found += [each for each in odd if each.code in pausing or each.severity == "error"]
         return [finding for finding in found if finding.severity != "note"], effect
 
     def _in_scripts(self, action: str, values: dict[str, Any], scripts: Scripts) -> list[Finding]:
@@ -94,16 +94,16 @@ def _excess(losses: Losses, entry: Entry, made: "_Made") -> Iterator[Hazard]:
     if (more := len(unseen) - entry.unrestorable * is_counted) > 0:
         what = f"{more:,} file{'s' * (more > 1)} that no undo brings back"
         where = f"{'among ' * is_counted}{shown_all(unseen)}"
-        yield hazard("reach.unrestorable", f"It would destroy {what}, and nobody saw: {where}")
+        yield hazard("reach.unrestorable", f"would destroy {what}, and nobody saw: {where}")
     if _has_grown(len(losses.files), entry.files):
         files = sorted(path for path in losses.files if not made.holds(path))
         if _has_grown(len(files), entry.files):
-            message = f"It would destroy {len(files):,} files, and {entry.files:,} were approved"
+            message = f"would destroy {len(files):,} files, and {entry.files:,} were approved"
             yield hazard("reach.grown", f"{message}: {shown_all(files)}")
     if _has_grown(losses.row_count, entry.rows):
         count = sum((lost - made.rows(path)).total() for path, lost in losses.rows.items())
         if _has_grown(count, entry.rows):
-            message = f"It would delete or change {count:,} rows, and {entry.rows:,} were approved"
+            message = f"would delete or change {count:,} rows, and {entry.rows:,} were approved"
             yield hazard("reach.grown", f"{message}: {shown_all([*losses.rows])}")
 
 
