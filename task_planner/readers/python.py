@@ -43,7 +43,7 @@ class _Scanner:
                 self.computes, self.takes_all = True, self.takes_all or is_all
             elif module.partition(".")[0] not in known.MODULES or is_all:
                 self.doubt(f"importing {shown(module)}")
-        calls = sorted(nodes[ast.Call], key=lambda call: (call.lineno, call.col_offset))
+        calls = sorted(nodes[ast.Call], key=_position)
         self.scopes.update((id(getattr(call.func, "value", None)), call) for call in calls)
         for block in nodes[ast.With]:
             self.scopes.update((id(item.context_expr), block) for item in block.items)
@@ -276,3 +276,8 @@ def _is_pure(name: str) -> bool:
     return module in known.PURE_MODULES or (
         function in known.PURE_METHODS and module.partition(".")[0] in ("", *known.PURE_MODULES)
     )
+
+
+def _position(call: ast.Call) -> tuple[int, ...]:
+    """In a chain such as `connect(path).execute(sql)`, the shorter call comes first."""
+    return call.lineno, call.col_offset, call.end_lineno or 0, call.end_col_offset or 0

@@ -271,14 +271,15 @@ class Surveyor:
         if not (is_file or any(t.path == query.database for t in touch.footprint.targets)):
             self._losses.more_rows = True  # it is on a server
             return
-        doubts = ("shell.unknown", "python.unknown")
-        self._losses.more_rows |= any(each.code in doubts for each in touch.footprint.hazards)
         given = touch.parameters
         lines = [v for v in given.values() if isinstance(v, list) and {*map(type, v)} == {str}]
         # Whether a tool turns foreign keys on cannot be seen, so the worse case is counted.
         by_tool = query.sql in [*given.values(), *map("\n".join, lines)]
         values = [given[name] for name in _VALUES if isinstance(given.get(name), list | dict)]
         sql = Sql(query.sql, values[0] if by_tool and values else (), by_tool)
+        doubts = {each.code for each in touch.footprint.hazards if each.severity == "note"}
+        only_sql = doubts and all(code.startswith("sql.") for code in doubts)  # the trial tells
+        self._losses.more_rows |= not (touch.footprint.complete or by_tool or only_sql)
         self._work.setdefault(place, []).append(sql)
 
     def _count_rows(self) -> None:

@@ -55,8 +55,8 @@ class Rows(ReachTest):
             ("REPLACE INTO orders VALUES (1, 1), (2, 1), (999, 1)", 2),
             ("INSERT INTO users VALUES (1, '', '') ON CONFLICT (id) DO UPDATE SET name = 'x'", 1),
             (
-                "BEGIN; -- a; b\nUPDATE users SET name = ';' WHERE id = 1; DELETE FROM cache; COMMIT",
-                101,
+                "BEGIN; -- a; b\nUPDATE users SET name = ';'; DELETE FROM cache; COMMIT",
+                200,
             ),
             ("DELETE FROM cache WHERE id < 4 RETURNING id; /* ; */ VACUUM;;", 3),
             ("DELETE FROM cache; CREATE UNIQUE INDEX once ON users (name)", 100),
