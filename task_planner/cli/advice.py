@@ -38,11 +38,11 @@ def program() -> str:
 
 
 def next_commands(
-    arguments: "Namespace", context: Context, plan: TaskPlan, path: str
-) -> Iterator[tuple[str, str]]:
-    """Yield a purpose and a command, for each way in which the plan can go on."""
+    arguments: "Namespace", context: Context, plan: TaskPlan, path: str, *, undo: bool
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield a purpose and a command's words, for each way in which the plan can go on."""
     standing = Standing(plan.history)
-    backward = standing.rolling_back or arguments.verb == "rollback"
+    backward = standing.rolling_back or undo
     verdict = waits_for(context, plan, undo=backward)
     path = f"./{path}" if path.startswith("-") else path
     settings = _options(arguments, "policy", "tools", "key_file", "workspace")
@@ -60,17 +60,17 @@ def next_commands(
         again += [f"--input={name}=VALUE" for name in needed]
     if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
         signing = ["--ssh-key", "KEY"] if context.validator.policy.allowed_signers else []
-        yield "To review and approve it:", _command("approve", path, *settings, *signing)
+        yield "To review and approve it:", ["approve", path, *settings, *signing]
     elif verdict and verdict.remedy is Remedy.REVISE:
-        yield "To revise it:", _command("revise", path, "STEPS.json", *settings)
+        yield "To revise it:", ["revise", path, "STEPS.json", *settings]
     elif verdict:
         steps = {step.step_id: step for step in (*plan.steps, *with_items(plan.steps))}
         for step_id in verdict.steps[:_MOST_STEPS]:
             yield from _resolutions(steps[step_id], verdict, [path, *settings], again)
     elif not backward:
-        yield go_on if standing.run_id else "To run it:", _command(*again)
+        yield go_on if standing.run_id else "To run it:", again
     elif owed_undos(plan.steps) or (context.workspace and not _is_restored(plan)):
-        yield go_on, _command(*again)
+        yield go_on, again
 
 
 def _is_restored(plan: TaskPlan) -> bool:
@@ -79,16 +79,16 @@ def _is_restored(plan: TaskPlan) -> bool:
 
 def _resolutions(
     step: Step, verdict: Verdict, words: list[str], again: list[str]
-) -> Iterator[tuple[str, str]]:
-    def resolve(flag: str) -> str:
+) -> Iterator[tuple[str, list[str]]]:
+    def resolve(flag: str) -> list[str]:
         if step.step_id.startswith("-"):
-            return _command("resolve", flag, *words[1:], "--", words[0], step.step_id)
-        return _command("resolve", words[0], step.step_id, flag, *words[1:])
+            return ["resolve", flag, *words[1:], "--", words[0], step.step_id]
+        return ["resolve", words[0], step.step_id, flag, *words[1:]]
 
     what = f"{'the undo of ' * bool(step.undoing)}step {step.step_id}"
     if verdict.remedy is Remedy.SUPPLY:
         yield f"To repeat {what}, whose secret result was not stored:", resolve("--not-done")
-        yield "Or give that result, from a file:", _command(*again, f"--secret={step.step_id}=FILE")
+        yield "Or give that result, from a file:", [*again, f"--secret={step.step_id}=FILE"]
     else:
         yield f"If {what} took effect:", resolve("--done")
         yield "If it did not, and may run again:", resolve("--not-done")
@@ -111,7 +111,8 @@ def _options(arguments: "Namespace", *names: str) -> list[str]:
     return words
 
 
-def _command(*words: str) -> str:
+def quoted(words: list[str]) -> str:
+    """Return the words as this system's shell takes them."""
     if os.name == "nt":
-        return " ".join([program(), *(w if shlex.quote(w) == w else f'"{w}"' for w in words)])
-    return f"{program()} {shlex.join(words)}"
+        return " ".join(w if shlex.quote(w) == w else f'"{w}"' for w in words)
+    return shlex.join(words)

@@ -82,13 +82,13 @@ class Invocation:
     def context(self) -> Context:
         return context_of(self.planner)
 
-    def load_to_change(self) -> TaskPlan:
+    def load_to_change(self, path: str | None = None) -> TaskPlan:
         """Return the plan, unless a change would cost it its signature."""
-        plan = self.planner.load_plan(self.arguments.plan)
+        plan = self.planner.load_plan(path := path or self.arguments.plan)
         if plan.signature and not self.context.key:
             raise Refusal(
                 "unsigned",
-                f"{self.arguments.plan} is signed, and a change without the key would void that; "
+                f"{path} is signed, and a change without the key would void that; "
                 f"set {KEY_VARIABLE}, or pass --key-file",
             )
         if self.arguments.verb in ("resolve", "reject", "cancel"):
@@ -137,7 +137,9 @@ class Invocation:
         """Say what to type next."""
         path = path or self.path_of(plan)
         self.adopt_workspace(plan)
-        for purpose, command in advice.next_commands(self.arguments, self.context, plan, path):
+        given, undo = self.arguments, self.arguments.verb == "rollback"
+        for purpose, words in advice.next_commands(given, self.context, plan, path, undo=undo):
+            command = f"{advice.program()} {advice.quoted(words)}"
             self.console.err.say(purpose)
             self.console.err.show([Line(command, 2, tone="title")], fold=False)
 

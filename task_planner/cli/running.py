@@ -1,23 +1,17 @@
 """The commands that call an executor, `run` and `rollback`, and `resolve` between them."""
 
 import os
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
-from functools import wraps
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from ..base.jsontext import parse_json
-from ..engine import shell
-from ..engine.attempt import ExecutorFunc, ToolCaller
-from ..errors import PlanFormatError, Refusal, Verdict
+from ..errors import PlanFormatError, Refusal
 from ..lifecycle.forks import run_in
-from ..lifecycle.outcome import Outcome, conclude, verdict_of
+from ..lifecycle.outcome import Outcome, verdict_of
 from ..lifecycle.preview import NOTHING_CALLED
 from ..lifecycle.survivors import survivors, warn_of
-from ..plan.calls import Call, call_of, owed_undos
 from ..plan.items import with_items
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
@@ -26,26 +20,18 @@ from ..render.lines import Line
 from ..render.values import call_lines, value_lines
 from ..storage.store import open_store
 from . import advice, exits, undoing
-from .inputs import import_function, read_secret, read_values
+from .executors import Runner, Stop, manner_of, stopping_on_signals
+from .inputs import read_secret, read_values
 from .invocation import Invocation
 from .progress import Progress
 from .watching import result_rows, status_lines
-
-
-class _Stop:
-    """Unlike an `Event`, it has no lock, for which one signal's handler could wait in another's."""
-
-    requested = False
-
-    def is_set(self) -> bool:
-        return self.requested
 
 
 def run(call: Invocation) -> int:
     given, planner = call.arguments, call.planner
     plan = planner.load_plan(given.plan) if given.dry_run else call.load_to_change()
     options: dict[str, Any] = {
-        "stop_on_error": not given.keep_going,
+        **manner_of(call),
         "inputs": read_values(given.input or [], plan.inputs),
         "save_as": given.save_as,
     }
@@ -53,16 +39,8 @@ def run(call: Invocation) -> int:
         return _rehearse(call, planner.execute_plan(plan, dry_run=True, **options))
     if given.save_as:
         plan = run_in(call.context, plan, open_store(given.save_as)) or plan
-    _require_executor(call, _due(plan, given.rollback_on_error))
-    return _drive(
-        call,
-        plan,
-        planner.execute_plan,
-        planner.execute_plan_async,
-        max_workers=given.workers or 1,
-        rollback_on_error=given.rollback_on_error,
-        **options,
-    )
+    Runner(call).require_executor(plan, undo=False)
+    return _drive(call, plan, undo=False, **options)
 
 
 def rollback(call: Invocation) -> int:
@@ -71,9 +49,8 @@ def rollback(call: Invocation) -> int:
         outcome = planner.rollback_plan(given.plan, force=given.force, dry_run=True)
         return _tell_rehearsal(call, outcome, undoing.rehearsal_lines(outcome.results))
     plan = call.load_to_change()
-    if undos := owed_undos(plan.steps):
-        _require_executor(call, undos)
-    return _drive(call, plan, planner.rollback_plan, planner.rollback_plan_async, force=given.force)
+    Runner(call).require_executor(plan, undo=True)
+    return _drive(call, plan, undo=True, force=given.force)
 
 
 def resolve(call: Invocation) -> int:
@@ -137,100 +114,15 @@ def _supply_secrets(call: Invocation, plan: TaskPlan) -> None:
         )
 
 
-def _functions(call: Invocation) -> dict[str, Callable[..., Any]]:
-    return {name: tool.function for name, tool in call.context.tools.items() if tool.function}
-
-
-def _due(plan: TaskPlan, with_undos: bool) -> list[Call]:
-    calls = list(map(call_of, plan.steps))
-    due = [call for call in calls if not is_done(call.state) and call.state.status != "rolled_back"]
-    return due + [undo for call in calls if with_undos and (undo := call.reverse())]
-
-
-def _require_executor(call: Invocation, due: list[Call]) -> None:
-    """Refuse at the start what would otherwise fail half way."""
-    if call.arguments.executor:
-        return
-    functions = _functions(call)
-    if not call.arguments.shell:
-        if functions:
-            return
-        raise Refusal("usage", "say what runs the steps: --shell, or --executor MODULE:FUNCTION")
-    for each in due:
-        if each.action in functions and each.action != "shell":
-            continue
-        if problem := shell.problem_with(each.action, each.parameters):
-            more = "; add --executor for the other actions" if each.action != "shell" else ""
-            raise Refusal(
-                "no_executor", f"nothing was run, because of {each.name}: {problem}{more}"
-            )
-
-
-def _drive(
-    call: Invocation,
-    plan: TaskPlan,
-    method: Callable[..., Outcome],
-    async_method: Callable[..., Any],
-    **options: Any,
-) -> int:
-    from inspect import iscoroutinefunction
-
-    given, stop = call.arguments, _Stop()
+def _drive(call: Invocation, plan: TaskPlan, *, undo: bool, **options: Any) -> int:
+    stop = Stop()
     _supply_secrets(call, plan)
     progress = call.planner.on_event = Progress(call.console.err, plan, stop)
-    try:
-        with _output_diverted(), _stopping_on_signals(stop), progress:
-            own = _import_executor(given.executor) if given.executor else None
-            executor = _with_shell(own, _functions(call)) if given.shell else own
-            if own:
-                is_async = any(map(iscoroutinefunction, (own, type(own).__call__)))
-            else:
-                is_async = any(tool.is_async for tool in call.context.tools.values())
-            if is_async:
-                import asyncio
-
-                outcome = asyncio.run(async_method(given.plan, executor, stop=stop, **options))
-            else:
-                outcome = method(given.plan, executor, stop=stop, **options)
-    except (KeyboardInterrupt, SystemExit) as error:
-        saved_as = options.get("save_as")
-        plan = call.planner.load_plan(
-            saved_as if saved_as and os.path.exists(saved_as) else given.plan
+    with _output_diverted(), stopping_on_signals(stop), progress:
+        outcome = Runner(call).drive(
+            call.planner, call.arguments.plan, undo=undo, stop=stop, **options
         )
-        code = "needs_review" if plan.status == "needs_review" else "stopped"
-        cause = "the executor exited" if isinstance(error, SystemExit) else "it was interrupted"
-        outcome = conclude(False, [], plan, Verdict(code, f"the run ended early: {cause}"))
-    finally:
-        shell.end_commands()
     return _conclude(call, outcome, progress.errors)
-
-
-def _import_executor(spelling: str) -> ExecutorFunc:
-    """Check its parameters here, or the mistake would fail a step that must then be resolved."""
-    from inspect import signature
-
-    function = import_function(spelling, "--executor")
-    try:
-        with suppress(ValueError):  # some built-in functions have no signature
-            signature(function, follow_wrapped=False).bind("action", {})
-    except TypeError:
-        raise Refusal("usage", f"--executor: {spelling} must take (action, parameters)") from None
-    return function
-
-
-def _with_shell(
-    other: ExecutorFunc | None, functions: dict[str, Callable[..., Any]]
-) -> ExecutorFunc:
-    @wraps(shell.shell_executor)  # so a workspace knows that commands run at its root
-    def execute(action: str, parameters: dict[str, Any]) -> Any:
-        if action != "shell" and (other or action in functions):
-            return (other or ToolCaller(functions))(action, parameters)
-        try:
-            return shell.shell_executor(action, parameters)
-        except shell.CommandFailed as failure:
-            raise type(failure)(failure.result, ("stdout", "stderr")) from None
-
-    return execute
 
 
 @contextmanager
@@ -244,28 +136,6 @@ def _output_diverted() -> Iterator[None]:
     finally:
         os.dup2(standard_output, 1)
         os.close(standard_output)
-
-
-@contextmanager
-def _stopping_on_signals(stop: _Stop) -> Iterator[None]:
-    """Let a signal set `stop`. Only Ctrl-C after that interrupts the steps that are running."""
-
-    def handle(number: int, _: object) -> None:
-        if not stop.requested:
-            stop.requested = True
-        elif number == signal.SIGINT:
-            raise KeyboardInterrupt
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        numbers.append(signal.SIGHUP)
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handle) for number in numbers if is_main}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) -> int:
@@ -298,7 +168,7 @@ def _conclude(call: Invocation, outcome: Outcome, errors_shown: dict[str, str]) 
 def _rehearse(call: Invocation, outcome: Outcome) -> int:
     plan = outcome.plan
     if outcome and call.arguments.shell:
-        _require_executor(call, _due(plan, call.arguments.rollback_on_error))
+        Runner(call).require_executor(plan, undo=False)
     masker, lines = masker_of(plan), []
     for step, row in zip(plan.steps, outcome.results, strict=False):
         verdict = "would run" if row["result"]["would_run"] else f"[{step.status}]"
