@@ -188,7 +188,7 @@ def tools_in(folder):
         return "created"
 
     def run_sql(query: str):
-        """Run one SQLite statement. Tables: items(name, price, stock), users(name, city)."""
+        """Run SQL on the database. Its tables: items(name, price, stock), users(name, city)."""
         with closing(sqlite3.connect(folder / DATABASE)) as database, database:
             database.set_authorizer(_no_other_file)
             cursor = database.execute(query)

@@ -37,31 +37,32 @@ that is true.
 {DATA_RULE}"""
 
 # A small model follows examples more than rules, so there is one for each way to go on.
-_EXAMPLES = """Reply with one JSON object, which may start with your "reasoning". \
-Examples, with other tools:
+_EXAMPLES = """Reply with one JSON object. Examples, with other tools:
 
-The goal: Stop fan 1 and fan 2.
-{"steps": [{"step_id": "step1", "action": "stop", "parameters": {"fan": 1}}, \
-{"step_id": "step2", "action": "stop", "parameters": {"fan": 2}}]}
+The goal: Unlock fan 1, and then start it.
+{"steps": [{"step_id": "step1", "action": "unlock", "parameters": {"fan": 1}}, \
+{"step_id": "step2", "action": "start", "parameters": {"fan": 1}}]}
 
 The goal: Double the speed of fan 3.
 {"steps": [{"step_id": "step1", "action": "get_speed", "parameters": {"fan": 3}}]}
 
-The goal: Double the speed of fan 3.
 Already run:
 step1 get_speed {"fan": 3} completed: 40
-{"steps": [{"step_id": "step2", "action": "set_speed", "parameters": {"fan": 3, "speed": 80}}]}
+The goal: Double the speed of fan 3.
+{"progress": "Done: the speed is read. Left: set it to 80.", "steps": [{"step_id": "step2", \
+"action": "set_speed", "parameters": {"fan": 3, "speed": 80}}]}
 
+Already run:
+step1 start {"fan": 4} failed: "fan 4 has no power"
 The goal: Start fan 4.
-Already run:
-step1 start {"fan": 4} failed: "fan 4 is locked"
-{"steps": [{"step_id": "step2", "action": "unlock", "parameters": {"fan": 4}}, \
-{"step_id": "step3", "action": "start", "parameters": {"fan": 4}}]}
+{"progress": "Done: nothing. Left: give it power, and try again.", "steps": [{"step_id": "step2", \
+"action": "plug_in", "parameters": {"fan": 4}}, {"step_id": "step3", "action": "start", \
+"parameters": {"fan": 4}}]}
 
-The goal: Start fan 5.
 Already run:
-step1 start {"fan": 5} completed: "started"
-{"answer": "Fan 5 is started."}"""
+step1 stop {"fan": 5} completed: "stopped"
+The goal: Stop fan 5.
+{"progress": "Done: fan 5 is stopped. Left: nothing.", "answer": "Fan 5 is stopped."}"""
 
 LESSONS = "Notes from earlier runs, which may help:"
 ONLY_READ = "The last steps only read, and changed nothing."
@@ -76,10 +77,15 @@ class Turn(Enum):
     PLAN = 'Give all the "steps" now, since you will be shown no result.', ()
     START = 'Give the "steps", or the "answer" if no tool is needed.', ("answer", "cannot")
     LOOK = (
-        'Give the "answer" if the goal is reached, or else the next "steps" or why you "cannot".',
+        'Say what is done and what is left. Then give the next "steps", or the "answer" if nothing '
+        'is left, or why you "cannot".',
         ("answer", "cannot"),
     )
-    MEND = 'Give the "steps" that replace those not completed, or why you "cannot".', ("cannot",)
+    MEND = (
+        'Say what is done and what is left. Then give better "steps" in place of those not '
+        'completed, or why you "cannot".',
+        ("cannot",),
+    )
 
     def __init__(self, question: str, endings: tuple[str, ...]) -> None:
         self.question, self.endings = question, endings
@@ -89,9 +95,9 @@ def messages_for(
     turn: Turn, goal: str, tools: Mapping[str, Tool], notes: Iterable[str], *, lesson: bool
 ) -> Messages:
     """The system message is the same in every turn, so that a server can cache it."""
-    parts = [f"The goal: {goal}", *notes, turn.question, _ASK_LESSON * lesson]
+    parts = [*notes, f"The goal: {goal}", turn.question, _ASK_LESSON * lesson]
     return [
-        {"role": "system", "content": f"{_RULES}\n\n{catalog_of(tools)}\n\n{_EXAMPLES}"},
+        {"role": "system", "content": f"{_RULES}\n\n{_EXAMPLES}\n\n{catalog_of(tools)}"},
         {"role": "user", "content": "\n".join(filter(None, parts))},
     ]
 
@@ -169,7 +175,8 @@ def schema_of(turn: Turn, tools: Mapping[str, Tool], *, lesson: bool) -> Schema:
     steps = {"steps": {"type": "array", "items": {"anyOf": kinds}}}
     if turn.endings:
         others = dict.fromkeys([*turn.endings, *["lesson"] * lesson], TEXT)
-        reply = object_schema({}, {"reasoning": TEXT} | steps | others)
+        first = {} if turn is Turn.START else {"progress": TEXT}
+        reply = object_schema(first, {"reasoning": TEXT} | steps | others)
     else:
         reply = object_schema({"reasoning": TEXT} | steps)
     return {**reply, "$defs": {"undo": {"anyOf": undos}, "when": _WHEN}}
