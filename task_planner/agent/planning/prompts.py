@@ -109,7 +109,7 @@ def progress_of(plan: TaskPlan, redact: Masker) -> str:
     steps += map(step_to_dict, plan.steps)
     for step in steps:
         redact.learn([step["parameters"], step.get("undo"), step["result"], step["error"]])
-    heading = "The plan so far:" if plan.status == "pending" else "Already run:"
+    heading = "Already run:" if plan.status in ("completed", "failed") else "The plan so far:"
     # Of a long plan, the part that matters is where it stopped.
     last_run = max((n for n, step in enumerate(steps) if step["status"] != "pending"), default=0)
     end = max(last_run + MOST_ROWS // 2, MOST_ROWS)

@@ -23,10 +23,11 @@ from ...schema.tools import Tool
 from ...storage import store
 from ...storage.planfile import format_plan
 from ..models.calling import directly
-from ..models.quoting import clip
 from .drafting import Draft, Drafter
 from .past import Past
 from .repeats import repeat_findings
+
+MAX_FEEDBACK = 5  # texts from the approver that one call passes on
 
 Approver = Callable[[TaskPlan, Report], bool | str | Awaitable[bool | str]]
 
@@ -56,9 +57,11 @@ class Revisions:
         self._results = results
         self._store = None if path is None else store.open_store(path)
         self._left_out: list[str] = []
-        self.feedback: list[str] = []
-        self.texts = 0
         self.plan = self._stored_plan()
+        history = self.plan.history if self.plan else []
+        comments = (str(e.get("comment") or "") for e in history if e["type"] == "rejected")
+        self.feedback = [text for text in comments if text.strip()][-MAX_FEEDBACK:]
+        self._texts = 0
 
     @property
     def _current(self) -> TaskPlan:
@@ -128,6 +131,10 @@ class Revisions:
     async def run(self) -> bool:
         """Return True once the revision has completed or failed, or False if it got feedback."""
         while self.plan and self.plan.status not in ("completed", "failed"):
+            if rejection := Standing(self.plan.history).rejection:
+                if str(rejection.get("comment") or "").strip():  # which is in `feedback`
+                    return False
+                raise Refusal("rejected", "the plan was rejected, with no comment to go by")
             if self._approver is None:
                 self._wait_for_a_person(waits_for(self._context, self.plan))
             elif not await self._review(self._approver):
@@ -151,11 +158,15 @@ class Revisions:
         if shown.checksum != plan.checksum or not shown.verify_integrity():
             raise Refusal("edited", "the approver edited the plan; return a text to change it")
         if isinstance(verdict, str) and verdict.strip():
-            self.feedback.append(clip(self._redact(verdict), 4000))
-            self.texts += 1
+            if self._texts == MAX_FEEDBACK:
+                raise Refusal("rejected", f"not approved after {MAX_FEEDBACK} rounds of feedback")
+            self.feedback.append(verdict)
+            self._texts += 1
             return False
         if verdict is not True:
             raise Refusal("rejected", f"the approver returned {brief(verdict)}, not True")
+        if Standing(self._context.view(self._target).history).rejection:  # approving would clear it
+            raise Refusal("rejected", "someone rejected the plan while it was under review")
         if not self._planner.approve_plan(self._target, "approver", seen=report.digest):
             raise Refusal("edited", "the plan changed, or was in use, while it was under review")
         return True
@@ -169,7 +180,10 @@ class Revisions:
         self.plan = outcome.plan
         self._keep_results(outcome)
         verdict = verdict_of(outcome)
-        is_paused = verdict.remedy is Remedy.REVIEW and Standing(self.plan.history).pause
+        standing = Standing(self.plan.history)
+        # Once the approver has voted on a pause, it waits for other people.
+        is_new_pause = standing.pause and not standing.rounds[-1].votes
+        is_paused = outcome.code == "needs_review" and is_new_pause
         is_unknown = any(step.status == "unknown" for step in self.plan.steps)
         if outcome or outcome.code == "failed" or (is_paused and self._approver and not is_unknown):
             return

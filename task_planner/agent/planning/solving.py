@@ -15,15 +15,13 @@ from ...planner import TaskPlanner, context_of
 from ...storage import store
 from ..models.calling import awaiting, directly, is_async
 from ..models.protocol import Model
-from ..models.quoting import as_data
+from ..models.quoting import as_data, clip
 from ..team.lessons import Lessons
 from . import prompts
 from .drafting import Draft, Drafter
 from .judging import Check, Judge
 from .prompts import Turn
 from .revisions import Approver, Revisions
-
-MAX_FEEDBACK = 5  # texts from the approver that one call passes on
 
 logger = logging.getLogger(__name__)
 
@@ -173,10 +171,6 @@ class _Solver:
                     return
             except Refusal as refusal:
                 raise self._stop(refusal.code, refusal.reason) from None
-            if self._work.texts > MAX_FEEDBACK:
-                raise self._stop(
-                    "rejected", f"not approved after {MAX_FEEDBACK} rounds of feedback"
-                )
             draft = await self._draft(Turn.MEND)
 
     async def _look(self) -> Draft:
@@ -201,7 +195,7 @@ class _Solver:
             notes.append(prompts.ONLY_READ)
         if judge.failing:
             notes.append(as_data(prompts.CHECKS, judge.failing))
-        notes += [f"{prompts.FEEDBACK} {text}" for text in self._work.feedback]
+        notes += [f"{prompts.FEEDBACK} {clip(redact(text), 4000)}" for text in self._work.feedback]
         try:
             draft = await self._drafter.draft(turn, *notes, plan=plan, lesson=judge.wants_lesson)
         except Exception as error:  # a model is any callable, so it can raise anything

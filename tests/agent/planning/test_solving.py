@@ -12,7 +12,7 @@ from task_planner.agent import (
     solve,
     solve_async,
 )
-from task_planner.agent.planning.solving import MAX_FEEDBACK
+from task_planner.agent.planning.revisions import MAX_FEEDBACK
 from tests.support import statuses, step
 
 from .support import BROKEN, LOGIN, SECRET, SolveTest, fixed, steps
@@ -268,6 +268,37 @@ class WithoutAnApprover(SolveTest):
         self.call(steps(step("first")))
         self.planner.approve_plan(self.path, expires_in=-1)
         self.assertEnded(self.call(), "awaiting_approval", "expired", [])
+
+    def test_a_rejections_comment_goes_to_the_model_and_is_remembered(self):
+        self.call(steps(step("rash")))
+        self.planner.reject_plan(self.path, "ana", "Be gentle.")
+        self.assertEnded(self.call(steps(step("gentle"))), "awaiting_approval", "revision 2", [])
+        self.assertRegex(self.prompt(0), "(?s)rash.*Be gentle")
+        self.planner.approve_plan(self.path)
+        self.assertTrue(self.call("Done."))
+        self.assertIn("Be gentle", self.prompt(0))
+
+    def test_no_approver_overrules_a_rejection(self):
+        def approver(plan, report):
+            self.planner.reject_plan(self.path, "ana")
+            return True
+
+        solution = self.solve(steps(step("rash")), approver=approver)
+        self.assertEnded(solution, "rejected", "under review", [])
+        self.assertEnded(self.solve(), "rejected", "no comment", [])
+        self.planner.reject_plan(self.path, "ana", "Be gentle.")
+        self.assertTrue(self.solve(steps(step("gentle")), "Done."))
+        self.assertEqual(self.executor.actions, ["gentle"])
+
+    def test_an_approver_is_only_one_of_several_people(self):
+        self.planner = TaskPlanner(policy={"approvals": {"destroy": 2}})
+        plan = steps(step("delete_file", confirm=True))
+        self.assertEnded(self.solve(plan), "awaiting_approval", "", [])
+        self.planner.approve_plan(self.path, "ana")
+        self.assertEnded(self.solve(), "awaiting_approval", "", [])
+        self.assertEqual(len(self.shown), 2)  # the revision, and its pause
+        self.planner.approve_plan(self.path, "ana")
+        self.assertTrue(self.call("Done."))
 
     def test_a_pause_waits_too(self):
         find = step("find", {"returns": "/etc/passwd"})
