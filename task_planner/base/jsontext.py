@@ -8,7 +8,6 @@ from typing import Any
 
 from ..errors import PlanFormatError
 from .text import brief, visible
-from .values import MAX_DEPTH
 
 MAX_FILE_BYTES = 2**30
 
@@ -66,6 +65,8 @@ def parse_json(text: str, source: str) -> Any:
     except json.JSONDecodeError as error:
         problem = _explain(text, error)
     except RecursionError:
+        from .values import MAX_DEPTH  # late: it is slow to load
+
         problem = f"nested more than {MAX_DEPTH} deep"
     except ValueError:
         problem = "holds a number with too many digits"

@@ -91,13 +91,14 @@ class Footprint:
 
     __slots__ = (
         "effect", "complete", "hazards", "targets", "transfers", "scripts", "queries", "folders",
-        "commands", "roles", "texts",
+        "commands", "roles", "texts", "destroys_more",
     )  # fmt: skip
 
     def __init__(self) -> None:
         self.effect: Effect = "read"
         # Every effect is understood, and is one on `targets`, provided that `folders` exist.
         self.complete = True
+        self.destroys_more = False  # than what `targets` hold
         self.hazards: list[Hazard] = []
         self.targets: list[Target] = []
         self.transfers: list[Transfer] = []
@@ -147,7 +148,7 @@ class Footprint:
         self, code: str, message: str, hint: str = "", severity: Severity = "warning"
     ) -> None:
         """Record anything else that cannot be taken back."""
-        self.complete = False
+        self.complete, self.destroys_more = False, True
         self.loses(code, message, hint, severity)
 
     def doubts(self, code: str, message: str) -> None:
@@ -165,6 +166,7 @@ class Footprint:
         """Add what another piece of code does."""
         self.effect = worst(self.effect, other.effect)
         self.complete &= other.complete
+        self.destroys_more |= other.destroys_more
         self.hazards += other.hazards
         self.targets += other.targets
         self.transfers += other.transfers

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..base.text import as_text, listing
 from ..readers.effects import Effect, worst
 from ..readers.footprint import Context, Footprint, Hazard, Query, Target, shown, shown_all
+from ..readers.paths import below
 from ..readers.words import DESTROYS, split_words, word_set
 from .actions import Action
 from .codes import DANGER, hazard
@@ -125,7 +126,7 @@ class CallCheck:
                 self._check_query(part)
         own, footprint = self._own_effect(), self.footprint
         if paths:
-            named = read_paths(action, parameters, paths, own, stem, results)
+            named = read_paths(action, parameters, paths, own, stem, results, context.folder)
             named.hazards = action.policy.rated(named.hazards)
             footprint.include(named)
             footprint.complete &= named.effect == "read" or action.is_file_tool
@@ -247,7 +248,8 @@ class CallCheck:
         is_file = database.endswith(_SQLITE_ENDINGS) or "sqlite" in self.action.words
         if not {"host", "hostname", "container", "server"}.isdisjoint(parameters):
             self.footprint.complete = is_file = False  # its paths are on another machine
-        folder = working_folder(parameters, _COMMAND_FOLDERS)
+        given = working_folder(parameters, _COMMAND_FOLDERS)
+        folder = below(context.folder, given) if given else context.folder
         return context._replace(folder=folder, database=database if is_file else "")
 
     def _check_operation(self, part: Part) -> None:

@@ -48,6 +48,7 @@ def read_paths(
     effect: Effect,
     stem: str,
     results: Collection[str],
+    start: str,
 ) -> Footprint:
     """Return what an action of this effect does to its paths. Only an output raises the effect."""
     groups: dict[tuple[str, str, str], list[str]] = {}
@@ -71,7 +72,7 @@ def read_paths(
     outputs: list[Target] = []
     for (parameter, name, kind), given in groups.items():
         folder = "" if name in FOLDER_NAMES else working_folder(parameters)
-        values = [_below(folder, value) for value in given if not paths.is_stream(value)]
+        values = [_below(start, _below(folder, v)) for v in given if not paths.is_stream(v)]
         words = split_words(name)
         is_path = kind == "path" or not _SUBJECTS.isdisjoint(words)
         is_output = not OUTPUTS.isdisjoint(words)

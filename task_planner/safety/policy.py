@@ -100,13 +100,14 @@ def _problems(policy: Any) -> Iterator[str]:
 
 
 def _severity_problems(place: str, code: str, severity: Any) -> Iterator[str]:
-    from difflib import get_close_matches
-
     yield from _choice(f"{place}: the severity", severity, get_args(Severity))
     # A custom rule may use any code, so only a slip in a built-in one can be told.
     known = (*CODES, *FIXED_CODES, *READER_CODES)
-    if code not in known and (close := get_close_matches(code[:80], known, 1, 0.9)):
-        yield f"{place}: no finding has this code; did you mean {close[0]!r}?"
+    if code not in known:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(code[:80], known, 1, 0.9):
+            yield f"{place}: no finding has this code; did you mean {close[0]!r}?"
 
 
 def _action_problems(place: str, _: str, entry: Any) -> Iterator[str]:
