@@ -15,7 +15,7 @@ from ..plan.calls import Call, call_of
 from ..plan.events import Standing
 from ..plan.fields import intent_of, read_steps
 from ..plan.inputs import read_inputs
-from ..plan.plan import TaskPlan, checksum_of, require_steps
+from ..plan.plan import TaskPlan, checksum_of, live, require_steps
 from ..plan.references import follow
 from ..plan.step import Step
 from ..readers.effects import Effect, worst
@@ -43,26 +43,49 @@ class Assessment:
         self.effects: dict[str, Effect] = {}
         self.sight: Sight | None = None
         self._states = plan.steps[:]
-        try:
-            self.inputs = read_inputs(plan.inputs)
-            steps = read_steps([intent_of(step) for step in self._states])
-            self.checksum = checksum_of(replace(plan, inputs=self.inputs), steps)
-        except PlanFormatError as error:
-            self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
-        else:
-            if context.workspace:
-                calls = list(map(call_of, bind(steps, self.inputs), self._states))
-                self.sight = context.workspace.sight(
-                    context.validator, calls, plan.history, as_approved=as_approved
-                )
-            checked = assess(context, steps, self.inputs, self.sight)
-            self.steps, self.findings, self.effects = checked
+        if not self._recall():
+            self._check(as_approved)
         self.intact = self.checksum is not None and self.checksum == plan.checksum
         if not self.intact:
             cause = "does not match: the plan was edited" if plan.checksum else "is missing"
             message = f"Integrity check failed: the checksum {cause}"
             hint = "Take the edit back, or accept it as a new plan with copy_plan."
             self.findings.insert(0, Finding("plan.checksum", "error", None, None, message, hint))
+
+    def _check(self, as_approved: bool) -> None:
+        context, plan = self.context, self.plan
+        try:
+            self.inputs = read_inputs(plan.inputs)
+            steps = read_steps([intent_of(step) for step in self._states])
+            self.checksum = checksum_of(replace(plan, inputs=self.inputs), steps)
+        except PlanFormatError as error:
+            self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
+            return
+        if context.workspace:
+            calls = list(map(call_of, bind(steps, self.inputs), self._states))
+            self.sight = context.workspace.sight(
+                context.validator, calls, plan.history, as_approved=as_approved
+            )
+        self.steps, self.findings, self.effects = assess(context, steps, self.inputs, self.sight)
+        found = self.inputs, self.steps, tuple(self.findings), self.effects
+        live(plan).checked = self._basis(self.checksum), found
+
+    def _recall(self) -> bool:
+        """Take over the last check of this plan object, if nothing that it rests on has changed."""
+        basis, found = live(self.plan).checked
+        with suppress(PlanFormatError):
+            if basis and basis == self._basis(checksum := checksum_of(self.plan, self._states)):
+                self.inputs, self.steps, findings, self.effects = found
+                self.checksum, self.findings = checksum, list(findings)
+                return True
+        return False
+
+    def _basis(self, checksum: str) -> object:
+        """Return all that a check rests on, or None: a rule or a workspace can look at anything."""
+        validator = self.context.validator
+        if validator.rules or self.context.workspace:
+            return None
+        return checksum, validator, validator.dangerous_operations[:], validator.sensitive_paths[:]
 
     @cached_property
     def calls(self) -> list[Call]:

@@ -75,7 +75,8 @@ async def _locked(
         return conclude(False, [], plan or context.view(target, checked=False), refusal.verdict)
     finally:
         opening.close()  # now, and not once a traceback of Ctrl-C lets go of it
-    if plan.status in ("completed", "rolled_back") and not owed_undos(plan.steps):
+    has_ended = plan.status in ("completed", "rolled_back")
+    if context.supplied and has_ended and not owed_undos(plan.steps):
         context.supplied.pop(run.run_id, None)  # no call is left that could need them
     return outcome
 

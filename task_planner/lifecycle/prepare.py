@@ -125,19 +125,17 @@ class Preparer:
 
     def _check(self, call: Call) -> _Checked:
         """Fill in the references and check again. An error raises `PlanError`."""
-        parameters, findings = call.parameters, list[Finding]()
+        context, parameters, confirm = self.assessment.context, call.parameters, call.step.confirm
         effect = "unknown" if call.undo else self.assessment.effects[call.step.step_id]
-        expected = effect
-        if references := call.references:
-            validator, lookup = self.assessment.context.validator, self.sources.lookup(call)
-            parameters, findings, effect = validator.resolve(call.step, lookup, undo=call.undo)
+        findings: list[Finding] = []
+        if call.references:
+            lookup, expected = self.sources.lookup(call), effect
+            parameters, found, effect = context.validator.resolve(call.step, lookup, undo=call.undo)
             was_shown = (call.step.step_id, call.undo) in self.assessment.foreseen
             passing = ("note", "warning") if was_shown else ("note",)
-            findings = [finding for finding in findings if finding.severity not in passing]
-        by_policy = references and not self.assessment.context.confirm.isdisjoint(
-            (expected, effect)
-        )
-        confirm = (call.step.confirm or by_policy) and not call.undo
+            findings = [finding for finding in found if finding.severity not in passing]
+            confirm = confirm or expected in context.confirm or effect in context.confirm
+        confirm = confirm and not call.undo
         if not (findings or confirm):
             return _Checked(call, parameters, effect, {}, {})
         masked = self._masked(call)
@@ -150,8 +148,8 @@ class Preparer:
             for found in findings
         }
         if confirm:
-            found = confirmation(call.step.step_id)
-            warnings[warning_key(found, masked)] = found
+            asked = confirmation(call.step.step_id)
+            warnings[warning_key(asked, masked)] = asked
         return _Checked(call, parameters, effect, warnings, shown)
 
     def _masked(self, call: Call) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class Call:
     action: str
     parameters: dict[str, Any]
     idempotent: bool
+    references: list[Reference]  # in the parameters
     max_retries: int = 0
     expect: dict[str, Any] | None = None
     undo: bool = False
@@ -50,15 +51,11 @@ class Call:
         return self.state.held and bool(self.state.undoing) == self.undo
 
     @property
-    def references(self) -> list[Reference]:
-        return [reference for _, reference in find_references(self.parameters, self.step.literal)]
-
-    @property
     def sources(self) -> list[Reference]:
         """The references to results that it takes to make the call, or to decide on it."""
         found = self.references
         if self.step.for_each or self.step.when:
-            found += references_in([self.step.for_each, None if self.undo else self.step.when])
+            found = [*found, *references_in([self.step.for_each, not self.undo and self.step.when])]
         return [self.source_of(each) for each in found if each.step_id not in BOUND_SOURCES]
 
     def source_of(self, reference: Reference) -> Reference:
@@ -69,12 +66,13 @@ class Call:
     @property
     def needs(self) -> list[str]:
         """The ids of the steps that must complete before it starts."""
+        step = self.step
         if self.undo:
             return []
+        if not (self.references or self.backup or step.undo or step.for_each or step.when):
+            return step.depends_on or []
         sources = self.sources + (undo.sources if (undo := self.reverse()) else [])
-        if not (sources or self.step.depends_on or self.backup):
-            return []
-        ids = [*(self.step.depends_on or ()), *(r.step_id for r in sources), self.backup]
+        ids = [*(step.depends_on or ()), *(r.step_id for r in sources), self.backup]
         return [step_id for step_id in dict.fromkeys(ids) if step_id and step_id != self.step_id]
 
     @property
@@ -93,7 +91,8 @@ class Call:
         if not isinstance(undo := self.step.undo, dict):
             return None
         action, parameters = undo["action"], undo["parameters"]
-        return Call(self.step, self.state, action, parameters, "idempotent" in undo, undo=True)
+        intent = action, parameters, "idempotent" in undo, _references(parameters, self.step)
+        return Call(self.step, self.state, *intent, undo=True)
 
     def owed_undo(self) -> "Call | None":
         """Return the undo, if a rollback would call it now."""
@@ -110,8 +109,13 @@ class Call:
 
 def call_of(step: Step, state: Step | None = None) -> Call:
     """Return a step's own call. Its state is in `state`, or else in the step itself."""
-    intent = step.action, step.parameters, step.idempotent, step.max_retries, step.expect
-    return Call(step, state or step, *intent)
+    intent = step.action, step.parameters, step.idempotent, _references(step.parameters, step)
+    return Call(step, state or step, *intent, step.max_retries, step.expect)
+
+
+def _references(parameters: dict[str, Any], step: Step) -> list[Reference]:
+    found = find_references(parameters, step.literal)
+    return [reference for _, reference in found] if found else []
 
 
 def each_call(calls: list[Call]) -> list[Call]:

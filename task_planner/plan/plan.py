@@ -44,12 +44,13 @@ def random_id() -> str:
 class Live:
     """What belongs to one plan object, and is never saved, copied or pickled."""
 
-    __slots__ = ("_holder", "saved_in", "secrets", "signer", "source")
+    __slots__ = ("_holder", "checked", "saved_in", "secrets", "signer", "source")
 
     def __init__(self) -> None:
         self._holder: dict[str, object] = {}
         self.signer: Callable[[TaskPlan], str | None] | None = None  # while it is being changed
         self.secrets: dict[str, Any] = {}  # step id to the result that is stored masked
+        self.checked: tuple[object, Any] = None, None  # the last check, after what it rests on
         self.source: Any = None  # the store that it was loaded from
         self.saved_in: dict[str, Any] = {}  # the stores that it was saved in, by their place
 
