@@ -1,4 +1,7 @@
-"""A tour of task_planner: `python examples.py`. It works in a temp folder, with no network."""
+"""A tour of task_planner: `python examples.py`. It works in a temp folder, with no network.
+
+`python examples.py FOLDER` only makes the small project that the README works on, with its plan.
+"""
 
 import csv
 import logging
@@ -6,6 +9,7 @@ import multiprocessing
 import os
 import shutil
 import sqlite3
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -13,6 +17,8 @@ from pathlib import Path
 
 from task_planner import TaskPlanner
 from task_planner.agent import ScriptedModel, solve
+from task_planner.cli import shell_executor
+from task_planner.workspace import Workspace
 
 logging.getLogger("task_planner").setLevel(logging.ERROR)  # the tour prints each reason itself
 
@@ -55,6 +61,56 @@ planner = TaskPlanner(tools=[read_csv, insert_users, run_sql, copy_file, delete_
 
 def step(description, action, undo=None, **parameters):
     return {"description": description, "action": action, "parameters": parameters, "undo": undo}
+
+
+MIGRATION = """import sqlite3
+
+sqlite3.connect("app.db").executescript('''
+    DELETE FROM users WHERE rowid > 40;
+    CREATE UNIQUE INDEX one_a_city ON users (city);  -- fails: all live in Oslo
+''')
+"""
+
+
+def make_project(folder: Path):
+    """Make a project, and in it a plan for which nobody has written an undo."""
+    folder.mkdir()
+    files = {f"src/{n:03}.py": "from old_name import run\n" for n in range(300)}
+    files |= {f"logs/{n:03}.log": "all is well\n" * 1200 for n in range(214)}
+    files |= {".env": "DEBUG=1\nREGION=north\n", "migrate.py": MIGRATION}
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    insert_users(str(folder / "app.db"), [("somebody", "Oslo")] * 100)
+    commands = {
+        "Rename a module": "sed -i s/old_name/new_name/ src/*.py",
+        "Delete the logs": "rm -r logs",
+        "Turn debugging off": "echo DEBUG=0 > .env",
+        "Migrate the database": "python3 migrate.py",
+    }
+    steps = [step(text, "shell", command=command) for text, command in commands.items()]
+    TaskPlanner().save_plan(TaskPlanner().create_plan("Tidy up", "", steps), folder / "plan.json")
+
+
+def undo_with_no_undo_written():
+    """See what a plan would touch, run it until it fails, and take it all back"""
+    if not shutil.which("sh"):
+        print("This part needs a POSIX shell.")
+        return
+    make_project(project := Path("project"))
+    plan, keeper = project / "plan.json", TaskPlanner(workspace=Workspace(project, store="store"))
+
+    def state():
+        users = len(run_sql(str(project / "app.db"), "SELECT * FROM users"))
+        logs, env = len([*project.glob("logs/*")]), (project / ".env").read_text().split()
+        return f"{logs} logs, {users} users, {env}, {(project / 'src/000.py').read_text().strip()}"
+
+    print(keeper.render_plan(plan))
+    keeper.approve_plan(plan, approved_by="admin")
+    print("The run ends:", keeper.execute_plan(plan, shell_executor).code)
+    print(f"{len(keeper.get_changes(plan))} files changed:", state())
+    print("The rollback ends:", keeper.rollback_plan(plan).code)
+    print("Now:", state())
 
 
 def review_approve_and_run():
@@ -167,8 +223,8 @@ def replan_with_a_model():
 
 def main():
     start = os.getcwd()
-    tour = [review_approve_and_run, check_single_calls, roll_back_a_migration]
-    tour += [survive_a_kill, replan_with_a_model]
+    tour = [undo_with_no_undo_written, review_approve_and_run, check_single_calls]
+    tour += [roll_back_a_migration, survive_a_kill, replan_with_a_model]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         try:
@@ -180,4 +236,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) > 1:
+        make_project(Path(sys.argv[1]))
+    else:
+        main()

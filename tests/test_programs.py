@@ -1,9 +1,13 @@
 """The programs that ship beside the package, run as a user would run them."""
 
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import unittest
+from subprocess import PIPE
 
 from tests.support import ROOT, PlanTest
 
@@ -18,6 +22,8 @@ class Programs(PlanTest):
     def test_the_tour(self):
         output = self.output_of("examples.py")
         for line in (
+            "516 files changed: 0 logs, 40 users, ['DEBUG=0'], from new_name import run",
+            "Now: 214 logs, 100 users, ['DEBUG=1', 'REGION=north'], from old_name import run",
             "success is True, 3 rows inserted",
             "rolled_back: step step3 failed (IntegrityError",
             "Rows now: [('first', 'Oslo'), ('second', 'Lima'), ('third', 'Oslo')]",
@@ -28,6 +34,22 @@ class Programs(PlanTest):
             "The query gave [[3]]. The answer: There are 3 users.",
         ):
             self.assertIn(line, output)
+
+    @unittest.skipIf(os.name == "nt", "needs a POSIX shell")
+    def test_the_session_in_the_readme_is_real(self):
+        """Each `...` stands for any lines. A checksum differs from plan to plan."""
+        session = re.search(r"(?s)```console\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
+        shutil.copy(ROOT / "examples.py", self.folder)
+        env = {**os.environ, "PYTHONPATH": str(ROOT), "TASK_PLANNER_STATE": f"{self.folder}/state"}
+        turns = re.findall(r"(?m)^\$ (.*)\n((?:[^$\n].*\n|\n)*)", session)
+        self.assertGreater(len(turns), 4)
+        for command, shown in turns:
+            command = re.sub("^python", shlex.quote(sys.executable), command) + " 2>&1"
+            command = re.sub(r" +#.*(?= 2>&1)", "", command)
+            done = subprocess.run(command, shell=True, cwd=self.folder, env=env, stdout=PIPE)
+            pattern = re.sub(r"\b[0-9a-f]{8}\b", "[0-9a-f]{8}", re.escape(shown))
+            pattern = re.sub(r"(?m)^\\\.\\\.\\\.\\\n", r"(?:.*\\n)*", pattern)
+            self.assertRegex(done.stdout.decode(), rf"\A{pattern}\Z")
 
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):

@@ -129,7 +129,8 @@ class StepCards:
         if step.error:
             lines += self._value("last error: ", self._masker(step.error), "bad")
         for finding in self._findings.get(step.step_id, ()):
-            lines += finding_lines(finding, self._indent)
+            is_said = reach and (finding.code, finding.severity) == ("path.overwrite", "note")
+            lines += finding_lines(finding, self._indent) if self._full or not is_said else []
         return lines
 
     def likeness(self, step: Step) -> str | None:
