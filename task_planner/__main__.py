@@ -1,13 +1,19 @@
-"""`python -m task_planner`."""
+"""`python -m task_planner`, and the script that an installed hook runs."""
 
+import os
 import sys
+from importlib import import_module
 
 if __name__ == "__main__":
+    if not (package := __package__):
+        # Last, so that nothing beside the package can stand in for a standard module.
+        parent, package = os.path.split(os.path.dirname(os.path.abspath(__file__)))
+        sys.path.append(parent)
     try:
-        from .cli import main
+        main = import_module(f"{package}.cli").main
     except ModuleNotFoundError as error:
-        if error.name != f"{__package__}.cli":
+        if error.name != f"{package}.cli":
             raise
-        print(f"This copy of {__package__} has no cli folder, so no command line.", file=sys.stderr)
+        print(f"This copy of {package} has no cli folder, so no command line.", file=sys.stderr)
         sys.exit(2)
     sys.exit(main())

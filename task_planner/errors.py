@@ -1,8 +1,8 @@
 """The package's exceptions, and the verdict that says why a call ended as it did."""
 
+from collections import namedtuple
 from collections.abc import Iterable
 from enum import Enum
-from typing import NamedTuple
 
 _MOST_LISTED = 100
 
@@ -58,14 +58,16 @@ class Remedy(Enum):
     COPY = "take the edit back, or accept it as a new plan with copy_plan"
 
 
-class Verdict(NamedTuple):
+# Not made by `typing`, which is too slow to load for a hook.
+class Verdict(namedtuple("Verdict", "code cause remedy steps error", defaults=(None, (), ""))):
     """Why a call ended as it did. Code reads these fields, and never the text that they make."""
 
+    __slots__ = ()
     code: str
     cause: str
-    remedy: Remedy | None = None
-    steps: tuple[str, ...] = ()  # the ids of those that the remedy is about
-    error: str = ""  # what the first of them reported
+    remedy: Remedy | None
+    steps: tuple[str, ...]  # the ids of those that the remedy is about
+    error: str  # what the first of them reported
 
     @property
     def account(self) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
 
+from .hints import Any
 from .placeholders import REFERENCE
 from .text import MASK
 from .words import DESTROYS, split_words, word_set

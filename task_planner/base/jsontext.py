@@ -4,9 +4,9 @@ import codecs
 import json
 import os
 import re
-from typing import Any
 
 from ..errors import PlanFormatError
+from .hints import Any
 from .text import brief, visible
 
 MAX_FILE_BYTES = 2**30

@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
+from .hints import Any, NamedTuple
 from .values import strings_in
 
 STEP_ID = re.compile(r"[\w-]+")

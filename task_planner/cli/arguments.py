@@ -1,4 +1,4 @@
-"""The commands, their options and their help. Only `main` imports this, as argparse is slow."""
+"""The commands, their options and their help. Only `dispatch` imports this, as argparse is slow."""
 
 import argparse
 import re
@@ -10,7 +10,7 @@ from .. import __version__
 from ..base.text import brief, visible
 from ..engine.shell import KEY_VARIABLE
 from ..errors import did_you_mean
-from . import agents, reviewing, running, serving, splitting, undoing, watching
+from . import agents, hooking, reviewing, running, serving, splitting, undoing, watching
 from .advice import program
 from .invocation import Invocation
 
@@ -73,8 +73,10 @@ _SSH_KEY = _value(
     "--ssh-key FILE", "sign with this private key, or public key in the agent", type=_name
 )
 _JSON = _flag("--json", "print the result as JSON")
+_POLICY = _value("--policy FILE", "a policy, as JSON")
+_HERE = {"nargs": "?", "const": ".", "type": _name}
 _SETTINGS = [
-    _value("--policy FILE", "a policy, as JSON"),
+    _POLICY,
     _value("--tools FILE", "tool definitions as JSON, or Python tools as MODULE:NAME"),
     _value("--key-file FILE", f"the signing key; without this, it is {KEY_VARIABLE} if set"),
     _value("--workspace DIR", "record what steps change in this folder, so that it can be undone"),
@@ -256,6 +258,31 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         "show what differs between two plans",
         ["old.json new.json"],
         [_value("OLD", "a plan file"), _value("NEW", "a plan file"), *_SETTINGS],
+    ),
+    hooking.hook: (
+        "guard the tool calls of a coding agent, and record what they change",
+        ["--agent claude --workspace --install", "--agent claude --uninstall"],
+        [
+            _value("--agent NAME", "claude, codex, gemini, cursor or copilot", required=True),
+            _value("--install FOLDER", "add the hook to this project's settings", **_HERE),
+            _value("--uninstall FOLDER", "take it out again", **_HERE),
+            _value(
+                "--workspace DIR",
+                "record each call's changes in this folder (default: the project), for undo",
+                nargs="?",
+                const="",
+                dest="root",
+            ),
+            _value(
+                "--workspace-exclude GLOB",
+                "leave this out too; may repeat",
+                action="append",
+                default=[],
+                dest="excluded",
+            ),
+            _flag("--allow-reads", "let calls that only read pass without the agent's own prompt"),
+            _POLICY,
+        ],
     ),
     agents.draft: (
         "have a model draft a plan for a goal",

@@ -14,8 +14,7 @@ from .invocation import Invocation
 _PACKAGE = __name__.rsplit(".", 2)[0]
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line on `argv`, or on the program's arguments, and return the exit code."""
+def dispatch(argv: Sequence[str]) -> int:
     from .arguments import parse
 
     # A closed stream is None, and the next file to be opened would get its number.

@@ -1,6 +1,6 @@
 """How much a call may do, and how much a finding matters."""
 
-from typing import Literal
+from ..base.hints import Literal
 
 Severity = Literal["note", "warning", "error"]
 Effect = Literal["read", "write", "destroy", "unknown"]

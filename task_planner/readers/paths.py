@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterable
 from functools import cache
-from typing import Literal
+
+from ..base.hints import Literal
 
 Reach = Literal["root", "home", "system"]
 PLACES = {"root": "the whole file system", "home": "a home folder", "system": "a system folder"}

@@ -5,8 +5,8 @@ import re
 import warnings
 from collections import defaultdict
 from itertools import islice
-from typing import Any
 
+from ..base.hints import Any
 from . import python_names as known
 from .footprint import Footprint
 

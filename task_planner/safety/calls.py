@@ -6,8 +6,8 @@ A hook starts here, so this module and what it imports must be quick to load.
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
 
+from ..base.hints import TYPE_CHECKING, Any
 from ..base.text import as_text, listing
 from ..readers.effects import Effect, worst
 from ..readers.footprint import Context, Footprint, Hazard, Query, Target, shown, shown_all

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
+from ..base.hints import Any, NamedTuple
 from ..base.text import as_text
 from ..readers.effects import Effect
 from ..readers.queries import looks_like_query

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
+from ..base.hints import Any
 from ..readers import paths
 from ..readers.footprint import Hazard, Target, shown_all
 from .codes import DANGER, hazard

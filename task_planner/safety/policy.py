@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any, get_args
 
+from ..base.hints import Any, get_args
 from ..base.text import brief
 from ..errors import PlanFormatError, did_you_mean
 from ..readers.effects import Effect, Severity

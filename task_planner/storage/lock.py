@@ -8,8 +8,8 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
+from ..base.hints import Any
 from ..errors import PlanLockedError, Refusal
 
 # Windows has no shared locks, so a writer locks all of these bytes and a watcher any one.

@@ -6,8 +6,8 @@ A `deadline` is a time of `time.monotonic()`. Every failure is a `Refusal`.
 import os
 import time
 from collections.abc import Iterable
-from typing import Any
 
+from ..base.hints import Any
 from ..base.text import brief, visible
 from ..errors import PlanFormatError, Refusal
 from . import pruning, records

@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from ..base.hints import NamedTuple
 
 # A kind is stored as its place in this list, so new ones go at the end.
 KINDS = ("file", "database", "plan", "folder", "link", "excluded", "large", "special", "unreadable")

@@ -7,8 +7,8 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
 
+from ..base.hints import Any
 from ..errors import PlanLockedError
 from ..storage.lock import file_lock
 from .entries import Delta, kind_of, parents

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from hashlib import sha256
-from typing import Any
 
+from ..base.hints import Any
 from ..base.text import visible
 from ..errors import PlanLockedError, Refusal
 from ..storage.lock import file_lock

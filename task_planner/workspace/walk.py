@@ -5,8 +5,8 @@ import os
 import stat
 from collections import Counter
 from hashlib import sha256
-from typing import NamedTuple
 
+from ..base.hints import NamedTuple
 from ..base.text import listing, visible
 from ..errors import Refusal
 from .entries import ROOT

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
 
 from ..base.arguments import require
+from ..base.hints import TYPE_CHECKING, Any
 from . import calls, pruning, records
 from .settings import Settings, has_store
 from .store import opened

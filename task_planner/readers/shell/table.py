@@ -2,8 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from typing import NamedTuple
 
+from ...base.hints import NamedTuple
 from .programs import development, files, services, system
 
 NONE: frozenset[str] = frozenset()

@@ -1,6 +1,6 @@
 """The tree that shell text is parsed into."""
 
-from typing import Literal, NamedTuple
+from ...base.hints import Literal, NamedTuple
 
 Kind = Literal["command", "group", "subshell", "branch", "if", "case", "while", "for", "function"]
 

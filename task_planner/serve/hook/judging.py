@@ -1,0 +1,133 @@
+"""From a call to a decision, and the reason for it."""
+
+import os
+import re
+from collections.abc import Callable
+
+from ...base.hints import Any, NamedTuple
+from ...base.text import visible
+from ...errors import PlanFormatError
+from ...readers.footprint import Context, Hazard
+from ...readers.paths import below
+from ...safety.calls import Checker
+from ...safety.codes import DANGER
+from ...safety.policy import Policy
+from . import agents
+from .events import Event
+from .labels import masked
+from .options import Options
+
+_MOST_STAKES = 3
+_ADVICE = {
+    "error": "Do not try it another way. Narrow it to what the task needs, or tell the user.",
+    "person": "That is for a person to do: tell the user what you need, and go on without it.",
+    "ask": "If that is not wanted, do without this part, or narrow it.",
+    "cannot ask": "It needs a person's consent: do without it, or ask the user to run it.",
+}
+
+
+class Decision(NamedTuple):
+    kind: str  # "deny", "ask", "allow", or "pass" for no opinion
+    reason: str = ""
+
+
+NO_OPINION = Decision("pass")
+
+
+class Judgement:
+    """A call, checked. `stores` gives the folders in which checkpoints are kept."""
+
+    def __init__(
+        self, event: Event, options: Options, stores: Callable[[], list[str]] = list
+    ) -> None:
+        self._event, self._options = event, options
+        parameters, folder = _call(event)
+        is_order = "install" in event.command or "--force" in event.command
+        context = Context(folder, itemize=is_order)
+        check = Checker(read_policy(options.policy)).check(event.tool, parameters, context)
+        self.footprint = footprint = check.footprint
+        self._steers = event.tool in agents.STEERING_TOOLS
+        self.may_write = footprint.effect != "read" and not self._steers
+        hazards = [h for h in footprint.hazards if not self._steers or h.code == "policy.denied"]
+        self._errors = [h.message for h in hazards if h.severity == "error"]
+        self.warnings: list[Hazard] = [h for h in hazards if h.severity == "warning"]
+        self._reserved = [h.message for h in hazards if h.code == "shell.approval"]
+        self.may_hit_guard = False
+        if self.may_write and (footprint.writes or is_order):
+            self._protect(stores())
+
+    def _protect(self, stores: list[str]) -> None:
+        from .protection import Protected, gives_order
+
+        own = dict.fromkeys(stores, "the store of checkpoints")
+        if self._options.policy:
+            own[os.path.abspath(self._options.policy)] = "the hook's policy"
+        folders = [self._event.folder, os.path.abspath(self._event.project)]
+        for what, is_sure in Protected(folders, own).hit_by(self.footprint):
+            self.may_hit_guard = True
+            self._reserved += [f"changes {what}"] * is_sure
+        if not self._reserved and gives_order(self.footprint):
+            self._reserved.append("changes the hook's settings, or forces an undo")
+
+    @property
+    def is_forbidden(self) -> bool:
+        return bool(self._errors or self._reserved)
+
+    def decide(self, no_undo: str = "") -> Decision:
+        """Return the decision if nothing can be undone. `no_undo` says why that is so."""
+        if self.is_forbidden:
+            advice = "error" if self._errors else "person"
+            return Decision("deny", self._reason(self._errors + self._reserved, advice))
+        if self.warnings:
+            stakes = [warning.message for warning in self.warnings]
+            if "ask" in agents.ANSWERS[self._event.sender]:
+                return Decision("ask", self._reason(stakes, "ask", no_undo))
+            return Decision("deny", self._reason(stakes, "cannot ask", no_undo))
+        is_quiet = self.footprint.effect == "read" and not (self.footprint.hazards or self._steers)
+        escapes = any(map(self._event.parameters.get, agents.ESCAPE_FIELDS))
+        if self._options.allow_reads and is_quiet and not escapes:
+            return Decision("allow", "task-planner: this call only reads.")
+        return NO_OPINION
+
+    @property
+    def outlasts(self) -> bool:
+        """The call may go on after its closing event, when nothing records it any more."""
+        event = self._event
+        if event.tool == "Monitor" or any(map(event.parameters.get, agents.BACKGROUND_FIELDS)):
+            return True
+        return "&" in event.command and bool(re.search(r"(?<![&<>|])&(?![&>])", event.command))
+
+    def _reason(self, stakes: list[str], advice: str, no_undo: str = "") -> str:
+        stakes = list(dict.fromkeys(stake.removeprefix(DANGER).rstrip(".") for stake in stakes))
+        if (more := len(stakes) - _MOST_STAKES) > 0:
+            stakes[_MOST_STAKES:] = [f"and {more} more"]
+        text = "; ".join(stakes)
+        if len(self._event.folder) > 1:
+            text = re.sub(rf"(?<= ){re.escape(self._event.folder)}/(?=[^\s;,])", "", text)
+        text = masked(text + (f". No undo: {no_undo}" if no_undo else ""), self._event.parameters)
+        return f"task-planner: {visible(text)}.\n{_ADVICE[advice]}"
+
+
+def _call(event: Event) -> tuple[dict[str, Any], str]:
+    """Return what to check, and where it runs. Of a shell tool, only the command has effects."""
+    parameters = event.parameters
+    if event.tool not in agents.SHELL_TOOLS:
+        return parameters, event.folder
+    named = (parameters.get(name) for name in agents.FOLDER_FIELDS)
+    folder = next((each for each in named if each and isinstance(each, str)), ".")
+    return {"command": parameters["command"]}, below(event.folder, folder)
+
+
+def read_policy(path: str | None) -> Policy:
+    if path is None:
+        return Policy(None)
+    from ...base.jsontext import parse_json, read_text
+
+    text = read_text(path)
+    try:
+        policy = parse_json(text, path)
+    except PlanFormatError:
+        from ...base.lenient import parse_lenient  # late: it is slow to load
+
+        policy = parse_lenient(text, path)
+    return Policy(False if policy is None else policy)  # `null` is no policy, but a mistake
