@@ -32,7 +32,8 @@ def entry_of(
     losses: Losses, scripts: dict[str, str | None], findings: list[Finding], *, is_open: bool
 ) -> Entry:
     unrestorable = losses.unrestorable
-    is_untold = losses.awaits_moves or (is_open and losses.more_files)
+    is_blank = is_open and losses.more_files and not losses.files
+    is_untold = is_blank or losses.awaits_moves or losses.too_many_files
     return Entry(
         files=None if is_untold else len(losses.files),
         bytes=sum(lost.size for lost in losses.files.values()),

@@ -1,6 +1,7 @@
 """What calls would delete or overwrite in the tree as it is now, and what is odd about it."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ SAMPLE = 10  # paths
 SECONDS = 15.0  # for all the SQL of a plan
 
 _DATABASES = (".db", ".db3", ".sqlite", ".sqlite3")
+_SERVERS = {"host", "hostname", "container", "server"}
+_MAY_LOSE = r"(?i)\b(?:alter|delete|drop|replace|update)\b"
 _VALUES = ("params", "parameters", "args", "values", "bindings")  # for a query's placeholders
 
 
@@ -47,6 +50,8 @@ class Losses:
         self.rows: dict[str, Counter[str]] = {}  # by database, then by table
         self.more_files = self.fewer_files = self.more_rows = False  # there may be
         self.awaits_moves = False  # files that exist now will be among its targets by then
+        self.too_many_files = False
+        self.too_many_rows: list[str] = []  # the databases whose count met a limit
         self.hazards: list[Hazard] = []
 
     @property
@@ -86,6 +91,7 @@ class Surveyor:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._rules = settings, Rules(settings)
         self._made: set[str] = set()  # paths that are written to
+        self._above_made: set[str] = set()
         self._folders: set[str] = set()  # those of them that may be new folders
         self._gone: set[str] = set()
         self._arrived: dict[str, str] = {}  # where a move leads, and its source
@@ -105,7 +111,9 @@ class Surveyor:
         for touch in touches:
             try:
                 self._follow(touch)
-            except (TooMany, ValueError):  # no path can hold a NUL
+            except TooMany:
+                losses.more_files = losses.too_many_files = True
+            except ValueError:  # no path can hold a NUL
                 losses.more_files = True
             self._is_sure &= touch.footprint.complete
         self._count_rows()
@@ -133,9 +141,11 @@ class Surveyor:
         for target in own:
             is_edit = target.access == "write" and target.path in read - databases
             if target.access != "delete" and not is_edit:
-                made = self._places(target)
-                self._made.update(made)
-                self._folders.update(made if target.keeps else ())
+                for place in self._places(target):
+                    self._make(place, is_folder=target.keeps)
+        for folder in footprint.folders:  # after a `cd` that fails, commands run somewhere else
+            if "$" not in folder:
+                self._existing(Target(folder, "read"), "warning")
         for transfer in footprint.transfers:
             self._transfer(transfer)
         for target in own:
@@ -177,6 +187,8 @@ class Surveyor:
         for folder in end:
             is_folder = folder in self._folders or os.path.isdir(self._real(folder))
             enters = (is_folder or destination.path.endswith("/")) and not transfer.onto
+            if enters and transfer.moves and not any(map(os.path.isdir, map(self._real, sources))):
+                self._existing(destination, "warning")
             for place in sources:
                 path = os.path.join(folder, os.path.basename(place)) if enters else destination.path
                 self._arrive(place, self._place(path, follow=not transfer.moves), transfer)
@@ -194,14 +206,18 @@ class Surveyor:
                 for path, _, _ in self._survey(source):
                     below = os.path.relpath(self._real(path), self._real(source))
                     self._lose(self._place(os.path.join(place, below)), deletes=False, deep=False)
-        self._made.add(place)
+        self._make(place, is_folder=is_folder)
         self._gone.discard(place)
-        self._folders.update([place] if is_folder else ())
         if transfer.moves:
             self._arrived.pop(source, None)
             self._arrived[place] = source
             self._gone.add(source)
             self._new_moves.add(place)
+
+    def _make(self, place: str, *, is_folder: bool) -> None:
+        self._made.add(place)
+        self._above_made.update(parents(place))
+        self._folders.update([place] if is_folder else ())
 
     def _lose(self, place: str, *, deletes: bool, deep: bool) -> None:
         real, files = self._real(place), self._losses.files
@@ -234,14 +250,11 @@ class Surveyor:
         """Return where a target leads, and note it if nothing is there."""
         places = self._places(target, moves)
         if not any(os.path.lexists(self._real(p)) or _is_within(p, self._made) for p in places):
-            may_be_made = self._made and (target.glob or self._holds_made(places))
+            may_be_made = self._made and (target.glob or not self._above_made.isdisjoint(places))
             is_guess = target.access == "read" and not moves and os.path.isabs(target.path)
             if not (may_be_made or is_guess):
                 self._note("path.missing", severity if self._is_sure else "note", target.path)
         return places
-
-    def _holds_made(self, places: list[str]) -> bool:
-        return any(path.startswith(f"{place}/") for place in places for path in self._made)
 
     def _places(self, target: Target, moves: bool = False) -> list[str]:
         follow = target.access != "delete" and not moves
@@ -268,6 +281,7 @@ class Surveyor:
 
         place = self._place(query.database) if query.database else ""
         is_file = bool(place) and os.path.isfile(self._real(place))
+        is_file &= _SERVERS.isdisjoint(touch.parameters)
         if not (is_file or any(t.path == query.database for t in touch.footprint.targets)):
             self._losses.more_rows = True  # it is on a server
             return
@@ -295,7 +309,9 @@ class Surveyor:
             losses.rows[place] = found.lost
             losses.more_rows |= not found.is_all
             is_kept = not os.path.isabs(place) and covers(self._settings, [place])
-            if (found.lost or not found.is_all) and not is_kept:
+            may_lose = any(re.search(_MAY_LOSE, sql.text) for sql in work)
+            losses.too_many_rows += [place] if found.is_cut and may_lose else []
+            if (found.lost or (may_lose and not found.is_all)) and not is_kept:
                 self._lose(place, deletes=False, deep=False)
 
 

@@ -82,13 +82,15 @@ class Recorder:
         executor, root = self._run.options.executor, self._settings.root
         if call.action == "shell" and executor and inspect.unwrap(executor) is shell_executor:
             return
-        written = (t.path for t in footprint.targets if t.access != "read" and not t.remote)
+        written = [t.path for t in footprint.targets if t.access != "read" and not t.remote]
+        scripts = Scripts(self._settings)  # or another would be run than the one that was read
+        written += [each.path for each in footprint.scripts if scripts.hash(each.path)]
         is_relative = any(not (os.path.isabs(p) or p.startswith(("~", "$"))) for p in written)
         if is_relative and not _is_current_folder(root):
             raise Refusal(
                 "invalid",
-                f"{call.name} writes to a relative path, which this executor would not start at "
-                f"the workspace; run from {visible(root)}, or give the step an absolute path",
+                f"{call.name} writes to or runs a relative path, which this executor would not "
+                f"start at the workspace; run from {visible(root)}, or use an absolute path",
             )
 
     def prepare(self, call: Call, attempt: int) -> tuple[Job, bool]:

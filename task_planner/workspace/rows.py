@@ -31,6 +31,7 @@ class Sql(NamedTuple):
 class Rows(NamedTuple):
     lost: Counter[str]  # by table
     is_all: bool
+    is_cut: bool = False  # by a limit
 
 
 def count(path: str, work: Sequence[Sql], before: Sequence[Sql], seconds: float) -> Rows:
@@ -45,7 +46,7 @@ def count(path: str, work: Sequence[Sql], before: Sequence[Sql], seconds: float)
             rows = trial.run(work)
             if not trial.has_failed:
                 break
-    return rows
+    return rows._replace(is_cut=not rows.is_all and _is_past_limit(path, deadline))
 
 
 def sizes(path: str) -> Counter[str]:
@@ -55,14 +56,21 @@ def sizes(path: str) -> Counter[str]:
     return Counter()
 
 
+def _is_past_limit(path: str, deadline: float) -> bool:
+    size = 0
+    for suffix in ("", "-wal"):
+        with suppress(OSError):
+            size += os.path.getsize(path + suffix)
+    return size > MOST_BYTES or time.monotonic() > deadline
+
+
 @contextmanager
 def _copy(path: str, deadline: float) -> Iterator[sqlite3.Connection]:
-    files = [path + suffix for suffix in ("", "-wal") if os.path.isfile(path + suffix)]
-    if sum(map(os.path.getsize, files)) > MOST_BYTES or time.monotonic() > deadline:
+    if _is_past_limit(path, deadline):
         raise OSError("it is past a limit")
     with tempfile.TemporaryDirectory() as folder:
         copy = os.path.join(folder, "copy")
-        if path in files:  # else SQLite would make it
+        if os.path.isfile(path):  # else SQLite would make it
             databases.copy(path, copy)
         with closing(sqlite3.connect(copy, isolation_level=None, cached_statements=0)) as db:
             db.execute("PRAGMA synchronous = OFF")

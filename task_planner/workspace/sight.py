@@ -153,7 +153,8 @@ class Sight:
                 touches = [Touch(self._written(call, scripts), {})]
                 if not touches[0].footprint.complete or touches[0].footprint.effect != "read":
                     self._open.add(call.step_id)
-            if any(scripts(each.path) is None for t in touches for each in t.footprint.scripts):
+            paths = [each.path for touch in touches for each in touch.footprint.scripts]
+            if any(path in written or self._scripts.hash(path) is None for path in paths):
                 self._open.add(call.step_id)
             written.update(path for touch in touches for path in touch.footprint.texts)
             yield call.step_id, touches

@@ -105,6 +105,11 @@ def _excess(losses: Losses, entry: Entry, made: "_Made") -> Iterator[Hazard]:
         if _has_grown(count, entry.rows):
             message = f"would delete or change {count:,} rows, and {entry.rows:,} were approved"
             yield hazard("reach.grown", f"{message}: {shown_all([*losses.rows])}")
+    uncounted = [path for path in losses.too_many_rows if entry.rows is not None]
+    if any(not made.holds(path) for path in uncounted) or (
+        losses.too_many_files and entry.files is not None
+    ):
+        yield hazard("reach.grown", "what it would destroy has become too much to count")
 
 
 def _has_grown(now: int, then: int | None) -> bool:
@@ -142,10 +147,10 @@ class _Made:
         for path in (place, *parents(place)):
             if chain := self._past[0].get(path):
                 before, after = chain[0].before, chain[-1].after
-                if path == place and before or after and not is_covered(after):
-                    return not (before or after and after.content in self._moved)
-                if path == place:
-                    return after is not None
+                if after and not is_covered(after) and after.content not in self._moved:
+                    return before is None or path != place
+                if path == place and is_covered(after):
+                    return before is None
         return self._is_recent(place)
 
     def wrote(self, script: str) -> bool:

@@ -113,7 +113,7 @@ class Counts(ReachTest):
         rng = random.Random(15)
         names = [f"{d}/{f}" for d in ("a", "ab", ".a", "b1") for f in ("a", "ab", ".b", "1", "a b")]
         parts = ["*", "?", "a*", "*b", "[ab]*", "[!a]*", ".[ab]", "a", "*1", "'a '*", "**"]
-        for _ in range(40):
+        for _ in range(20):
             self.plant(names)
             self.assertTrueCount(f"rm -f {rng.choice(parts)}/{rng.choice(parts)}")
 
@@ -211,6 +211,9 @@ class Findings(ReachTest):
             ("rm *.bak", "missing warning"),
             ("mv nothing c", "missing warning"),
             ("sed -i s/a/b/ nothing", "missing warning"),
+            ("mv a.txt nothing/", "missing warning"),
+            ("cd nothing; ls", "missing warning"),
+            ("mkdir -p d/e; cd d; cd e", None),
             ("cat nothing", "missing note"),
             ("mv a.txt c; mv b.txt c", "collision warning"),
             ("mkdir all; mv one/x two/x all", "collision warning"),

@@ -119,6 +119,13 @@ class Rows(ReachTest):
         (self.root / "app.db").rename(self.folder / "app.db")
         found = self.review(query("DELETE FROM cache", database="../app.db")).reach["step1"]
         self.assertEqual((found.rows, found.unrestorable), (None, 1))
+        adding = query("INSERT INTO cache VALUES (1)", database="../app.db")
+        self.assertEqual(self.review(adding).reach["step1"].unrestorable, 0)
+
+    def test_a_database_on_a_server_is_not_taken_for_a_file(self):
+        self.assertEqual(
+            self.review(query("DELETE FROM cache", host="db")).reach["step1"].paths, []
+        )
 
     def test_a_file_that_is_no_database_has_no_count(self):
         self.write("app.db", "text " * 100)

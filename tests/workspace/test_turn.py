@@ -3,10 +3,11 @@
 import asyncio
 import os
 from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
 
 from task_planner import TaskPlanner
 from task_planner.cli import shell_executor
-from task_planner.workspace import Workspace, approved
+from task_planner.workspace import Workspace, approved, rows
 from tests.workspace.support import sql
 from tests.workspace.test_reach import ReachTest, shell
 from tests.workspace.test_rows import SCHEMA, query
@@ -113,11 +114,32 @@ class Growth(TurnTest):
         more = "INSERT INTO audit SELECT id FROM users"
         self.approve(query(more), query("DELETE FROM audit"))
         self.assertCompletes()
-        os.remove(self.plan)
         self.plan = self.approved(query(more), query("DELETE FROM audit"))
         sql("app.db", more)
         self.assertIn("100 rows, and 0", self.execute().reason)
         self.assertGoesOnOnceApproved()
+
+    def test_what_has_become_too_much_to_count_pauses(self):
+        sql("app.db", SCHEMA)
+        self.approve(query("DELETE FROM cache"))
+        with mock.patch.object(rows, "MOST_BYTES", 1000):
+            self.assertPauses("reach.grown")
+            self.assertGoesOnOnceApproved()
+
+    def test_a_lower_bound_that_was_shown_holds_too(self):
+        self.write("logs/a")
+        self.approve("rm -r logs; sh ../unread.sh")
+        self.fill("logs", 10)
+        self.assertPauses("reach.grown")
+
+    def test_each_nightly_run_is_held_to_the_one_approval(self):
+        self.approve("rm -rf logs")
+        self.assertCompletes(save_as=self.folder / "monday.json")
+        self.fill("logs", 10)
+        outcome = self.execute(save_as=self.folder / "tuesday.json")
+        self.assertIn("10 files, and 0", outcome.reason)
+        self.assertTrue(self.planner.approve_plan(self.folder / "tuesday.json"))
+        self.assertCompletes(save_as=self.folder / "tuesday.json")
 
     def test_every_voter_is_asked(self):
         self.planner = TaskPlanner(policy={"approvals": {"destroy": 2}}, workspace=self.workspace)
@@ -179,11 +201,10 @@ class Unrestorable(TurnTest):
     def test_a_secret_path_is_not_shown(self):
         self.old("node_modules/hunter2hunter2")
         self.approve(
-            tool("list_names", {"names": "node_modules/hunter2" + "${x}"}, literal=True),
             shell(
                 "printf node_modules/; printf hunter2; printf hunter2", secret=True, idempotent=True
             ),
-            tool("delete_file", {"path": "${step2.result.stdout}"}),
+            tool("delete_file", {"path": "${step1.result.stdout}"}),
         )
         reason = self.assertPauses("reach.unrestorable").reason
         texts = reason + self.planner.render_plan(self.plan) + self.plan.read_text()
@@ -260,6 +281,12 @@ class Scripts(TurnTest):
         self.assertPauses("script.changed", self.planner.rollback_plan(self.plan, tools))
         self.assertTrue(self.planner.approve_plan(self.plan))
         self.assertEqual(self.planner.rollback_plan(self.plan, tools).code, "rolled_back")
+
+    def test_another_executor_must_run_a_script_from_the_root(self):
+        self.write("job.sh", "ls")
+        self.approve("sh job.sh")
+        os.chdir(self.folder)
+        self.assertEqual(self.execute().code, "invalid")
 
     def test_an_approval_without_the_workspace_saw_no_script(self):
         self.write("job.sh", "rm job.sh")
