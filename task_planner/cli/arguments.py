@@ -10,7 +10,7 @@ from .. import __version__
 from ..base.text import brief, visible
 from ..engine.shell import KEY_VARIABLE
 from ..errors import did_you_mean
-from . import agents, hooking, reviewing, running, serving, splitting, undoing, watching
+from . import agents, hooking, mcp, reviewing, running, serving, splitting, undoing, watching
 from .advice import program
 from .invocation import Invocation
 
@@ -87,11 +87,19 @@ _SETTINGS = [
 _EXECUTORS = [
     _flag("--shell", "run steps whose action is shell"),
     _value("--executor MODULE:FUNCTION", "call function(action, parameters) for each step"),
-    _value(
-        "--secret STEP=FILE",
-        "the result of a secret step that an earlier run had; - reads stdin",
-        action="append",
-    ),
+]
+_SECRET = _value(
+    "--secret STEP=FILE",
+    "the result of a secret step that an earlier run had; - reads stdin",
+    action="append",
+)
+_RUNNING = [
+    *_EXECUTORS,
+    _flag("--dry-run", "say what would be called, and call nothing"),
+    _flag("--keep-going", "after a failure, run the steps that do not depend on it"),
+    _value("--workers N", "run this many independent steps at once", type=_count),
+    _value("--input NAME=VALUE", "the value of one of the plan's inputs", action="append"),
+    _flag("--rollback-on-error", "undo what was done if a step fails"),
 ]
 _MODEL = [
     _value("--model MODEL", "openai:NAME, anthropic:NAME, or module:function"),
@@ -167,18 +175,14 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         ["plan.json --shell", "plan.json --executor tools:execute --workers 4"],
         [
             _PLAN,
-            *_EXECUTORS,
-            _flag("--dry-run", "say what would be called, and call nothing"),
-            _flag("--keep-going", "after a failure, run the steps that do not depend on it"),
-            _value("--workers N", "run this many independent steps at once", type=_count),
-            _value("--input NAME=VALUE", "the value of one of the plan's inputs", action="append"),
+            *_RUNNING,
+            _SECRET,
             _value(
                 "--as FILE",
                 "keep the plan unrun, and this run in FILE",
                 type=_output,
                 dest="save_as",
             ),
-            _flag("--rollback-on-error", "undo what was done if a step fails"),
             *_SETTINGS,
         ],
     ),
@@ -211,6 +215,7 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
         [
             _PLAN,
             *_EXECUTORS,
+            _SECRET,
             _flag("--dry-run", "say what would be called and restored, and do neither"),
             _FORCE_UNDO,
             *_SETTINGS,
@@ -283,6 +288,11 @@ _COMMANDS: dict[Callable[[Invocation], int], tuple[str, list[str], list[Argument
             _flag("--allow-reads", "let calls that only read pass without the agent's own prompt"),
             _POLICY,
         ],
+    ),
+    mcp.mcp: (
+        "serve an agent over stdio: it proposes plans, and runs approved ones",
+        ["plans/ --shell --workspace .", "plans/ --tools tools:TOOLS --policy policy.json"],
+        [_value("FOLDER", "where the plans are kept", type=_name), *_RUNNING, *_SETTINGS],
     ),
     agents.draft: (
         "have a model draft a plan for a goal",

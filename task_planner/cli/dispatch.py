@@ -10,6 +10,7 @@ from ..errors import PlanError
 from . import exits
 from .console import Console
 from .invocation import Invocation
+from .mcp import take_streams
 
 _PACKAGE = __name__.rsplit(".", 2)[0]
 
@@ -27,6 +28,8 @@ def dispatch(argv: Sequence[str]) -> int:
         return int(stop.code or 0)
     console = Console(arguments.json)
     try:
+        if arguments.verb == "mcp":
+            arguments.wire = take_streams()
         call = Invocation(arguments, console)
         with _printing_warnings(call):
             code: int = arguments.function(call)
