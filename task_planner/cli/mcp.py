@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..engine.shell import KEY_VARIABLE
 from ..errors import Refusal
 from ..lifecycle.outcome import Outcome
 from ..plan.plan import TaskPlan
@@ -86,13 +87,16 @@ class _Host:
         for purpose, words in ways:
             if force and words[0] == "rollback":
                 purpose, words = "To restore those paths too:", [*words, "--force"]
+            if call.context.key and not call.arguments.key_file:
+                purpose = f"{purpose.removesuffix(':')}, with {KEY_VARIABLE} set:"
             yield purpose, f"{self._program} {advice.quoted(words)}"
 
 
 def _whole_program() -> str:
     """Return what starts this program from any terminal, in the folder where its options hold."""
     words = [os.path.abspath(sys.argv[0])]
-    if os.path.basename(sys.argv[0]) in ("__main__.py", "-c"):
+    as_module = getattr(sys.modules["__main__"].__spec__, "parent", None)
+    if as_module or sys.argv[0] == "-c":
         words = [sys.executable, "-m", __name__.rsplit(".", 2)[0]]
     elif sys.argv[0].endswith(".py"):
         words.insert(0, sys.executable)

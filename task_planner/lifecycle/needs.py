@@ -54,8 +54,12 @@ def outlook_of(context: Context, plan: TaskPlan, assessment: Assessment | None =
     return _outlook(plan, in_the_way(assessment, standing, tally, undo=undo), tally)
 
 
+def need_of(verdict: Verdict | None) -> str | None:
+    return verdict and (_NEEDS.get(verdict.code) or _NEEDS.get(verdict.remedy))
+
+
 def _outlook(plan: TaskPlan, verdict: Verdict | None, tally: Tally) -> Outlook:
-    needs = verdict and (_NEEDS.get(verdict.code) or _NEEDS.get(verdict.remedy))
+    needs = need_of(verdict)
     if not (verdict and needs):
         return Outlook(None, None, tally)
     return Outlook(needs, masker_of(plan)(verdict.account), tally)

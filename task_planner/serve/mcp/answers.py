@@ -16,19 +16,31 @@ MOST_ROWS = 50  # of steps, findings, items or paths
 _MOST_CHARACTERS = 2000  # of a result or an error, unless its step is asked for
 _BY_SEVERITY = ("error", "warning", "note")
 
-# What the agent should do, by what the plan needs or else by its status.
 _ASK = "Show the person the commands, and never run them yourself."
-NEXT = {
+_CANNOT = "This server cannot run it. Tell the person the reason, or call revise_plan."
+_NEXT = {
     "approval": f"A person must approve the plan. {_ASK} Then call {{tool}}.",
     "review": f"A person must review the plan and approve it again. {_ASK} Then call {{tool}}.",
-    "resolution": f"A person must settle a step. {_ASK} Then call {{tool}}.",
+    "resolution": f"A person must settle a step. {_ASK} Then call {{tool}}. "
+    "A step that failed can also be replaced, with revise_plan.",
     "conflict": f"Files have changed since, and only a person may overwrite them. {_ASK}",
     "revision": "Mend what the reason and the findings name, and call revise_plan.",
+    "usage": _CANNOT,
+    "no_executor": _CANNOT,
+    "invalid": "Mend what the reason names, and call {tool} again.",
     "approved": "Call {tool}.",
     "needs_review": "Call {tool}.",
     "running": "It is being run. Call get_plan later.",
-    "failed": "Fix the cause and call {tool} again, or change course with another tool.",
+    "failed": "Fix the cause and call run_plan again, or else revise_plan or rollback_plan.",
 }
+_LEFT = "Tell the person what is not undone. If an undo failed, rollback_plan tries it again."
+
+
+def next_step(needs: str | None, code: str, status: str, *, undo: bool) -> str | None:
+    """Say what the agent should do: by what the plan needs, how the call ended, or its status."""
+    key = needs or (code if code in ("usage", "no_executor", "invalid") else status)
+    advice = _LEFT if undo and key == "failed" else _NEXT.get(key)
+    return advice and advice.format(tool="rollback_plan" if undo else "run_plan")
 
 
 def limited(key: str, rows: list[Any]) -> Json:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 from ...base.masking import Masker
 from ...base.text import MASK, brief, listing
 from ...base.values import strict_json
-from ...errors import PlanError, PlanFormatError, Refusal, did_you_mean
+from ...errors import PlanError, PlanFormatError, Refusal, Verdict, did_you_mean
 from ...lifecycle.assessment import Assessment
 from ...lifecycle.limits import within_limits
-from ...lifecycle.needs import outlook_of
+from ...lifecycle.needs import need_of, outlook_of
 from ...lifecycle.outcome import Outcome, verdict_of
 from ...plan.calls import owed_undos
 from ...plan.events import Event, Standing, type_of
@@ -177,7 +177,7 @@ class Tools:
             for row in would:
                 row |= limited("changes", row["changes"]) if "changes" in row else {}
             return answer | {"name": name, **limited("steps", would)}
-        state = self._state(name, plan, undo=undo, code=verdict.code)
+        state = self._state(name, plan, undo=undo, verdict=verdict)
         return answer | {key: value for key, value in state.items() if key not in answer}
 
     def _state(
@@ -186,21 +186,20 @@ class Tools:
         plan: TaskPlan,
         *,
         undo: bool = False,
-        code: str | None = None,
+        verdict: Verdict | None = None,
         errors: Iterable[Finding] = (),
         offset: int | None = None,
     ) -> Json:
-        """Say where a plan stands after a call that ended with `code`, and what comes next."""
+        """Say where a plan stands after a call that ended in `verdict`, and what comes next."""
         assessment, standing = Assessment(self._context, plan), Standing(plan.history)
         report, outlook = assessment.report(), outlook_of(self._context, plan, assessment)
         masker, undo = masker_of(plan), standing.rolling_back or (undo and bool(standing.run_id))
         needs, reason = outlook.needs, outlook.reason
         for error in errors:
             needs, reason = "revision", error.message
-        if code == "conflict":
-            needs = code
-        elif undo and not needs and code in ("not_approved", "needs_review", "unsigned"):
-            needs = "review"  # of a plan that has ended, for its rollback
+        code = verdict.code if verdict else ""
+        if undo and verdict:  # the outlook is of the way forward, until a rollback has begun
+            needs = code if code == "conflict" else need_of(verdict) or needs
         findings = [*errors, *report.findings]
         state: Json = {
             "name": name,
@@ -212,8 +211,8 @@ class Tools:
         }
         if rejection := standing.rejection:
             state["rejection"] = masker({key: rejection.get(key) for key in ("by", "comment")})
-        if advice := answers.NEXT.get(needs or str(plan.status)):
-            state["next"] = advice.format(tool="rollback_plan" if undo else "run_plan")
+        if advice := answers.next_step(needs, code, str(plan.status), undo=undo):
+            state["next"] = advice
         if needs and needs != "revision":
             path = names.path_in(self._folder, name)
             commands = self._host.commands(plan, path, undo=undo, force=needs == "conflict")

@@ -4,7 +4,9 @@ import itertools
 import json
 import queue
 import subprocess
+import sys
 import threading
+from subprocess import PIPE
 
 from tests.cli.support import CliTest
 
@@ -22,13 +24,13 @@ class Client:
         self._reader.start()
 
     def _read(self):
-        for line in self.process.stdout.buffer:
+        for line in self.process.stdout:
             self.lines.append(line.decode("utf-8"))
             self._incoming.put(line)
 
     def write(self, data):
-        self.process.stdin.buffer.write(data + b"\n")
-        self.process.stdin.buffer.flush()
+        self.process.stdin.write(data + b"\n")
+        self.process.stdin.flush()
 
     def send(self, **message):
         self.write(json.dumps({"jsonrpc": "2.0", **message}).encode())
@@ -73,11 +75,13 @@ class Client:
 
 
 class ServerTest(CliTest):
-    def server(self, *options):
+    def server(self, *options, program=("-m", "task_planner")):
+        command = [sys.executable, *program, "mcp", "plans", *options]
         with open(self.folder / "server.log", "a") as log:
-            client = Client(self.start("mcp", "plans", *options, stdin=subprocess.PIPE, stderr=log))
-        self.addCleanup(client.process.kill)  # before its pipes are closed
-        return client
+            process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=log)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return Client(process)
 
     def approve(self, name, *options):
         self.cli("approve", f"plans/{name}.json", "--yes", *options)

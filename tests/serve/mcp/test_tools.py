@@ -1,6 +1,5 @@
 import os
 import shutil
-from unittest import mock
 
 from tests.cli.support import posix_only, shell
 from tests.serve.mcp.support import META, ServerTest
@@ -23,8 +22,9 @@ class Plans(ServerTest):
         left_out = shutil.ignore_patterns("agent")
         shutil.copytree(ROOT / "task_planner", "a copy/task_planner", ignore=left_out)
         self.write("policy.json", {"deny_commands": ["git push"]})
-        with mock.patch.dict(os.environ, PYTHONPATH="a copy"):
-            client = self.server("--shell", "--policy", "policy.json")
+        del os.environ["PYTHONPATH"]
+        script = "a copy/task_planner/__main__.py"
+        client = self.server("--shell", "--policy", "policy.json", program=[script])
         checked = client.call("check_call", action="shell", parameters={"command": "git push"})
         self.assertFalse(checked["valid"])
         self.assertIn("policy.denied", codes(checked))
@@ -68,6 +68,18 @@ class Plans(ServerTest):
         self.approve(name)
         client.call("revise_plan", name=name, steps=[shell("a", "touch unseen")])
         self.assertEqual(client.call("run_plan", name=name)["code"], "not_approved")
+
+    def test_what_only_a_person_can_do_for_a_rollback(self):
+        client = self.server("--shell")
+        undo = {"action": "shell", "parameters": {"command": ["rm", "${a.result.stdout}"]}}
+        name = self.ready(client, shell("a", "touch made; echo made", secret=True, undo=undo))
+        client.call("run_plan", name=name)
+        refused = client.call("rollback_plan", name=name)
+        self.assertEqual(refused["needs"], "resolution")
+        self.assertIn("rollback_plan", refused["next"])
+        self.type(refused["commands"][0]["command"])
+        self.assertEqual(client.call("rollback_plan", name=name)["status"], "rolled_back")
+        self.assertFalse(os.path.exists("made"))
 
     def test_it_grants_itself_nothing(self):
         client = self.server("--shell")
@@ -174,11 +186,17 @@ class Plans(ServerTest):
         tools = client.ask("tools/list", _meta=META)["result"]["tools"]
         self.assertIn("need no undo", tools[1]["description"])
         self.write("notes", "mine")
-        proposed = client.propose(shell("a", "rm notes"), shell("b", "echo new > made"))
+        waits = shell("b", "until [ -e go ]; do sleep 0.02; done; echo new > made")
+        proposed = client.propose(shell("a", "rm notes"), waits)
         name = proposed["name"]
         self.assertEqual(proposed["steps"][0]["reach"]["files"], 1)
-        self.type(proposed["commands"][0]["command"] + " --yes")
-        self.assertEqual(client.call("run_plan", name=name)["code"], "completed")
+        self.approve(name, "--workspace", ".")
+        client.begin("run_plan", "run", name=name)
+        while client.next()["params"]["message"] != "b: started":
+            pass
+        meanwhile = client.propose(shell("a", "ls"))["name"]
+        self.write("go", "")
+        self.assertEqual(client.reply()["result"]["structuredContent"]["code"], "completed")
         self.write("made", "edited since")
         refused = client.call("rollback_plan", name=name)
         self.assertEqual((refused["code"], refused["needs"]), ("conflict", "conflict"))
@@ -186,3 +204,4 @@ class Plans(ServerTest):
         self.type(refused["commands"][0]["command"])
         self.assertEqual((self.folder / "notes").read_text(), "mine")
         self.assertEqual(client.call("get_plan", name=name)["status"], "rolled_back")
+        self.assertEqual(client.call("get_plan", name=meanwhile)["status"], "pending")
