@@ -34,7 +34,8 @@ class Masker:
         self._pieces: dict[str, tuple[str, int, Extent]] = {}  # in which text, and where in it
         self._starts: set[str] = set()  # of the pieces
         self._lengths: set[int] = set()
-        self._heads: list[str] = []  # the first piece of each text, sorted
+        self._heads: list[str] = []  # the first piece of each text
+        self._sorted = 0  # how many of them there were when they were last sorted
         self._index(part for secret in secrets for part in secret_parts(secret))
 
     def __bool__(self) -> bool:
@@ -107,8 +108,6 @@ class Masker:
                     self._pieces[piece] = form, start, extent
                     self._starts.add(piece[: self._shortest])
                     self._lengths.add(len(piece))
-        if forms:
-            self._heads.sort()
 
     def _mask_text(self, text: str) -> str:
         parts: list[str] = []
@@ -148,6 +147,8 @@ class Masker:
     def _cut_short(self, text: str) -> Iterator[tuple[int, int]]:
         """Find the beginning of a secret before `...`, even if it is less than a piece."""
         for dots in re.finditer(r"\.{3,}", text) if "..." in text else ():
+            if self._sorted < len(self._heads):
+                self._heads, self._sorted = sorted(self._heads), len(self._heads)
             cut = dots.start()
             for start in range(max(0, cut - 2 * _PIECE), cut - max(self._shortest, 3) + 1):
                 index = bisect_left(self._heads, head := text[start:cut])

@@ -10,7 +10,7 @@ from ..base.text import brief
 from ..base.values import map_strings
 from ..errors import PlanError, PlanFormatError
 from ..plan import checks, fields
-from ..plan.declared import fill_in, own_value
+from ..plan.declared import fill_in, own_value, require_same_meaning
 from ..plan.events import Standing
 from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_completed
@@ -82,8 +82,10 @@ def _declared_undo(known: Known, step: Step) -> dict[str, Any] | str:
     if isinstance(declared, str):
         return declared
     tool = known.tools.get(step.action)
-    value_of = partial(own_value, step, tool.filled(step.parameters) if tool else step.parameters)
+    own = tool.filled(step.parameters) if tool else step.parameters
+    value_of = partial(own_value, step, own)
     try:
+        require_same_meaning(step, own, declared["parameters"])
         parameters = fill_in(declared["parameters"], value_of)
         _require_data(known, declared, value_of)
         undo: dict[str, Any] = checks.undo(declared | {"parameters": parameters})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..base.placeholders import Reference
 from ..base.text import listing, visible
 from ..errors import Refusal, Remedy, Verdict
-from ..plan.calls import Call, each_call
+from ..plan.calls import Call, each_call, sources_of
 from ..plan.step import is_done
 
 
@@ -27,12 +27,13 @@ def _with_repeats(
     calls: list[Call], is_lost: Callable[[Reference], bool], lost: set[str]
 ) -> list[Call]:
     """Add the steps that may run again for a lost secret. They can need such a secret too."""
-    todo = []
+    todo: list[Call] = []
     for call in reversed(calls):
         is_needed = call.step_id in lost or call.step.step_id in lost
         if not is_done(call.state) or (is_needed and call.may_repeat):
+            if not todo or todo[-1].step is not call.step:  # one item speaks for its loop
+                lost.update(ref.step_id for ref in sources_of([call]) if is_lost(ref))
             todo.append(call)
-            lost.update(ref.step_id for ref in call.sources if is_lost(ref))
     return todo[::-1]
 
 
@@ -49,7 +50,7 @@ def calls_to_undo(calls: list[Call], is_lost: Callable[[Reference], bool]) -> li
     if held := [call for call in latest if call.undo and call.is_held]:
         raise Refusal(*_failed(held)._replace(code="needs_review"))
     undos = [undo for call in reversed(calls) if (undo := call.owed_undo())]
-    lost = {ref.step_id for undo in undos for ref in undo.sources if is_lost(ref)}
+    lost = {ref.step_id for ref in sources_of(undos) if is_lost(ref)}
     standing = [call for call in calls if is_done(call.state) and not call.state.undoing]
     return _with_repeats(standing, is_lost, lost) + undos
 

@@ -10,7 +10,7 @@ from ..base.text import MASK
 from ..base.values import UNSTORABLE, clone, find_unstorable, stored_form
 from ..engine.attempt import Reply
 from ..errors import Refusal, Remedy
-from ..plan.calls import Call
+from ..plan.calls import Call, sources_of
 from ..plan.events import kind_of
 from ..plan.fold import Fold
 from ..plan.items import with_items
@@ -37,6 +37,7 @@ class Results:
         self._secret_steps = {call.step_id for call in calls if call.step.secret}
         self._secrets = secrets
         self._originals: dict[str, Any] = {}
+        self._joined: dict[str, tuple[bool, list[Any]]] = {}  # see `_join`
         self._room = MAX_PLAN_RESULT_BYTES - sum(
             stored_form(step.result)[1] for step in with_items(fold.plan.steps) if step.result
         )
@@ -86,12 +87,13 @@ class Results:
             details["error"] = "the result does not meet expect"
         if not call.undo and not (failed and call.state.repeating):
             self._secrets[call.step_id] = reply.result
+            self._joined.pop(call.step.step_id, None)
         return stored
 
     def lacks(self, step: Step) -> bool:
         """Say whether a step's result, or that of one of its items, was masked and is not here."""
         if step.items:
-            return step.masked and any(map(self.lacks, step.items))
+            return step.masked and self._join(step)[0]
         return step.masked and step.step_id not in self._secrets
 
     def is_lost(self, reference: Reference) -> bool:
@@ -114,10 +116,9 @@ class Results:
     def require_all_kept(self, todo: list[Call]) -> None:
         """Refuse if one of these calls needs a lost secret that none of them fetches again."""
         repeated = {name for c in todo if not c.undo for name in (c.step_id, c.step.step_id)}
-        for call in todo:
-            for reference in call.sources:
-                if reference.step_id not in repeated:
-                    self.require_kept(reference)
+        for reference in sources_of(todo):
+            if reference.step_id not in repeated:
+                self.require_kept(reference)
 
     def lookup(self, reference: Reference) -> Any:
         self.require_kept(reference)
@@ -138,5 +139,12 @@ class Results:
 
     def _real(self, step: Step) -> Any:
         if step.masked and step.items:
-            return list(map(self._real, step.items))
+            return self._join(step)[1]
         return self._secrets.get(step.step_id, step.result) if step.masked else step.result
+
+    def _join(self, loop: Step) -> tuple[bool, list[Any]]:
+        """Return whether a masked loop lacks a result, and the real ones. Many items may ask."""
+        if loop.step_id not in self._joined:
+            items = loop.items
+            self._joined[loop.step_id] = any(map(self.lacks, items)), list(map(self._real, items))
+        return self._joined[loop.step_id]

@@ -166,7 +166,7 @@ class Run:
             calls,
             (recorder or self.results).record,
             prepare,
-            unfold=Unfolder(self.transaction.fold, sources, self.run_id) if unfolds else None,
+            unfold=Unfolder(self.transaction.fold, sources) if unfolds else None,
             max_workers=1 if undo else self.options.max_workers,
             stop_on_error=undo or self.options.stop_on_error,
             backoff=self.context.backoff,

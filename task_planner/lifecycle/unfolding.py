@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..base.placeholders import Reference
-from ..base.values import canonical, digest, slow_digest
-from ..errors import PlanError, Refusal
 from ..plan.calls import Call
 from ..plan.conditions import holds
 from ..plan.fold import Fold
@@ -33,7 +31,6 @@ class Unfolder:
 
     fold: Fold
     sources: Sources
-    run_id: str
 
     def __call__(self, call: Call) -> list[Call]:
         if is_omitted(call, self.fold, self.sources):
@@ -43,30 +40,13 @@ class Unfolder:
             return [call]
         if not call.state.items:
             count = len(self.sources.items_of(call))
-            details = {"count": count, "digest": self._digest(call)}
+            details = {"count": count, "digest": self.sources.digest_of(call)}
             self.fold.record("step_expanded", details, call.step_id)
         else:
-            self._require_same_list(call)
+            self.sources.require_same_list(call)
         results = self.sources.results
         return [
             item
             for item in call.items()
             if not is_done(item.state) or (item.may_repeat and results.lacks(item.state))
         ]
-
-    def _require_same_list(self, call: Call) -> None:
-        """A list that was fetched or supplied again could put another item in a finished place."""
-        try:
-            if self._digest(call) != self.fold.standing.lists.get(call.step_id):
-                raise PlanError("its list is no longer the one that it began with")
-        except Refusal:
-            raise
-        except PlanError as error:
-            cause = f"{call.name} cannot go on, so revise the plan"
-            raise Refusal("needs_review", cause, error=str(error)) from None
-
-    def _digest(self, call: Call) -> str:
-        values = self.sources.items_of(call)
-        if self.sources.hides_items(call):
-            return slow_digest(canonical(values), self.run_id)
-        return digest(values)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..base.placeholders import BOUND_SOURCES, Reference, references_in
+from ..base.placeholders import BOUND_SOURCES, ITEM, Reference, references_in
 from .references import find_references
 from .step import Step, is_completed
 
@@ -52,9 +52,12 @@ class Call:
 
     @property
     def sources(self) -> list[Reference]:
-        """The references to results that it takes to make the call, or to decide on it."""
+        """The references to results that it takes to make the call, or to decide on it.
+
+        An item leaves out those of its list, which may be long; `sources_of` adds them.
+        """
         found = self.references
-        if self.step.for_each or self.step.when:
+        if (self.step.for_each or self.step.when) and not self.is_item:
             found = [*found, *references_in([self.step.for_each, not self.undo and self.step.when])]
         return [self.source_of(each) for each in found if each.step_id not in BOUND_SOURCES]
 
@@ -121,6 +124,20 @@ def _references(parameters: dict[str, Any], step: Step) -> list[Reference]:
 def each_call(calls: list[Call]) -> list[Call]:
     """Return the calls, with its items in place of each loop that has some."""
     return [each for call in calls for each in (call.items() if call.state.items else (call,))]
+
+
+def sources_of(calls: list[Call]) -> list[Reference]:
+    """Return, once each, the references to results that these calls take, also through an item."""
+    found = [reference for call in calls for reference in call.sources]
+    for call in {call.step.step_id: call for call in calls if call.is_item}.values():
+        if any(reference.step_id == ITEM for reference in call.references):
+            found += results_in(call.step.for_each)
+    return list(dict.fromkeys(found))
+
+
+def results_in(value: Any) -> list[Reference]:
+    """Return the references in a value that name a result, and not an item or an input."""
+    return [each for each in references_in(value) if each.step_id not in BOUND_SOURCES]
 
 
 def owed_undos(steps: list[Step]) -> list[Call]:

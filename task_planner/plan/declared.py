@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..base.placeholders import PATH, REFERENCE, Reference, is_one_reference, path_of
+from ..base.placeholders import PATH, REFERENCE, UNBOUND, Reference, is_one_reference, path_of
 from ..base.values import clone, map_strings, strings_in
 from ..errors import PlanError
 from .references import UnresolvedReference, as_text, follow, is_literal
@@ -28,8 +28,6 @@ def fill_in(parameters: dict[str, Any], fill: Callable[[re.Match[str]], Any]) ->
 def own_value(step: Step, parameters: dict[str, Any], match: re.Match[str]) -> Any:
     """Return what `${result}` or `${parameters.x}` stands for in a step. Raises `PlanError`."""
     if match[1] == "result":
-        if step.literal is True:
-            raise PlanError(f"{match[0]} cannot be filled in where literal is true")
         return f"${{{step.step_id}.result{match[2]}}}"
     path = path_of(match[2])
     if not path or path[0] not in parameters:
@@ -37,8 +35,20 @@ def own_value(step: Step, parameters: dict[str, Any], match: re.Match[str]) -> A
     name, rest = str(path[0]), _NAMED.fullmatch(match[2])
     if not is_literal(name, step.literal) and is_one_reference(parameters[name]) and rest:
         return f"{parameters[name][:-1]}{rest[1]}}}"
-    value = clone(follow(Reference(match[0], step.step_id, path), parameters))
-    looks_like_one = any(REFERENCE.search(text) for text in strings_in(value))
-    if looks_like_one and step.literal is not True and is_literal(name, step.literal):
-        raise PlanError(f"{match[0]} is literal, but would become a reference")
-    return value
+    return clone(follow(Reference(match[0], step.step_id, path), parameters))
+
+
+def require_same_meaning(step: Step, parameters: dict[str, Any], declared: dict[str, Any]) -> None:
+    """`literal` goes by name in the undo too, so copying could turn a reference on or off."""
+    for name, template in declared.items():
+        for match in (match for text in strings_in(template) for match in _OWN.finditer(text)):
+            texts = strings_in(own_value(step, parameters, match))
+            if not any(REFERENCE.search(text) or UNBOUND.search(text) for text in texts):
+                continue
+            was_literal = match[1] != "result" and is_literal(
+                str(path_of(match[2])[0]), step.literal
+            )
+            if was_literal and not is_literal(name, step.literal):
+                raise PlanError(f"{match[0]} is literal, but would become a reference")
+            if is_literal(name, step.literal) and not was_literal:
+                raise PlanError(f"{match[0]} cannot be filled in, since {name} is literal")

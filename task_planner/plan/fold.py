@@ -7,7 +7,7 @@ from .calls import call_of, each_call
 from .checks import MOST_ITEMS
 from .events import Event, Standing, kind_of, type_of
 from .fields import read_steps
-from .items import Tally, new_item
+from .items import Tally, carried_over, new_item
 from .plan import TaskPlan, TaskStatus, now
 from .step import Step, StepStatus, is_completed, is_done
 
@@ -93,10 +93,9 @@ class Fold:
         new = read_steps(event["steps"], earlier=[step.step_id for step in kept])
         continued = set(event.get("continued", ()))
         for step in (step for step in new if step.step_id in continued):
-            old = self.steps[step.step_id].items
-            step.items = [
-                item if is_completed(item) else new_item(step, item.order) for item in old
-            ]
+            step.items = carried_over(self.steps[step.step_id], step)
+            if step.items:  # none may be left to do
+                Tally(step).sum_up(event["at"])
         self.plan.steps = kept + new
         for order, step in enumerate(self.plan.steps, 1):
             step.order = order

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..base.credentials import mask_parameters
-from ..base.placeholders import INPUTS, Reference, references_in
+from ..base.placeholders import INPUTS, Reference, is_one_reference, references_in
 from ..plan.binding import as_written
 from ..plan.conditions import OPERATORS, comparison
 from ..plan.step import Step
@@ -36,6 +36,7 @@ def condition_text(when: str | dict[str, Any], numbers: Mapping[str, int]) -> st
         return f"only when {name} is true or has items{source}"
     operator, other = comparison(when)
     shown = json.dumps(mask_parameters({name: as_written(other)})[name], ensure_ascii=False)
+    shown = as_written(other) if is_one_reference(other) else shown
     return f"only when {name} {OPERATORS[operator][0]} {shown}{source}"
 
 

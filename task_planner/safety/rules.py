@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, get_args
 
-from ..base.values import clone
 from ..errors import did_you_mean
+from ..plan.binding import as_written
 from ..plan.fields import INTENT
 from ..plan.step import Step
 from ..readers.effects import Severity
@@ -44,7 +44,7 @@ def rule_findings(rules: list[Rule], step: Step, has_references: bool) -> Iterat
     """Yield what the rules find. One that fails gives a finding too."""
     for rule in rules:
         # A rule gets a copy of the intent: it can neither edit the step nor see its run state.
-        copy = Step(**{name: clone(getattr(step, name)) for name in INTENT}, order=step.order)
+        copy = Step(**{name: as_written(getattr(step, name)) for name in INTENT}, order=step.order)
         try:
             found = _checked(rule(copy))
         except Exception as error:

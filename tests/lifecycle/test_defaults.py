@@ -51,6 +51,18 @@ class DeclaredUndo(PlanTest):
         }.items():
             self.assertRaisesRegex(PlanFormatError, cause, self.pending, step("make", parameters))
 
+    def test_copying_turns_no_reference_on_or_off(self):
+        made = step("make", {"text": "${item}", "n": "${item}"}, literal=["text"], for_each=[1])
+        for cause, parameters in [
+            ("text is literal", {"text": "${result.id}"}),
+            ("text is literal", {"text": "${parameters.n}"}),
+            ("would become a reference", {"n": "${parameters.text}"}),
+        ]:
+            self.declare(undo("make", parameters))
+            self.assertRaisesRegex(PlanFormatError, cause, self.pending, made)
+        self.declare(undo("make", {"text": "${parameters.text}"}))
+        self.assertEqual(self.pending(made).steps[0].undo["parameters"], {"text": "${item}"})
+
 
 class OwnSteps(PlanTest):
     def test_dropping_one_step_is_one_line(self):

@@ -1,7 +1,9 @@
 import signal
 import unittest
+from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, TaskPlan, TaskPlanner, current_step
+from task_planner.base import placeholders
 from tests.lifecycle.loops import loop, people
 from tests.support import PlanTest, statuses, step, undo
 
@@ -152,6 +154,90 @@ class Loops(PlanTest):
         outcome = self.planner.execute_plan(self.path, self.executor)
         self.assertEqual((outcome.code, len(outcome.results[1]["result"])), ("completed", 2))
         self.assertEqual([c["parameters"] for c in self.executor.calls[1:]], [{"to": 1}, {"to": 2}])
+
+    def mailing(self, names, field="${item}"):
+        to = {"to": field}
+        return step("send", to, for_each=names, undo=undo("send", to))
+
+    def failed_at_b(self, **options):
+        self.sent = []
+        self.saved(self.mailing(["a", "b", "c"]))
+        self.assertEqual(self.planner.execute_plan(self.path, self.send, **options).code, "failed")
+        self.sent.clear()
+
+    def send(self, action, parameters):
+        if parameters["to"] == "b":
+            raise ValueError("no such address")
+        self.sent.append(parameters["to"] if action == "send" else "-" + parameters["to"])
+
+    def test_a_revision_that_edits_the_list_repeats_no_item(self):
+        for names, sent in (
+            (["a", "B", "c"], "B c -c -B -a"),
+            (["a", "c"], "c -c -a"),
+            (["a"], "-a"),
+        ):
+            with self.subTest(names):
+                self.setUp()
+                self.failed_at_b()
+                self.planner.revise_plan(self.path, [self.mailing(names)])
+                self.planner.approve_plan(self.path)
+                self.assertEqual(self.planner.execute_plan(self.path, self.send).code, "completed")
+                self.planner.rollback_plan(self.path, self.send)
+                self.assertEqual(self.sent, sent.split())
+
+    def test_a_revision_may_not_move_a_completed_item_or_misdirect_its_undo(self):
+        self.failed_at_b(stop_on_error=False)
+        for cause, revised in {
+            r"send\[2\] .* run again": self.mailing(["a", "c"]),
+            r"send\[0\] .* not take it back": self.mailing(["a", "b", "c"], "new/${item}"),
+        }.items():
+            self.assertRaisesRegex(PlanError, cause, self.planner.revise_plan, self.path, [revised])
+
+    def test_a_rollback_reads_a_list_no_more_often_for_being_long(self):
+        def reads(count):
+            plan = self.approved(self.mailing([f"n{n}" for n in range(count)]))
+            self.planner.execute_plan(plan, lambda *_: None)
+            with mock.patch.object(
+                placeholders, "strings_in", wraps=placeholders.strings_in
+            ) as spy:
+                self.assertTrue(self.planner.rollback_plan(plan, lambda *_: None))
+            return sum("n0" in str(call) for call in spy.call_args_list)
+
+        self.assertEqual(reads(3), reads(30))
+
+    def test_a_secret_list_that_comes_back_changed_undoes_no_other_item(self):
+        for again in (["eve-1234", "bob-1234"], ["ann-1234"]):
+            self.setUp()
+            lists, undone = [["ann-1234", "bob-1234"], again], []
+
+            def execute(action, parameters, lists=lists, undone=undone):
+                undone += [parameters] * action.startswith("un")
+                return lists.pop(0) if action == "get_people" else None
+
+            source = step("get_people", secret=True, idempotent=True)
+            self.saved(source, self.mailing("${get_people.result}"))
+            self.assertTrue(self.planner.execute_plan(self.path, execute))
+            outcome = self.planner.rollback_plan(self.path, execute)
+            self.assertIn("no longer the one", outcome.reason)
+            self.assertEqual((outcome.code, undone), ("needs_review", []))
+
+    def test_a_rule_sees_references_as_they_are_written(self):
+        seen = []
+        self.planner.safety_validator.rules.append(lambda s: seen.append(s.parameters["to"]))
+        self.planner.assess_plan(self.pending(self.mailing(["a"])))
+        self.assertEqual(set(seen), {"${item}", "a"})
+
+    def test_an_input_that_is_a_credential_is_masked_in_a_pause_and_an_error(self):
+        def execute(action, parameters):
+            raise ValueError(f"{parameters['with']} has expired")
+
+        steps = [step("send", {"with": "${inputs.api_token}"}, confirm=True)]
+        plan = self.planner.create_plan("t", "", steps, inputs={"api_token": {"type": "string"}})
+        for code in ("needs_review", "failed"):
+            self.planner.approve_plan(plan)
+            outcome = self.planner.execute_plan(plan, execute, inputs={"api_token": "sesame-open"})
+            self.assertEqual(outcome.code, code)
+            self.assertNotIn("sesame", outcome.reason + self.planner.render_plan(plan))
 
     def test_a_revision_that_drops_the_loop_leaves_its_items_behind(self):
         self.ran(people([{"id": 1}, {}]), loop("send", {"to": "${item.id}"}, undo=undo("send")))
