@@ -27,6 +27,12 @@ _DATABASES = (".db", ".db3", ".sqlite", ".sqlite3")
 _SERVERS = {"host", "hostname", "container", "server"}
 _MAY_LOSE = r"(?i)\b(?:alter|delete|drop|replace|update)\b"
 _VALUES = ("params", "parameters", "args", "values", "bindings")  # for a query's placeholders
+_ODDITIES = {
+    "path.collision": "More than one file is moved to the same name, and only the last stays",
+    "path.link": "A link leads outside the workspace",
+    "path.missing": "Does not exist",
+    "path.overwrite": "Writes over what exists",
+}
 
 
 class Touch(NamedTuple):
@@ -134,22 +140,20 @@ class Surveyor:
         databases = {query.database for query in footprint.queries}
         for query in footprint.queries if footprint.effect != "read" else ():
             self._plan_query(query, touch)
-        ends = {(each.destination.path, each.destination.access) for each in footprint.transfers}
-        ends |= {(each.source.path, "write") for each in footprint.transfers if each.moves}
-        own = [t for t in targets if t.access != "read" and not (t.recursive and t[:2] in ends)]
         read = {each.path for each in targets if each.access == "read"}
-        for target in own:
-            is_edit = target.access == "write" and target.path in read - databases
-            if target.access != "delete" and not is_edit:
-                for place in self._places(target):
-                    self._make(place, is_folder=target.keeps)
+        for change in _in_order(targets, footprint.transfers):
+            if isinstance(change, Transfer):
+                self._transfer(change)
+                continue
+            is_database = change.path in databases
+            needs_file = change.access == "write" and change.path in read and not is_database
+            if change.access != "delete" and not needs_file:
+                for place in self._places(change):
+                    self._make(place, is_folder=change.keeps)
+            self._change(change, footprint, is_database)
         for folder in footprint.folders:  # after a `cd` that fails, commands run somewhere else
             if "$" not in folder:
                 self._existing(Target(folder, "read"), "warning")
-        for transfer in footprint.transfers:
-            self._transfer(transfer)
-        for target in own:
-            self._change(target, footprint, target.path in databases)
         named = {each.path for each in targets if each.access != "read"}
         for target in targets:
             if target.path not in named:
@@ -183,14 +187,14 @@ class Surveyor:
             return
         self._losses.fewer_files |= source.partial
         sources = self._existing(source, "warning" if transfer.moves else "note", transfer.moves)
-        end = self._places(destination)[-1:]
-        for folder in end:
+        for folder in self._places(destination)[-1:]:
             is_folder = folder in self._folders or os.path.isdir(self._real(folder))
             enters = (is_folder or destination.path.endswith("/")) and not transfer.onto
             if enters and transfer.moves and not any(map(os.path.isdir, map(self._real, sources))):
                 self._existing(destination, "warning")
-            for place in sources:
-                path = os.path.join(folder, os.path.basename(place)) if enters else destination.path
+            for given, place in zip(expand(self._settings, source), sources, strict=False):
+                name = os.path.basename(given.rstrip("/"))  # a link's own, and not its target's
+                path = os.path.join(folder, name) if enters else destination.path
                 self._arrive(place, self._place(path, follow=not transfer.moves), transfer)
 
     def _arrive(self, source: str, place: str, transfer: Transfer) -> None:
@@ -223,11 +227,9 @@ class Surveyor:
         real, files = self._real(place), self._losses.files
         if _is_within(place, self._moved) or (deep and place in self._above_moved):
             self._losses.more_files = self._losses.awaits_moves = True
-        if deletes and not deep and os.path.isdir(real) and not os.path.islink(real):
+        if not (deep or os.path.isfile(real) or (deletes and os.path.islink(real))):
             return
-        for path, size, is_covered in (
-            self._survey(place) if deletes or os.path.isfile(real) else ()
-        ):
+        for path, size, is_covered in self._survey(place):
             if deletes or path not in files:
                 files[path] = Lost(size, is_covered, deletes)
             if not deletes:
@@ -315,12 +317,21 @@ class Surveyor:
                 self._lose(place, deletes=False, deep=False)
 
 
-_ODDITIES = {
-    "path.collision": "More than one file is moved to the same name, and only the last stays",
-    "path.link": "A link leads outside the workspace",
-    "path.missing": "Does not exist",
-    "path.overwrite": "Writes over what exists",
-}
+def _in_order(targets: list[Target], transfers: list[Transfer]) -> list[Target | Transfer]:
+    """Return a call's changes as they come, each transfer in place of its two ends."""
+    ends = {(each.destination.path, each.destination.access) for each in transfers}
+    ends |= {(each.source.path, "write") for each in transfers if each.moves}
+    positions = {target: position for position, target in enumerate(targets)}
+    changes: list[tuple[int, Target | Transfer]] = [
+        (position, target)
+        for target, position in positions.items()
+        if target.access != "read" and not (target.recursive and target[:2] in ends)
+    ]
+    latest = 0  # a target that is named twice is listed only once
+    for transfer in transfers:
+        latest = max(latest, positions.get(transfer.destination, 0))
+        changes.append((latest, transfer))
+    return [change for _, change in sorted(changes, key=lambda pair: pair[0])]
 
 
 def _is_within(place: str, paths: set[str]) -> bool:

@@ -1,5 +1,6 @@
 """Counting the rows that SQL would delete or change, by trying it on a private copy."""
 
+import itertools
 import os
 import sqlite3
 import tempfile
@@ -39,7 +40,7 @@ def count(path: str, work: Sequence[Sql], before: Sequence[Sql], seconds: float)
     deadline = time.monotonic() + min(seconds, SECONDS)
     for earlier in ([], before) if before else ([],):
         rows = Rows(Counter(), False)
-        with suppress(OSError, sqlite3.Error), _copy(path, deadline) as db:
+        with suppress(OSError, ValueError, sqlite3.Error), _copy(path, deadline) as db:
             trial = _Trial(db, deadline)
             for sql in earlier:
                 trial.run([sql])
@@ -72,7 +73,7 @@ def _copy(path: str, deadline: float) -> Iterator[sqlite3.Connection]:
         copy = os.path.join(folder, "copy")
         if os.path.isfile(path):  # else SQLite would make it
             databases.copy(path, copy)
-        with closing(sqlite3.connect(copy, isolation_level=None, cached_statements=0)) as db:
+        with closing(sqlite3.connect(copy, isolation_level=None)) as db:
             db.execute("PRAGMA synchronous = OFF")
             (page,) = db.execute("PRAGMA page_size").fetchone()
             for schema in ("main", "temp"):
@@ -92,6 +93,7 @@ class _Trial:
         self._written: set[str] = set()
         self._altered: set[str] = set()
         self._takes_back = False
+        self._numbers = itertools.count()
         self._events = Counter[tuple[int, str]]()
         db.create_function("task_planner_saw", 2, lambda *event: self._events.update([event]))
         db.set_authorizer(self._authorize)
@@ -138,7 +140,8 @@ class _Trial:
         if statement.lower().rstrip("; \t\r\n") == "vacuum":  # it attaches, and changes no row
             return Counter()
         self._written, self._altered = set(), set()
-        db.execute("EXPLAIN " + statement, values).close()  # the authorizer is told what it writes
+        # The authorizer is told what a statement writes, unless the same text was compiled before.
+        db.execute(f"EXPLAIN /* {next(self._numbers)} */ {statement}", values).close()
         written, altered, tables = set(self._written), set(self._altered), _tables(db)
         watched = sorted(written & tables.keys())
         before = {name: _size(db, name) for name in watched}
@@ -197,8 +200,9 @@ def _statements(text: str, deadline: float) -> Iterator[str]:
     start = end = _start(text, 0)
     while start < len(text):
         end = text.find(";", end) + 1 or len(text)
-        is_last = end == len(text) or time.monotonic() > deadline
-        if is_last or sqlite3.complete_statement(text[start:end]):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        if end == len(text) or sqlite3.complete_statement(text[start:end]):
             yield text[start:end]
             start = end = _start(text, end)
 
@@ -209,7 +213,7 @@ def _start(text: str, at: int) -> int:
         if text.startswith(("--", *_SHOWING), at):
             at = text.find("\n", at) + 1 or len(text)
         elif text.startswith("/*", at):
-            at = text.find("*/", at + 2) + 2 if "*/" in text[at + 2 :] else len(text)
+            at = end + 2 if (end := text.find("*/", at + 2)) >= 0 else len(text)
         elif text[at] in "; \t\r\n\f":
             at += 1
         else:

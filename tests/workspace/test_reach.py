@@ -49,6 +49,8 @@ cp -r new logs
 cp -r new/old logs/
 mv notes.txt out.txt
 mv notes.txt logs
+echo x > notes.txt; mv notes.txt other
+mv notes.txt other; echo x > notes.txt
 mv new/a.log new/z.log logs/
 mv out.txt out.bak && mv notes.txt out.txt
 python3 -c "import shutil; shutil.rmtree('logs/old'); open('notes.txt', 'w')"
@@ -127,6 +129,11 @@ class Counts(ReachTest):
         found = self.call("find new -mtime +30 -delete").reach["step1"]
         self.assertEqual((found.files, found.at_most.files), (None, 3))
         self.assertEqual(self.call("cat notes.txt").reach["step1"].files, 0)
+
+    def test_a_link_is_copied_under_its_own_name(self):
+        self.plant()
+        (self.root / "z.log").symlink_to("notes.txt")
+        self.assertEqual(self.call("cp z.log new").reach["step1"].paths, ["new/z.log"])
 
     def test_files_that_a_move_will_bring_are_not_called_none_at_all(self):
         self.plant()

@@ -60,6 +60,8 @@ class Rows(ReachTest):
             ),
             ("DELETE FROM cache WHERE id < 4 RETURNING id; /* ; */ VACUUM;;", 3),
             ("DELETE FROM cache; CREATE UNIQUE INDEX once ON users (name)", 100),
+            ("UPDATE cache SET id = 1;" * 2, 200),
+            ("DELETE FROM cache WHERE id = '\0'; SELECT 1", None),
             ("DELETE FROM nothing", None),
             ("DELETE FROM cache WHERE its_own_function(id)", None),
             ("DELETE FROM nothing; DELETE FROM cache", None),
