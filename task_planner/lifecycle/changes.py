@@ -83,7 +83,8 @@ def revise(context: Context, transaction: Transaction, items: Steps) -> None:
     """Replace the steps that are not completed, as the next revision."""
     plan, standing = transaction.plan, transaction.standing
     require_allowed("revise", plan, standing)
-    new_steps, assessment = context.read_steps(items, plan), Assessment(context, plan)
+    new_steps = context.read_steps(items, plan)
+    assessment = Assessment(context, plan, as_approved=True)
     assessment.require_intact()
     kept = [call for call in assessment.calls if is_completed(call.state)]
     replaced = [call for call in assessment.calls if not is_completed(call.state)]

@@ -70,7 +70,8 @@ class _Recheck:
 
 
 def _checked(context: Context, plan: TaskPlan) -> Assessment:
-    assessment, standing = Assessment(context, plan), context.standing(plan)
+    assessment = Assessment(context, plan, as_approved=True)
+    standing = context.standing(plan)
     assessment.require_valid()
     if has_progress(plan) or standing.run_id or standing.origin:
         raise Refusal(

@@ -35,7 +35,7 @@ def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
     try:
         if options.save_as is not None:
             plan = run_in(context, plan, open_store(options.save_as)) or plan
-        assessment = Assessment(context, plan)
+        assessment = Assessment(context, plan, as_approved=True)
         assessment.require_valid()
         inputs = settle_inputs(assessment.inputs, options.inputs, Standing(plan.history).inputs)
     except Refusal as refusal:
@@ -54,7 +54,8 @@ def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
 
 def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Outcome:
     """Say which undo actions a rollback would call, what it would restore, and what is left."""
-    assessment, standing = Assessment(context, plan), Standing(plan.history)
+    assessment = Assessment(context, plan, as_approved=True)
+    standing = Standing(plan.history)
     try:
         assessment.require_valid(undo=True)
     except Refusal as refusal:
@@ -90,7 +91,8 @@ def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdic
 
     Steps to resolve come before an approval, since the approver should see their outcome.
     """
-    assessment, standing = Assessment(context, plan), context.standing(plan)
+    assessment = Assessment(context, plan, as_approved=True)
+    standing = context.standing(plan)
     return in_the_way(assessment, standing, count(assessment, standing, undo=undo), undo=undo)
 
 

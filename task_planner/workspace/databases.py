@@ -88,7 +88,7 @@ def _connect(path: str, mode: str = "rw") -> sqlite3.Connection:
     from pathlib import Path
 
     uri = f"{Path(path).as_uri()}?mode={mode}"
-    return sqlite3.connect(uri, _PATIENCE, isolation_level=None, uri=True)
+    return sqlite3.connect(uri, timeout=_PATIENCE, isolation_level=None, uri=True)
 
 
 def _backup(source: sqlite3.Connection, destination: sqlite3.Connection) -> None:

@@ -102,6 +102,17 @@ class Growth(TurnTest):
         self.write("../go")
         self.assertCompletes()
 
+    def test_nor_when_a_nightly_run_is_resumed(self):
+        self.approve(
+            "eval $(echo mkdir -p b/node_modules); touch b/node_modules/x",
+            "test -e ../go",
+            "rm -r b",
+        )
+        run = self.folder / "monday.json"
+        self.assertEqual(self.execute(save_as=run).code, "failed")
+        self.write("../go")
+        self.assertCompletes(save_as=run)
+
     def test_but_what_others_added_beside_it_does(self):
         self.approve("mkdir b; for n in $(seq 30); do touch b/$n; done", "test -e ../go", "rm -r b")
         self.execute()
