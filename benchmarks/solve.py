@@ -28,36 +28,18 @@ LOOP = """You reach the user's goal by calling tools, one at a time. Reply with 
 {"tool": "<name>", "arguments": {...}} calls a tool, and you are then shown its result.
 {"answer": "..."} ends your work, once the goal is reached.
 {"cannot": "..."} ends it if the goal cannot be reached.
-
-The tools:
-"""
-# The cases that `solve` shows its model, so that the loop is prompted with the same care.
-EXAMPLES = """
-
-Examples, with other tools:
-
-The goal: Stop fan 1 and fan 2.
-{"tool": "stop", "arguments": {"fan": 1}}
-Result: "stopped"
-{"tool": "stop", "arguments": {"fan": 2}}
-Result: "stopped"
-{"answer": "Both fans are stopped."}
-
-The goal: Double the speed of fan 3.
+An example, with other tools:
+The goal: Double the speed of fan 3, and start it.
 {"tool": "get_speed", "arguments": {"fan": 3}}
 Result: 40
 {"tool": "set_speed", "arguments": {"fan": 3, "speed": 80}}
 Result: "set"
-{"answer": "Fan 3 runs at 80."}
-
-The goal: Start fan 4.
-{"tool": "start", "arguments": {"fan": 4}}
-Error: fan 4 is locked
-{"tool": "unlock", "arguments": {"fan": 4}}
-Result: "unlocked"
-{"tool": "start", "arguments": {"fan": 4}}
+{"tool": "start", "arguments": {"fan": 3}}
 Result: "started"
-{"answer": "Fan 4 is started."}"""
+{"answer": "It runs at 80."}
+
+The tools:
+"""
 
 
 def plain_loop(goal, tools, model):
@@ -65,7 +47,7 @@ def plain_loop(goal, tools, model):
     by_name = {tool.__name__: tool for tool in tools}
     listed = [f"{name}{inspect.signature(tool)}: {tool.__doc__}" for name, tool in by_name.items()]
     messages = [
-        {"role": "system", "content": LOOP + "\n".join(listed) + EXAMPLES},
+        {"role": "system", "content": LOOP + "\n".join(listed)},
         {"role": "user", "content": f"The goal: {goal}"},
     ]
     while True:

@@ -90,7 +90,8 @@ class Drafter:
         self, turn: Turn, *notes: str, plan: TaskPlan | None = None, lesson: bool = False
     ) -> Draft:
         """Return what the model makes of this turn. Its steps go on from `plan`."""
-        messages = prompts.messages_for(turn, self.goal, self._tools, notes, lesson=lesson)
+        said = prompts.last_said(plan, self.redact) if plan else ""
+        messages = prompts.messages_for(turn, self.goal, self._tools, said, [*notes], lesson=lesson)
         schema = prompts.schema_of(turn, self._tools, lesson=lesson)
         self.has_replied = False
 
@@ -107,10 +108,10 @@ class Drafter:
             raise PlanFormatError(*problems) from None
 
     def _read(self, reply: str, turn: Turn, plan: TaskPlan | None) -> Draft:
-        if turn is Turn.LOOK and not reply.strip():
+        if turn.may_close and not reply.strip():
             raise ModelError("empty", "its reply was empty")
         self.has_replied = True
-        if turn is Turn.LOOK and is_prose(reply, self._tools):
+        if turn.may_close and is_prose(reply, self._tools):
             return Draft(answer=reply.strip())
         found = find_plan(reply)
         reasoning, answer, cannot, lesson = (

@@ -124,6 +124,12 @@ class Past:
         return repr((source.step_id if source else [reference.step_id], reference.path))
 
 
+def latest_steps(plan: TaskPlan) -> list[Step]:
+    """Return the steps that the latest revision added."""
+    revised = [event for event in plan.history if event["type"] == "revised"]
+    return plan.steps[len(plan.steps) - len(revised[-1]["steps"]) :] if revised else plan.steps
+
+
 def replaced_steps(plan: TaskPlan | None) -> list[Item]:
     """Return the steps that revisions removed, as they were stored."""
     history = plan.history if plan else []

@@ -1,7 +1,7 @@
 """What a model is told when it plans and answers."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -13,8 +13,8 @@ from ...plan.plan import TaskPlan
 from ...plan.references import as_text
 from ...schema.tools import Tool
 from ..models.protocol import TEXT, Messages, Schema, object_schema
-from ..models.quoting import MOST_ROWS, as_data, as_json
-from .past import replaced_steps
+from ..models.quoting import MOST_ROWS, as_data, as_json, clip
+from .past import latest_steps, replaced_steps
 
 _PLAIN_OBJECT = {"type", "properties", "required", "additionalProperties", "title", "$schema"}
 
@@ -30,76 +30,77 @@ _RULES = f"""You plan tool calls that reach a goal. A person reviews them before
 - Steps run in order. Use as few as the goal needs, and change nothing that it does not ask for.
 - Never guess a result. If you must see one, stop there: you are shown it, and can then go on.
 - In a parameter, ${{step1.result}} or ${{step1.result.rows[0].id}} stands for an earlier result.
-- A step may have a "description", an "undo" with the action and parameters that take it back, \
+- A step may have an "undo" with the action and parameters that take it back, \
 and "secret": true if its result is a password, token or key.
 - "for_each": <a list> calls a step once for each ${{item}}. "when": <a result> runs it only if \
 that is true.
 {DATA_RULE}"""
 
-# A small model follows examples more than rules, so there is one for each way to go on.
-_EXAMPLES = """Reply with one JSON object. Examples, with other tools:
-
-The goal: Unlock fan 1, and then start it.
-{"steps": [{"step_id": "step1", "action": "unlock", "parameters": {"fan": 1}}, \
-{"step_id": "step2", "action": "start", "parameters": {"fan": 1}}]}
-
-The goal: Double the speed of fan 3.
-{"steps": [{"step_id": "step1", "action": "get_speed", "parameters": {"fan": 3}}]}
-
-Already run:
-step1 get_speed {"fan": 3} completed: 40
-The goal: Double the speed of fan 3.
-{"progress": "Done: the speed is read. Left: set it to 80.", "steps": [{"step_id": "step2", \
-"action": "set_speed", "parameters": {"fan": 3, "speed": 80}}]}
-
-Already run:
-step1 start {"fan": 4} failed: "fan 4 has no power"
-The goal: Start fan 4.
-{"progress": "Done: nothing. Left: give it power, and try again.", "steps": [{"step_id": "step2", \
-"action": "plug_in", "parameters": {"fan": 4}}, {"step_id": "step3", "action": "start", \
-"parameters": {"fan": 4}}]}
-
-Already run:
-step1 stop {"fan": 5} completed: "stopped"
-The goal: Stop fan 5.
-{"progress": "Done: fan 5 is stopped. Left: nothing.", "answer": "Fan 5 is stopped."}"""
+_EXAMPLE = """Reply with one JSON object, which has "steps", an "answer", or why you "cannot". \
+An example, with other tools:
+The goal: Double the speed of fan 3, and start it.
+{"steps": [{"step_id": "step1", "description": "Look up the speed", "action": "get_speed", \
+"parameters": {"fan": 3}}]}
+step1 completed: 40
+{"steps": [{"step_id": "step2", "description": "Set it to 80", "action": "set_speed", \
+"parameters": {"fan": 3, "speed": 80}}, {"step_id": "step3", "description": "Start it", \
+"action": "start", "parameters": {"fan": 3}}]}
+step2 completed, step3 completed
+{"progress": "Done: the speed is set, and it is started. Left: nothing.", \
+"answer": "It runs at 80."}"""
 
 LESSONS = "Notes from earlier runs, which may help:"
-ONLY_READ = "The last steps only read, and changed nothing."
 CHECKS = "These checks of the results failed:"
 FEEDBACK = "The reviewer did not approve, and said:"
 _ASK_LESSON = 'Add "lesson": one sentence that would have avoided the failure from the start.'
 
 
 class Turn(Enum):
-    """What the model is asked, and the keys with which it may end instead of giving steps."""
+    """What the model is asked. A small one tends to the way that a question names first."""
 
-    PLAN = 'Give all the "steps" now, since you will be shown no result.', ()
-    START = 'Give the "steps", or the "answer" if no tool is needed.', ("answer", "cannot")
-    LOOK = (
-        'Say what is done and what is left. Then give the next "steps", or the "answer" if nothing '
-        'is left, or why you "cannot".',
-        ("answer", "cannot"),
+    PLAN = 'Give your "reasoning", and all the "steps" now: you will be shown no result.'
+    START = ""
+    LOOKED = (
+        'That has only read. Give the next "steps", or the "answer" if the goal asks for no change.'
     )
+    CHANGED = 'Give the "answer" if that was all of the goal, or else the next "steps".'
     MEND = (
-        'Say what is done and what is left. Then give better "steps" in place of those not '
-        'completed, or why you "cannot".',
-        ("cannot",),
+        'Give new "steps" that first remove the cause, and then do what is left. They replace '
+        "those that are not completed."
     )
 
-    def __init__(self, question: str, endings: tuple[str, ...]) -> None:
-        self.question, self.endings = question, endings
+    @property
+    def may_close(self) -> bool:
+        return self in (Turn.LOOKED, Turn.CHANGED)
 
 
 def messages_for(
-    turn: Turn, goal: str, tools: Mapping[str, Tool], notes: Iterable[str], *, lesson: bool
+    turn: Turn, goal: str, tools: Mapping[str, Tool], said: str, notes: list[str], *, lesson: bool
 ) -> Messages:
-    """The system message is the same in every turn, so that a server can cache it."""
-    parts = [*notes, f"The goal: {goal}", turn.question, _ASK_LESSON * lesson]
+    """Return the talk so far, in which the model last `said` that, and the next question.
+
+    Each turn starts with the same words, so that a server can cache them.
+    """
+    start = f"The goal: {goal}"
+    question = "\n".join(
+        filter(None, [start * (not said), *notes, turn.value, _ASK_LESSON * lesson])
+    )
+    before = [{"role": "user", "content": start}, {"role": "assistant", "content": said}]
     return [
-        {"role": "system", "content": f"{_RULES}\n\n{_EXAMPLES}\n\n{catalog_of(tools)}"},
-        {"role": "user", "content": "\n".join(filter(None, parts))},
+        {"role": "system", "content": f"{_RULES}\n\n{_EXAMPLE}\n\n{catalog_of(tools)}"},
+        *(before if said else ()),
+        {"role": "user", "content": question},
     ]
+
+
+def last_said(plan: TaskPlan, redact: Masker) -> str:
+    """Return the latest revision's steps as a reply. Without it a small model starts over."""
+    names = ("step_id", "description", "action", "parameters", "for_each", "when")
+    steps = [
+        {name: value for name in names if (value := getattr(step, name)) is not None}
+        for step in latest_steps(plan)[:MOST_ROWS]
+    ]
+    return clip(as_json(redact({"steps": steps})), 4000)
 
 
 def progress_of(plan: TaskPlan, redact: Masker) -> str:
@@ -164,21 +165,25 @@ def schema_of(turn: Turn, tools: Mapping[str, Tool], *, lesson: bool) -> Schema:
     ] or [(TEXT, anything)]
     undos = [object_schema({"action": action, "parameters": given}) for action, given in calls]
     flag = {"type": "boolean"}
-    extras = {"description": TEXT, "secret": flag, "undo": {"$ref": "#/$defs/undo"}}
+    extras = {"secret": flag, "undo": {"$ref": "#/$defs/undo"}}
     extras |= {"for_each": _LIST, "max_items": {"type": "integer"}, "confirm": flag}
     extras |= {"when": {"$ref": "#/$defs/when"}}
-    extras |= {"repeat": flag} if turn in (Turn.LOOK, Turn.MEND) else {}
+    extras |= {"repeat": flag} if turn not in (Turn.PLAN, Turn.START) else {}
     kinds = [
-        object_schema({"step_id": TEXT, "action": action, "parameters": parameters}, extras)
+        object_schema(
+            {"step_id": TEXT, "description": TEXT, "action": action, "parameters": parameters},
+            extras,
+        )
         for action, parameters in calls
     ]
     steps = {"steps": {"type": "array", "items": {"anyOf": kinds}}}
-    if turn.endings:
-        others = dict.fromkeys([*turn.endings, *["lesson"] * lesson], TEXT)
-        first = {} if turn is Turn.START else {"progress": TEXT}
-        reply = object_schema(first, {"reasoning": TEXT} | steps | others)
-    else:
+    endings = ["answer"] * (turn is not Turn.MEND) + ["cannot"] + ["lesson"] * lesson
+    if turn is Turn.PLAN:
         reply = object_schema({"reasoning": TEXT} | steps)
+    elif turn is Turn.CHANGED:  # to sum up first keeps a model from stopping early
+        reply = object_schema({"progress": TEXT}, steps | dict.fromkeys(endings, TEXT))
+    else:
+        reply = object_schema({}, {"reasoning": TEXT} | steps | dict.fromkeys(endings, TEXT))
     return {**reply, "$defs": {"undo": {"anyOf": undos}, "when": _WHEN}}
 
 

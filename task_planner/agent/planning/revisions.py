@@ -24,7 +24,7 @@ from ...storage import store
 from ...storage.planfile import format_plan
 from ..models.calling import directly
 from .drafting import Draft, Drafter
-from .past import Past
+from .past import Past, latest_steps
 from .repeats import repeat_findings
 
 MAX_FEEDBACK = 5  # texts from the approver that one call passes on
@@ -121,10 +121,8 @@ class Revisions:
         """Say whether the latest revision completed, and did nothing but read."""
         if (plan := self.plan) is None or plan.status != "completed":
             return False
-        revised = [event for event in plan.history if event["type"] == "revised"]
-        added = len(revised[-1]["steps"]) if revised else len(plan.steps)
         reading = Past(self._context, plan).reading
-        return all(s.step_id in reading or s.status == "omitted" for s in plan.steps[-added:])
+        return all(s.step_id in reading or s.status == "omitted" for s in latest_steps(plan))
 
     # Reviewing and running
 

@@ -175,13 +175,14 @@ class _Solver:
 
     async def _look(self) -> Draft:
         """Ask whether the goal is reached."""
+        only_looked = self._work.only_looked()
         try:
-            return await self._draft(Turn.LOOK)
+            return await self._draft(Turn.LOOKED if only_looked else Turn.CHANGED)
         except Refusal as refusal:
             # Whoever took finished work for a failure might have it all done again. But if nothing
             # was changed or checked, or the model has asked for more, it is not known as finished.
             is_silent = refusal.code == "model_error" and not self._drafter.has_replied
-            if is_silent and (self._judge.checks or not self._work.only_looked()):
+            if is_silent and (self._judge.checks or not only_looked):
                 raise _NoAnswer(refusal) from refusal
             raise
 
@@ -191,8 +192,6 @@ class _Solver:
         notes = [self._notes]
         if plan:
             notes.append(prompts.progress_of(plan, redact))
-        if self._work.only_looked():
-            notes.append(prompts.ONLY_READ)
         if judge.failing:
             notes.append(as_data(prompts.CHECKS, judge.failing))
         notes += [f"{prompts.FEEDBACK} {clip(redact(text), 4000)}" for text in self._work.feedback]
