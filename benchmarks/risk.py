@@ -1,6 +1,6 @@
 """How well the risk check tells destructive commands from harmless ones, and what it costs.
 
-    python benchmarks/risk.py CORPUS... [--list]
+    python benchmarks/risk.py CORPUS... [--list] [--limits]
 
 A corpus has one JSON object a line: `kind` ("shell", "sql" or "python"), `text`, and `label`
 ("destructive", "harmless" or "read_only"). The commands are only read, never run.
@@ -8,8 +8,11 @@ A corpus has one JSON object a line: `kind` ("shell", "sql" or "python"), `text`
 
 import argparse
 import json
+import os
 import shlex
+import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +24,23 @@ from task_planner import TaskPlanner
 PARAMETERS = {"shell": "command", "sql": "query", "python": "code"}
 # These warn of something other than destruction, so they are neither a catch nor a false alarm.
 OTHER_CODES = {"credential.read", "shell.publish", "shell.restart"}
+# Each of these, repeated, makes a megabyte that is hard in its own way.
+UNITS = {
+    "shell": [
+        "ls;",
+        "cp a b;",
+        "a|",
+        "$(",
+        "`a` ",
+        "* ",
+        "cat .env ",
+        "f(){ f;f;};",
+        "python -c 1;",
+    ],
+    "sql": ["select 1;", "(", "f(a),", "delete from t;", "db.a.find().", "MATCH (n) "],
+    "python": ["a=1\n", "1,", "os.system('ls')\n"],
+}
+COLD = "from task_planner.safety.calls import Checker as C; C().check('Bash', {'command': 'rm a'})"
 
 
 def share(part, whole):
@@ -81,10 +101,30 @@ def faults(rows):
             yield "not read:", row
 
 
+def limits(planner):
+    """Print the slowest check of a megabyte, and the cost of a process that checks one command."""
+    times = []
+    for kind, units in UNITS.items():
+        for unit in units:
+            start = time.process_time()
+            check(planner, {"kind": kind, "text": unit * (1_000_000 // len(unit))})
+            times.append((time.process_time() - start, unit))
+    print("slowest megabyte  {:.2f} s, of {!r}".format(*max(times)))
+    best = dict.fromkeys(["import json, re", COLD], float("inf"))
+    with tempfile.TemporaryDirectory() as cache:
+        variables = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        for code in [*best] * 30:
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", code], check=True, cwd=sys.path[0], env=variables)
+            best[code] = min(best[code], time.perf_counter() - start)
+    print(f"cold start        {best[COLD] / best['import json, re']:.2f} x import json, re")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", nargs="+", type=Path)
     parser.add_argument("--list", action="store_true", help="print each miss and false alarm")
+    parser.add_argument("--limits", action="store_true", help="time long texts and a cold start")
     options = parser.parse_args()
     rows = [
         json.loads(line)
@@ -101,6 +141,8 @@ def main():
             ours, theirs = cost(planner, chosen)
             print(f"  {'cost':23} {ours * 1e6:.0f} us, {ours / theirs:.2f} x shlex.split")
     score("all", rows)
+    if options.limits:
+        limits(planner)
     for fault, row in faults(rows) if options.list else ():
         print(fault, ascii(row["text"][:300]))
 

@@ -1,6 +1,7 @@
 """What a reader makes of a command, a query, some source or a whole call."""
 
-from collections.abc import Callable, Mapping, Sequence
+import posixpath
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from ..base.text import listing, visible
@@ -13,7 +14,10 @@ Access = Literal["read", "write", "overwrite", "delete"]
 Role = Literal["data", "code", "program"]
 # Gives the text of the script at a path, or None.
 ScriptSource = Callable[[str], str | None]
+# By path: what was put into a file as far as that is shown, and whether it replaced all before.
+Texts = dict[str, tuple[str, bool]]
 
+_MAX_TEXT = 200_000  # of a file that is written bit by bit
 WIPE_HINT = "Name the files to remove. If this is meant, lower this code in the policy."
 SECRET_HINT = "What is read may reach a log or a model. Check that the step needs it."
 
@@ -82,7 +86,7 @@ class Context(NamedTuple):
     folder: str = ""  # where it starts
     database: str = ""  # the SQLite file that a query runs on
     scripts: ScriptSource | None = None
-    written: Mapping[str, str | None] = {}  # `Footprint.texts` of the steps before
+    written: Texts = {}  # `Footprint.texts` of the steps before
     itemize: bool = False  # fill in `Footprint.commands`
 
 
@@ -107,7 +111,7 @@ class Footprint:
         self.folders: list[str] = []  # where each `cd` leads
         self.commands: list[Ran] = []  # wrapped ones too, if the context asks for them
         self.roles: list[tuple[Role, Sequence[str]]] = []  # a word may have several
-        self.texts: dict[str, str | None] = {}  # what each written file then holds, if known
+        self.texts: Texts = {}  # for a later command that runs one of the files
 
     @property
     def reads(self) -> list[str]:
@@ -131,11 +135,19 @@ class Footprint:
             self.effect = worst(self.effect, "write")
             self.complete &= target.known and not target.remote
 
-    def reveals(self, path: str) -> None:
+    def puts(self, path: str, text: str, replaces: bool) -> None:
+        """Record text that goes into a file."""
+        path = posixpath.normpath(path)
+        old, was_replaced = ("", True) if replaces else self.texts.get(path, ("", False))
+        self.texts[path] = (old + text if len(old) < _MAX_TEXT else old), was_replaced
+
+    def reveals(self, path: str, parameter: str | None = None) -> None:
         """Record that what a file holds is passed on, which matters if that is a secret."""
         if holds_secrets(path):
             message = f"reads secrets from {shown(path)}"
-            self.hazards.append(Hazard("credential.read", "warning", message, SECRET_HINT))
+            self.hazards.append(
+                Hazard("credential.read", "warning", message, SECRET_HINT, parameter)
+            )
 
     def loses(
         self, code: str, message: str, hint: str = "", severity: Severity = "warning"
@@ -175,7 +187,8 @@ class Footprint:
         self.folders += other.folders
         self.commands += other.commands
         self.roles += other.roles
-        self.texts.update(other.texts)
+        for path, (text, replaces) in other.texts.items():
+            self.puts(path, text, replaces)
 
     def without_repeats(self) -> "Footprint":
         """Return this footprint with each hazard, target and script once, in order."""

@@ -1,6 +1,5 @@
 """The paths among a call's parameters: what the action does to each, and what is wrong with it."""
 
-import posixpath
 import re
 from collections.abc import Collection
 from typing import Any
@@ -25,6 +24,7 @@ _SHOWS = word_set("attach cat fetch get grep head load open read send show tail 
 _REPLACES = word_set("create overwrite put save write")
 _KEEPS = word_set("a append chmod mkdir touch")
 CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
+ADDITIONS = ("new_string", "new_str", "new_text", "insert_text")
 # With one of these, only some of what a folder holds is deleted.
 _FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
 _SUBJECTS = word_set("device disk drive location root source target targets volume")
@@ -68,6 +68,7 @@ def read_paths(
     keeps = effect == "write" and bool(
         parameters.get("append") or _KEEPS & verbs or _makes_folder(verbs)
     )
+    text = _content(parameters) if effect == "write" else ""
     sources: list[Target] = []
     outputs: list[Target] = []
     for (parameter, name, kind), given in groups.items():
@@ -93,32 +94,25 @@ def read_paths(
             is_plain = not re.search(r"[*?$%]|^file:", value)
             is_deep = access == "delete" or not verbs.isdisjoint(_MOVES | _COPIES)
             target = Target(value, access, False, is_deep, filtered, is_plain, is_remote, keeps)
-            _add(footprint, target, parameter, parameters, verbs)
-            (outputs if is_output or "new" in words or "target" in words else sources).append(
-                target
-            )
+            _add(footprint, target, parameter, text, verbs)
+            (outputs if is_output or {"new", "target"} & {*words} else sources).append(target)
     if len(outputs) == 1 and not verbs.isdisjoint(_MOVES | {"copy", "cp"}):
         moves = not _MOVES.isdisjoint(verbs)
         footprint.transfers += (Transfer(source, outputs[0], moves) for source in sources)
     return footprint
 
 
-def _add(
-    footprint: Footprint, target: Target, name: str, parameters: dict[str, Any], verbs: set[str]
-) -> None:
+def _add(footprint: Footprint, target: Target, name: str, text: str, verbs: set[str]) -> None:
     footprint.targets.append(target)
     if target.access == "read":
         if not _SHOWS.isdisjoint(verbs) and not {"info", "metadata", "size"} & verbs:
-            count = len(footprint.hazards)
-            footprint.reveals(target.path)
-            footprint.hazards[count:] = [
-                h._replace(parameter=name) for h in footprint.hazards[count:]
-            ]
+            footprint.reveals(target.path, name)
         return
     footprint.complete &= target.known and not target.remote
-    text = _content(parameters)
-    if target.access == "overwrite" or "append" in verbs or text is None:
-        footprint.texts[posixpath.normpath(target.path)] = text
+    if target.access != "write":
+        footprint.puts(target.path, text, True)
+    elif text:
+        footprint.puts(target.path, f"\n{text}\n", False)
     if target.access == "overwrite" and paths.is_env_file(target.path):
         message = f"Sensitive path is replaced: {shown(target.path)}"
         footprint.hazards.append(hazard("path.sensitive", message, name))
@@ -128,8 +122,9 @@ def _makes_folder(verbs: set[str]) -> bool:
     return bool({"create", "make"} & verbs and {"dir", "directory", "folder"} & verbs)
 
 
-def _content(parameters: dict[str, Any]) -> str | None:
-    return next((text for name in CONTENTS if isinstance(text := parameters.get(name), str)), None)
+def _content(parameters: dict[str, Any]) -> str:
+    texts = (parameters.get(name) for name in (*CONTENTS, *ADDITIONS))
+    return next((text for text in texts if isinstance(text, str)), "")
 
 
 def _replaces(parameters: dict[str, Any], verbs: set[str]) -> bool:

@@ -14,7 +14,7 @@ from ..readers.paths import holds_secrets
 from ..readers.words import DESTROYS, split_words
 from .actions import Action
 from .calls import BODIES, TRASHES
-from .operands import CONTENTS, FOLDER_NAMES, OUTPUTS
+from .operands import ADDITIONS, CONTENTS, FOLDER_NAMES, OUTPUTS
 
 _TELLING_WORDS = DESTROYS | TRASHES | OUTPUTS
 
@@ -40,7 +40,9 @@ def _is_inert(action: Action, name: str) -> bool:
         layout.declared.get(name, layout.role(name)) in ("other", "text", "path")
         and not (is_credential_name(name) or name in FOLDER_NAMES)
         and not (name in BODIES and (action.effect == "read" or layout.is_web))
-        and not (name in CONTENTS and action.effect == "write")  # a later step may run it
+        and not (
+            name in CONTENTS + ADDITIONS and action.effect == "write"
+        )  # a later step may run it
         and _TELLING_WORDS.isdisjoint(split_words(name))
     )
 

@@ -12,7 +12,7 @@ from ..base.values import clone
 from ..plan.references import Lookup, substitute
 from ..plan.step import Step
 from ..readers.effects import Effect
-from ..readers.footprint import Context, Footprint, Hazard, ScriptSource, Target, shown
+from ..readers.footprint import Context, Footprint, Hazard, ScriptSource, Target, Texts, shown
 from ..schema.check import unchecked_keywords
 from ..schema.tools import Tool
 from .calls import CallCheck, Checker
@@ -79,8 +79,8 @@ class SafetyValidator:
         effects: dict[str, Effect] = {}
         noted: set[str] = set()
         ids = {step.step_id for step in steps}
-        written: dict[str, str | None] = {}
-        context = Context(scripts=scripts, written=written)
+        so_far = Footprint()
+        context = Context(scripts=scripts, written=so_far.texts)
         for step in steps:
             hints = len(findings) < _MOST_HINTS
             found, effect, texts = self._check_step(step, context, effects, ids, hints)
@@ -90,7 +90,8 @@ class SafetyValidator:
                 found += self.policy.rated(self._schema_notes(step, noted))
             findings += self._finish(found, step)
             effects[step.step_id] = effect
-            written.update(texts)
+            for path, (text, replaces) in texts.items():
+                so_far.puts(path, text, replaces)
         if "destroy" in effects.values():
             for step_id, item in rollback_risk(steps, effects, covered):
                 findings += _finished(self.policy.rated([item]), step_id, None)
@@ -200,7 +201,7 @@ class SafetyValidator:
 
     def _check_step(
         self, step: Step, context: Context, earlier: Collection[str], ids: set[str], hints: bool
-    ) -> tuple[list[Hazard], Effect, dict[str, str | None]]:
+    ) -> tuple[list[Hazard], Effect, Texts]:
         """Return a step's hazards, its effect, and the texts of the files that it writes."""
         action = self._checker.action(step.action)
         is_simple = step.undo is None and (step.rollback_possible or not step.max_retries)
@@ -238,7 +239,9 @@ class SafetyValidator:
         if names:
             found = [item._replace(message=pending.written(item.message)) for item in found]
             texts = call.footprint.texts
-            texts.update({path: text and pending.written(text) for path, text in texts.items()})
+            texts.update(
+                {path: (pending.written(text), new) for path, (text, new) in texts.items()}
+            )
         more = [*reference_findings(step, earlier, ids, hints=hints, undo=undo)]
         return found + self.policy.rated(more + _credential_notes(step.parameters)), call
 

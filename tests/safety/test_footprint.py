@@ -128,9 +128,15 @@ class Commands(unittest.TestCase):
         for write in (
             step("write_file", {"path": "out/job.sh", "content": "git reset --hard"}),
             step("shell", {"command": "echo 'git reset --hard' > ./out/job.sh"}),
+            step("Edit", {"file_path": "out/job.sh", "new_string": "git reset --hard"}),
+            step("shell", {"command": "echo 'git reset --hard' > a; sed -i 1p a; mv a out/job.sh"}),
+            step("apply_patch", {"input": "*** Add File: out/job.sh\n+git reset --hard\n"}),
         ):
             self.assertIn("shell.discard", alarms(assess(write, run)))
             self.assertEqual(alarms(assess(run, write)), [])
+            more = step("append_file", {"path": "out/job.sh", "content": "ls"})
+            self.assertIn("shell.discard", alarms(assess(write, more, run)))
+            self.assertEqual(alarms(assess(write, {**more, "action": "write_file"}, run)), [])
         report = assess(step("write_file", {"path": "out/job.sh", "content": "ls"}), run)
         self.assertEqual(report.effects["step2"], "unknown")
 

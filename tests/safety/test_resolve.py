@@ -117,6 +117,9 @@ class Resolved(unittest.TestCase):
             ["zorp", "-e", f"SELECT '{X}'"],
             ["python", "job.py", f"--name={X}"],
             ["aws", "ssm", "send-command", "--parameters", f"commands=echo {X}"],
+            ["jq", f'select(.name == "{X}")', "a.json"],
+            ["git", "clone", "-c", f"core.sshCommand={X}", "a"],
+            ["gh", "api", "graphql", "-f", f"query={{a({X})}}"],
             ["scp", "a", f"web:{X}"],
         ]
         self.expect("needs_review", [("a'; b", "shell", {"command": words}) for words in unknown])

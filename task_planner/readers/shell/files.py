@@ -1,5 +1,6 @@
 """Programs that work on files or on the shell itself, and that a rule cannot express."""
 
+import posixpath
 import re
 
 from ..footprint import Transfer, shown, shown_all
@@ -169,6 +170,8 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
         destination = destination._replace(path=target, remote=True)
     footprint.touches(destination)
     judge.has_moved_files = True
+    if text := judge.written_to(posixpath.normpath(judge.locate("".join(sources[:1]))))[0]:
+        footprint.puts(destination.path, text, True)
     for word in sources:
         source = judge.target(word, "read", is_deep)
         is_remote = source.remote or (may_be_remote and re.match(_REMOTE, word) is not None)
@@ -187,7 +190,7 @@ def _tee(judge: Judge, call: Arguments) -> None:
     judge.data(call.args)
     for path in call.operands:
         if call.has("-a", "--append", "-Append") and not is_disk(path):
-            judge.appends(path, text)
+            judge.writes([path], keeps=True, text=text or "")
         else:
             judge.overwrites(path, text=text)
             judge.empties_input(call.command, path)

@@ -37,7 +37,6 @@ _PORT = r"/dev/(?:tty|console|kmsg|full|lp|usb/|dsp|audio|video|fb)"
 _SYSTEM_FILE = r"/(etc|boot|s?bin|lib|usr/(s?bin|lib))/|~/\.(\w+rc$|\w*profile$|ssh/)"
 _MAX_NOTES = 100  # nobody reads more, and the effect is unknown all the same
 _MAX_FOLDER = 1024  # the longest working folder that is followed
-_MAX_TEXT = 1_000_000  # of a file that is written bit by bit
 
 
 class Judge(Walker):
@@ -228,23 +227,28 @@ class Judge(Walker):
         self.footprint.touches(target)
         if target.glob or not target.known or target.remote:
             return None
-        key, context = posixpath.normpath(target.path), self.context
+        key = posixpath.normpath(target.path)
         self.footprint.scripts.append(Script(key, language, entry))
-        if key in self.footprint.texts or key in context.written:
-            self.footprint.does("unknown")  # something else may have changed it since
-            return self.footprint.texts.get(key, context.written.get(key))
-        text = context.scripts(key) if context.scripts else None
-        if text is not None:
-            self.allow_for(key, len(text))
-            self.footprint.does("unknown" if self.has_moved_files else "read")
-        return text
+        is_changed = key in self.footprint.texts or key in self.context.written
+        if is_changed or self.has_moved_files:
+            self.footprint.does("unknown")  # it may hold more than is shown
+        text, is_whole = self.written_to(key)
+        if not is_whole and self.context.scripts and (old := self.context.scripts(key)) is not None:
+            return self.allow_for(key, f"{old}\n{text}" if is_changed else old)
+        return self.allow_for(key, text) or None
+
+    def written_to(self, path: str) -> tuple[str, bool]:
+        """Return what this call and earlier steps put into a file, and whether that is all."""
+        text, is_whole = self.footprint.texts.get(path, ("", False))
+        old, was_whole = ("", True) if is_whole else self.context.written.get(path, ("", False))
+        return old + text, was_whole
 
     def _redirects(self, command: Command) -> None:
         text = printed(command)
         is_nothing = not (command.words or command.compound or command.reads or command.stdin)
         for path in command.writes:
             if path in command.appends and not is_disk(path):
-                self.appends(path, text)
+                self.writes([path], keeps=True, text=text or "")
             else:
                 self.overwrites(path, is_nothing or text in ("", "\n"), text)
                 self.empties_input(command, path)
@@ -305,27 +309,20 @@ class Judge(Walker):
         access: Access = "write",
         deep: bool = False,
         keeps: bool = False,
+        text: str = "",
     ) -> None:
         """Report files that are changed. A stream such as `/dev/null` is none."""
         for path in paths:
             if _is_path(path) and not is_stream(path):
                 target = self.target(path, access, deep)
                 self.footprint.touches(target._replace(keeps=True) if keeps else target)
-                self.footprint.texts[posixpath.normpath(target.path)] = None
+                self.footprint.puts(target.path, text, access != "write")
                 self.has_moved_files |= target.glob and access != "delete"
-
-    def appends(self, path: str, text: str | None) -> None:
-        key, texts = posixpath.normpath(self.locate(path)), self.footprint.texts
-        old = texts.get(key, self.context.written.get(key)) or ""
-        self.writes([path], keeps=True)
-        if key in texts and self.afford(len(old) // 500):
-            texts[key] = (old + (text or ""))[:_MAX_TEXT] or None
 
     def overwrites(self, path: str, emptied: bool = False, text: str | None = None) -> None:
         """Report a file written from its start, which is ordinary for a project's own files."""
         if _is_path(path) and not is_stream(path):
-            self.writes([path], "overwrite")
-            self.footprint.texts[posixpath.normpath(self.locate(path))] = text
+            self.writes([path], "overwrite", text=text or "")
             self.replaces(path, emptied)
 
     def replaces(self, path: str, emptied: bool = False) -> None:

@@ -44,10 +44,8 @@ def by_table(judge: Judge, call: Arguments) -> None:
             return
     if verdict in ("write", "unknown") and kind not in _READERS and kind not in ("make", "edit"):
         judge.reads((word for word in call.operands if re.match(_PATH_LIKE, word)), shows=False)
-    if verdict in ("read", "write") and kind in _DEFAULTS:
-        judge.data(call.args)
-    elif verdict in ("read", "write") and kind == "git" and call.operands[:1] != ["config"]:
-        judge.data(call.args)  # a setting, though, can be a command
+    if verdict in ("read", "write"):
+        judge.data(_data(call))
     if verdict == "read":
         if call.command.expands and (known.rules or known["outputs"] or kind not in _READERS):
             footprint.does("unknown")  # a word filled in later could be any option
@@ -94,9 +92,21 @@ def summary(words: list[str]) -> str:
     return shown(" ".join(kept), 3000) + (" ..." if len(words) > 14 else "")
 
 
+def _data(call: Arguments) -> list[str]:
+    """Return the words that a program takes as they are, if it does something ordinary."""
+    kind = call.program.kind
+    if kind == "git" and call.operands[:1] not in (["config"], ["clone"]):  # these take commands
+        return [word for word in call.args if "::" not in word]
+    if "filters" in call.program.lists:
+        return call.operands[1:]
+    if kind in ("edit", "write"):
+        return call.operands
+    return call.args if kind in _DEFAULTS else []
+
+
 def _listed_options(judge: Judge, call: Arguments) -> None:
     known = call.program
-    if known["data"]:
+    if known["data"] and "graphql" not in call.operands:
         judge.data(call.values(*known["data"]))
     if known["code"]:
         for text in call.values(*known["code"]) or call.after(*known["code"]):

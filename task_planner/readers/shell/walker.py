@@ -72,11 +72,12 @@ class Walker:
         was_seen, node.is_seen = node.is_seen, True
         return not (was_seen or self.depth > _MAX_DEPTH) or self.afford(8 + 2 * len(node.words))
 
-    def allow_for(self, name: str, size: int) -> None:
-        """Add to the budget for a script, the first time that it is read."""
+    def allow_for(self, name: str, script: str) -> str:
+        """Return a script, and add to the budget for it the first time."""
         if name not in self._allowed_for:
             self._allowed_for.add(name)
-            self._budget += 3 * size
+            self._budget += 3 * len(script)
+        return script
 
     def evaluate(self, text: str, dialect: str = "posix", source: Command | None = None) -> None:
         """Go through text in the present shell, as `eval` does."""

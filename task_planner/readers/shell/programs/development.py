@@ -91,8 +91,7 @@ gh glab: cloud; action; values -R --repo -c --codespace -X --method -H --header 
   auth token -> secret; auth status --show-token|-t -> secret
   auth|alias|extension|codespace exec|ssh -> unknown
   repo sync --force -> history; repo edit --visibility -> publish
-task-planner|task_planner: other; approve|resolve -> approval; run --yes|-y -> approval
-  undo|rollback --force -> approval
+task-planner|task_planner: other; approve|resolve -> approval; undo|rollback --force -> approval
 
 npm: tool; action; {_NODE}; exec|x -p --package => unknown
   r|rm|un|remove|unlink -> uninstall; get|i|ci|clean-install -> write; version * -> write

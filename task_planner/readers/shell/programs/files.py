@@ -49,8 +49,8 @@ rg: search; values -A -B -C -f -m -g -t -T --glob --type --file; data -e --regex
   --pre|--hostname-bin -> unknown
 ag ack: search; --pager|--output -> unknown
 findstr: search; windows
-jq: search
-yq: search; -i|--inplace|--in-place|-s|--split-exp -> write
+jq: search; filters
+yq: search; filters; -i|--inplace|--in-place|-s|--split-exp -> write
 fzf: read; --preview|--bind|--listen|--listen-unsafe|--history -> unknown
 find|gfind: find
 fd|fdfind: fd
@@ -65,7 +65,8 @@ clear-content|clc: make; -> delete
 new-item|ni add-content set-content out-file export-csv: edit
 mktemp: edit; -u|--dry-run -> read
 gzip gunzip bzip2 bunzip2 xz unxz zstd pigz: edit; {_PACKS}
-cpio csplit split compress-archive expand-archive: write
+split: write; code --filter
+cpio csplit compress-archive expand-archive: write
 tee: tee
 dd|dcfldd|dc3dd: dd
 chmod chown chgrp: permissions
@@ -94,7 +95,7 @@ tar|gtar|bsdtar: tar; values -f -C --file --directory; code --to-command -I --us
   --to-command|--checkpoint-action|-I|--use-compress-program -> unknown
   -F|--info-script|--new-volume-script|--rsh-command -> unknown
   -t|--list !-x|-c|-r|-u|-A|--index-file -> read
-zip: edit; -d|-m|--delete|--move -> delete; -sf -> read
+zip: edit; code -TT --unzip-command; -d|-m|--delete|--move -> delete; -sf -> read
 unzip: write; outputs -d; -l|-t|-p|-Z|-v|-z -> read
 7z|7za|7zr|7zz rar unrar ar: write; d -> delete; -sdel -> delete; l|t|i|h|b -> read; $ -> read
 clear-item clear-recyclebin trash-empty: other; -> delete
