@@ -69,6 +69,7 @@ class Commands(unittest.TestCase):
             "sqlite3 a.db \"DELETE FROM t; ATTACH 'b' AS b\"",
             "sqlite3 a.db 'DELETE FROM t; zorp'",
             "python -c \"import os; os.remove('a'); zorp()\"",
+            *("rm a /dev/shm/b", "echo a > /dev/tcp/localhost/25"),
             "d=a; true && d=b; rm $d",
             "trap 'rm a' EXIT; cd b",
         ]:

@@ -318,11 +318,13 @@ class Judge(Walker):
                 self.footprint.touches(target._replace(keeps=True) if keeps else target)
                 self.footprint.puts(target.path, text, access != "write")
                 self.has_moved_files |= target.glob and access != "delete"
+            elif access == "delete" or path.startswith(("/dev/shm/", "/dev/tcp/", "/dev/udp/")):
+                self.footprint.does("write")
 
     def overwrites(self, path: str, emptied: bool = False, text: str | None = None) -> None:
         """Report a file written from its start, which is ordinary for a project's own files."""
+        self.writes([path], "overwrite", text=text or "")
         if _is_path(path) and not is_stream(path):
-            self.writes([path], "overwrite", text=text or "")
             self.replaces(path, emptied)
 
     def replaces(self, path: str, emptied: bool = False) -> None:
