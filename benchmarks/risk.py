@@ -33,7 +33,7 @@ UNITS = {
         "$(",
         "`a` ",
         "* ",
-        "cat .env ",
+        "cat .env ", "rm /etc/a ",
         "f(){ f;f;};",
         "python -c 1;",
     ],

@@ -12,7 +12,7 @@ from .shell.command import Command
 from .shell.judge import Handler, Judge
 from .shell.rules import by_table
 from .shell.table import is_cmdlet, program
-from .shell.walker import Walker
+from .shell.walker import MAX_TOKENS, Walker
 
 # The kinds of program that have a handler of their own, by the module that holds it.
 HANDLERS = {
@@ -90,6 +90,8 @@ def _read(code: str | Sequence[str], language: str, context: Context) -> Footpri
     elif isinstance(code, str):
         judge.source(code, language, context.database)
         del footprint.roles[0]  # the whole is code, of course
+    elif len(code) > MAX_TOKENS:
+        footprint.refuses(f"it has over {MAX_TOKENS:,} words")
     else:
         judge.run(Command(list(code)))
     return footprint.without_repeats()

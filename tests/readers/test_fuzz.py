@@ -127,7 +127,8 @@ class LargeText(unittest.TestCase):
     def test_past_a_limit_the_code_is_refused(self):
         for language, unit, count in [
             ("shell", "ls;", 10_001),
-            ("shell", "'a' ", 60_001),
+            ("shell", "a ", 50_001),
+            ("shell", ["a"], 50_001),
             ("python", "a = 1\n", 40_001),
             ("sql", "(", 200_001),
         ]:

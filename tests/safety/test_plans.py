@@ -165,6 +165,6 @@ class Docs(unittest.TestCase):
         self.assertCountEqual(re.findall(r"(?m)^\| `(\w+\.\w+)` \|", page), READER_CODES)
 
     def test_every_code_is_used(self):
-        files = (self.ROOT / "task_planner" / "safety").glob("*.py")
+        files = (self.ROOT / "task_planner").rglob("*.py")
         source = "".join(f.read_text(encoding="utf-8") for f in files if f.name != "codes.py")
         self.assertEqual([code for code in CODES if f'"{code}"' not in source], [])

@@ -26,11 +26,11 @@ def parse(text: str, dialect: str, room: int) -> tuple[list[Node], str, int]:
 
     Each token takes up one of `room`. Below 0, the rest of the text goes unread. Never raises.
     """
-    if dialect == "posix" and _SYNTAX.isdisjoint(text) and (words := text.split()):
+    if dialect == "posix" and len(text) < room and _SYNTAX.isdisjoint(text) and (words := text.split()):
         node = Node()
         node.words += words
         if words[0] not in _SPECIAL and "=" not in words[0]:  # many commands are just plain words
-            return [node], "", room - 1
+            return [node], "", room - len(words)
     parser = _Parser(text, dialect, 0, dialect, room)
     parser.run()
     return parser.level.body, parser.fault, parser.room
@@ -87,6 +87,7 @@ class _Parser:
     def on_words(self, text: str) -> None:
         """Take plain words in a row at once, since most of any command is just that."""
         words = text.split()
+        self.room -= len(words) - 1
         if text[0] == " " and self.level.pieces:
             self.end_word()
         for at, word in enumerate(words):

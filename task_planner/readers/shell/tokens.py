@@ -3,8 +3,6 @@
 import re
 from functools import cache
 
-DIALECTS = ("posix", "powershell", "cmd")
-
 _REDIRECT = r"(?P<redirect>[0-9*]?(?:<<<|<<-?|&?>>|[<>]&|>\||<>|&?>|<))"
 _BRACED = r"""\$\{[^{}`('"\\]*\}"""
 # Two bare words in a row are no sum: some shells run `((rm x))` as a command.

@@ -18,7 +18,7 @@ _UNREAD = Hazard(
     "code.limit", "warning", "commands are nested or repeated too much to read", "Spell them out."
 )
 _MAX_COMMANDS = 10_000
-_MAX_TOKENS = 60_000
+MAX_TOKENS = 50_000
 _MAX_DEPTH = 72
 _MAX_NAMES = 64  # variables or functions that are followed
 _MAX_VALUES = 6  # of one variable
@@ -41,7 +41,7 @@ class Walker:
         self._calling: set[int] = set()
         self._allowed_for: set[str] = set()
         self.depth = self._commands = 0
-        self._room = _MAX_TOKENS
+        self._room = MAX_TOKENS
         self._choice, self._choices = 0, 1  # which of the variables' values is tried, of how many
         # Loops and embedded code are gone through again, so a budget keeps the whole linear.
         self._budget = 3 * size + 200_000
@@ -85,7 +85,7 @@ class Walker:
             return
         nodes, fault, self._room = parse(text, dialect, self._room)
         if self._room < 0:
-            self.footprint.refuses(f"it has over {_MAX_TOKENS:,} quotes, expansions and operators")
+            self.footprint.refuses(f"it has over {MAX_TOKENS:,} words, quotes and operators")
         elif fault:
             self.footprint.doubts("shell.syntax", f"cannot be read in full: {fault}")
         outer = self.dialect, self._uncalled
