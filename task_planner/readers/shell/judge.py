@@ -297,10 +297,11 @@ class Judge(Walker):
 
     def reads(self, paths: Iterable[str], shows: bool = True) -> None:
         """Report files that are looked at. With `shows`, what they hold is passed on."""
+        most = len(self.footprint.hazards) + _MAX_NOTES
         for path in filter(_is_path, paths):
             target = self.target(path, "read")
             self.footprint.targets.append(target)
-            if shows:
+            if shows and len(self.footprint.hazards) < most:
                 self.footprint.reveals(target.path)
 
     def writes(
