@@ -6,10 +6,11 @@ from functools import cache
 from importlib import import_module
 
 from .effects import RANK
-from .footprint import Context, Footprint, shown
+from .footprint import NO_CONTEXT, Context, Footprint, shown
 from .shell.arguments import unwrapped
 from .shell.command import Command
 from .shell.judge import Handler, Judge
+from .shell.parser import plain_words
 from .shell.rules import by_table
 from .shell.table import is_cmdlet, program
 from .shell.walker import MAX_TOKENS, Walker
@@ -23,14 +24,13 @@ HANDLERS = {
 }
 LANGUAGES = ("shell", "powershell", "cmd", "sql", "python", "javascript", "patch", "code")
 
-_NO_CONTEXT = Context()
 _WINDOWS_PATH = r"""[\s"](?:[A-Za-z]:|%\w+%|\$env:\w+)\\|\s\w+\\\w+\\\w"""
 _CMDLET_FIRST = r"\s*(?:\$\w+ = )?\(?[A-Z][a-z]+-[A-Z][^`\\#]*\Z"
 _CMD_ONLY = ("del", "erase", "rd", "deltree", "xcopy", "robocopy", "reg", "taskkill", "icacls")
 
 
 def read_code(
-    code: str | Sequence[str], language: str = "shell", context: Context = _NO_CONTEXT
+    code: str | Sequence[str], language: str = "shell", context: Context = NO_CONTEXT
 ) -> Footprint:
     """Return what code would do. Never raises; what is not understood is `unknown`.
 
@@ -86,7 +86,10 @@ def _read(code: str | Sequence[str], language: str, context: Context) -> Footpri
     judge = Judge(_handler, size, context)
     footprint = judge.footprint
     if language == "shell" and isinstance(code, str):
-        judge.evaluate(code.removeprefix("\ufeff"))
+        if words := plain_words(code):
+            judge.visit(Command(words))
+        else:
+            judge.evaluate(code.removeprefix("\ufeff"))
     elif isinstance(code, str):
         judge.source(code, language, context.database)
         del footprint.roles[0]  # the whole is code, of course

@@ -90,6 +90,9 @@ class Context(NamedTuple):
     itemize: bool = False  # fill in `Footprint.commands`
 
 
+NO_CONTEXT = Context()
+
+
 class Footprint:
     """The worst effect of some code, what is wrong with it, and all that it names."""
 

@@ -10,7 +10,16 @@ from functools import cache
 from ..base.hints import TYPE_CHECKING, Any
 from ..base.text import as_text, listing
 from ..readers.effects import Effect, worst
-from ..readers.footprint import Context, Footprint, Hazard, Query, Target, shown, shown_all
+from ..readers.footprint import (
+    NO_CONTEXT,
+    Context,
+    Footprint,
+    Hazard,
+    Query,
+    Target,
+    shown,
+    shown_all,
+)
 from ..readers.paths import below
 from ..readers.words import DESTROYS, split_words, word_set
 from .actions import Action
@@ -46,7 +55,6 @@ TRASHES = word_set("deleted trash trashed")
 _COMMAND_FOLDERS = (*FOLDER_NAMES, "dir_path", "directory", "dir", "folder", "exec_dir")
 _DATABASE_NAMES = ("db_path", "database_path", "db_file", "database_file", "database", "db")
 _SQLITE_ENDINGS = (".db", ".db3", ".sqlite", ".sqlite3")
-_NO_CONTEXT = Context()
 _MOST_CACHED = 10_000
 
 
@@ -79,7 +87,7 @@ class Checker:
         self,
         action: str,
         parameters: dict[str, Any],
-        context: Context = _NO_CONTEXT,
+        context: Context = NO_CONTEXT,
         stem: str = "",
         results: Collection[str] = (),
     ) -> "CallCheck":
@@ -201,7 +209,7 @@ class CallCheck:
             denied = policy.rated(denials(policy.denied_commands, found, name))
             excuses, is_all = excused(policy.allowed_commands, found)
             self._allowances.append(is_all and part.kind in SHELLS)
-        self.footprint.hazards += denied
+            self.footprint.hazards += denied
         if part.is_guess and found.effect != "destroy":
             self._does_more |= found.effect != "read"
             self.footprint.roles += found.roles

@@ -12,7 +12,16 @@ from ..base.values import clone
 from ..plan.references import Lookup, substitute
 from ..plan.step import Step
 from ..readers.effects import Effect
-from ..readers.footprint import Context, Footprint, Hazard, ScriptSource, Target, Texts, shown
+from ..readers.footprint import (
+    NO_CONTEXT,
+    Context,
+    Footprint,
+    Hazard,
+    ScriptSource,
+    Target,
+    Texts,
+    shown,
+)
 from ..schema.check import unchecked_keywords
 from ..schema.tools import Tool
 from .calls import CallCheck, Checker
@@ -104,7 +113,9 @@ class SafetyValidator:
     ) -> tuple[list[Finding], Effect]:
         """Return the findings on one call whose parameters are literal, and its effect."""
         self._refresh()
-        call = self._checker.check(action, parameters, Context("", "", scripts))
+        call = self._checker.check(
+            action, parameters, Context(scripts=scripts) if scripts else NO_CONTEXT
+        )
         found, more = call.footprint.hazards, _credential_notes(parameters)
         # Without a credential or a tool's defaults there is nothing to mask.
         shown_values = call.parameters if more or self._tools else None

@@ -3,6 +3,7 @@ import shlex
 import unittest
 
 from task_planner.readers.code import simple_commands
+from task_planner.readers.shell.parser import parse, plain_words
 
 
 def split(text):
@@ -29,6 +30,19 @@ class SimpleCommands(unittest.TestCase):
         first, second = simple_commands("cat <<'E' > a.py\nimport os\nE\npython a.py")
         self.assertEqual((first.stdin, first.writes), ("import os", ["a.py"]))
         self.assertEqual(second.words, ["python", "a.py"])
+
+    def test_the_quick_way_to_plain_words_agrees_with_the_tree(self):
+        chance, count = random.Random(1), 0
+        pieces = [*"   a-/=~}]!#*$;\t\n", "if", "time", "''", " 'a \"b' ", ' "a b" ', " '[$(' "]
+        for _ in range(5000):
+            text = "".join(chance.choices(pieces, k=chance.randint(1, 6)))
+            for given in (text, "ls " + text):
+                if words := plain_words(given):
+                    count += 1
+                    self.assertEqual(
+                        (split(given), parse(given, "posix", 99)[1]), ([(words, [])], "")
+                    )
+        self.assertGreater(count, 500)
 
     def test_quoted_words_come_back_as_they_were(self):
         chance = random.Random(1)

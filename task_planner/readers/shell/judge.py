@@ -261,7 +261,7 @@ class Judge(Walker):
 
     def target(self, word: str, access: Access, recursive: bool = False) -> Target:
         """Return what a word names."""
-        path = self.locate(word)
+        path = below(self.folder, word) if self.folder else word
         known = not (type(word) is Unknown or "$" in path or "`" in path)
         known &= self.dialect == "posix" and (self.folder_is_sure or is_rooted(word))
         if isinstance(word, Glob):

@@ -5,10 +5,10 @@ from fnmatch import translate
 from functools import cache
 
 from .arguments import Arguments
-from .table import program
+from .table import NONE, program
 
 _Term = tuple[str, frozenset[str], tuple[str, ...]]  # as written; plain choices; other choices
-_Rule = tuple[list[_Term], str]
+_Rule = tuple[list[_Term], str, frozenset[str]]  # and operands, of which it needs one
 _WILD = frozenset("*?=[")
 
 
@@ -26,8 +26,11 @@ def _rules(name: str) -> dict[str, list[_Rule]]:
         *words, _, verdict = line.split()
         pattern = list(map(_term, words))
         is_named = bool(pattern) and words[0][0].isalpha() and not pattern[0][2]
+        needs = [plain for text, plain, special in pattern if text[0].isalpha() and not special]
         for subcommand in pattern[0][1] if is_named else list(table):
-            table.setdefault(subcommand, table[""][:]).append((pattern, verdict))
+            table.setdefault(subcommand, table[""][:]).append(
+                (pattern, verdict, (needs or [NONE])[-1])
+            )
     return table
 
 
@@ -37,7 +40,9 @@ def by_rules(call: Arguments) -> str | None:
         return None
     table = _rules(call.name)
     operands = [operand[:200].lower() for operand in call.operands]
-    for pattern, verdict in table.get(operands[0] if operands else "", table[""]):
+    for pattern, verdict, needs in table.get(operands[0] if operands else "", table[""]):
+        if needs and needs.isdisjoint(operands):
+            continue
         if verdict == "read" and "--no-dry-run" in call.options:
             continue
         if _matches(pattern, call, operands, verdict == "read"):

@@ -16,7 +16,7 @@ _OPENERS: dict[str, Kind] = {
 _CLOSERS = {"}": ("group",), "fi": ("if",), "esac": ("case",), "done": ("while", "for")}
 _KEYWORDS = {*_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "!", "coproc"}
 _SPECIAL = {*_KEYWORDS, "function", "time", "[["}
-_SYNTAX = frozenset("\n'\"\\$`|&;<>(){#*?[")
+_PLAIN = re.compile(r"""([\w./-]+)(?: +(?:[^\s'"\\$`|&;<>(){#*?\[]+|'[^']*'|"[^"\\$`]*"))* *""")
 _MAX_LEVELS = 48
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
@@ -26,14 +26,24 @@ def parse(text: str, dialect: str, room: int) -> tuple[list[Node], str, int]:
 
     Each token takes up one of `room`. Below 0, the rest of the text goes unread. Never raises.
     """
-    if dialect == "posix" and len(text) < room and _SYNTAX.isdisjoint(text) and (words := text.split()):
-        node = Node()
-        node.words += words
-        if words[0] not in _SPECIAL and "=" not in words[0]:  # many commands are just plain words
-            return [node], "", room - len(words)
     parser = _Parser(text, dialect, 0, dialect, room)
     parser.run()
     return parser.level.body, parser.fault, parser.room
+
+
+def plain_words(text: str) -> list[str] | None:
+    """Return the words of POSIX text that is one command, with at most whole words in quotes.
+
+    Two in three real commands are so, and need no tree.
+    """
+    if len(text) > 4096 or not (match := _PLAIN.fullmatch(text)) or match[1] in _SPECIAL:
+        return None
+    if "'" not in text and '"' not in text:
+        return text.split()
+    words = re.findall(r"""'[^']*'|"[^"]*"|[^ ]+""", text)
+    return (
+        None if "[$(" in text or "[`" in text else [w[1:-1] if w[0] in "'\"" else w for w in words]
+    )
 
 
 class _Level:
@@ -293,7 +303,7 @@ class _Parser:
         if not pieces:
             return
         level.pieces = []
-        word = _simplest(pieces)
+        word = pieces if pieces[0].is_quoted else _simplest(pieces)
         if level.redirect:
             self.end_redirect(word, pieces)
         elif level.awaits == "heading":
@@ -402,8 +412,8 @@ class _Parser:
 
 
 def _simplest(pieces: list[Piece]) -> Word:
-    kind, text, is_quoted, _ = pieces[0]
-    if len(pieces) > 1 or is_quoted or kind != "text" or "*" in text or "?" in text:
+    kind, text, _, _ = pieces[0]
+    if len(pieces) > 1 or kind != "text" or "*" in text or "?" in text:
         return pieces
     is_special = ("[" in text and "]" in text) or ("{" in text and ("," in text or ".." in text))
     return pieces if is_special else text

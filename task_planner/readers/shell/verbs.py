@@ -1,6 +1,7 @@
 """Verdicts from verbs and from dry-run options, where no rule matches."""
 
 import re
+from functools import lru_cache
 
 from ..words import DESTROYS, WRITES, split_words, word_set
 from .arguments import Arguments
@@ -104,7 +105,7 @@ def by_verbs(call: Arguments) -> str:
     """Return a verdict from the verbs in a program's name, subcommands and options."""
     name = call.name
     if call.program.kind == "prose":
-        found = next(filter(None, map(_verb_in_option, call.options)), None)
+        found = next(filter(None, (_verb_in_option(o[:80]) for o in call.options)), None)
         return _kind(found) if found else "unknown"
     if "-" in name and is_cmdlet(name):
         verb = name.partition("-")[0]
@@ -127,7 +128,7 @@ def by_verbs(call: Arguments) -> str:
         return verdict
     heeds_options = verdict == "read" or verb not in FINAL_VERBS
     for option in call.options:
-        if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option)):
+        if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option[:80])):
             return "unknown" if verdict == "read" else _kind(found)
     return verdict
 
@@ -136,6 +137,7 @@ def _kind(verb: str) -> str:
     return _VERB_KINDS.get(verb, "remove")
 
 
+@lru_cache(maxsize=1024)
 def _verb_in_name(name: str) -> str | None:
     words = [name] if name.isalpha() else split_words(name[:80])
     if "." in name and re.search(_SCRIPT, name):
@@ -150,8 +152,9 @@ def _verb_in_name(name: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def _verb_in_option(option: str) -> str | None:
-    words = split_words(option[:80]) if len(option) > 3 else []
+    words = split_words(option) if len(option) > 3 else []
     if not words or _COSMETIC.intersection(words):
         return None
     verb = words[1] if len(words) > 1 and words[0] in ("force", "self", "auto") else words[0]
@@ -175,7 +178,7 @@ def _subcommand(call: Arguments) -> tuple[str, str]:
         return "", "unknown"
     if "format" in operands[:2] and any(operand.startswith("/dev/") for operand in operands):
         return "format", "format"
-    found = [_verb_in_operand(operand, first=not at) for at, operand in enumerate(operands)]
+    found = [_verb_in_operand(operand, not at) for at, operand in enumerate(operands)]
     is_cloud = call.program.kind == "cloud"
     trusted = call.program.is_tool
     if is_cloud and any(found[1 : call.leading]):
@@ -222,7 +225,7 @@ def _verb_in_operand(operand: str, first: bool) -> str:
     """Return the verb of `delete-stack`, `db:drop`, `vm.destroy` or `eraseDisk`, or ""."""
     if operand in _KNOWN_VERBS:
         return operand
-    if not re.fullmatch(_SUBCOMMAND, operand):
+    if "/" in operand or not re.fullmatch(_SUBCOMMAND, operand):
         return ""
     if operand.isalpha() and operand.islower():
         return (_verb_in_name(operand) if first else _VERB_AND_NOUN.get(operand)) or ""
