@@ -5,12 +5,12 @@ from typing import Any
 
 from ..base.masking import Masker
 from ..base.text import MASK, brief, listing
-from ..base.values import canonical, clone, find_unstorable, stored_form
+from ..base.values import clone, find_unstorable, stored_form
 from ..errors import PlanFormatError, Refusal, did_you_mean
-from ..plan.calls import Call, call_of, each_call, results_in
+from ..plan.calls import call_of, each_call
+from ..plan.continuing import carried_over, continued
 from ..plan.events import kind_of
 from ..plan.fields import intent_of, step_to_dict
-from ..plan.items import carried_over
 from ..plan.plan import checksum_of
 from ..plan.step import Step, is_completed
 from .assessment import Assessment
@@ -99,8 +99,8 @@ def revise(context: Context, transaction: Transaction, items: Steps) -> None:
                 f"{call.name} is completed, but step {listing(needed)}, which it depends "
                 "on, is not and would be replaced; run the plan first",
             )
-    continued = _continued(replaced, new_steps)
-    staying = {item.step_id for items in continued.values() for item in items}
+    loops = continued(plan.steps, new_steps)
+    staying = {item.step_id for loop in loops for item in carried_over(*loop) if is_completed(item)}
     dropped = [call for call in each_call(replaced) if call.step_id not in staying]
     revised = replace(plan, revision=plan.revision + 1)
     details = {
@@ -111,48 +111,6 @@ def revise(context: Context, transaction: Transaction, items: Steps) -> None:
         "replaced": [clone(step_to_dict(call.state)) for call in replaced],
         "left_behind": left_over(dropped, assessment.only_reading(standing)),
     }
-    transaction.record("revised", details | ({"continued": [*continued]} if continued else {}))
-
-
-def _continued(replaced: list[Call], new_steps: list[Step]) -> dict[str, list[Step]]:
-    """Return the loops that go on in the new revision, each with the completed items it keeps."""
-    begun = {call.step_id: call.state for call in replaced if call.state.items}
-    continued = {}
-    for new in new_steps:
-        old = begun.get(new.step_id)
-        if old is None or old.action != new.action:
-            continue
-        lists = old.for_each, new.for_each
-        if old.for_each == new.for_each or all(map(_stands_in_plan, lists)):
-            continued[new.step_id] = kept = list(filter(is_completed, carried_over(old, new)))
-            _require_fit(old, new, kept)
-    return continued
-
-
-def _stands_in_plan(for_each: Any) -> bool:
-    return isinstance(for_each, list) and not results_in(for_each)
-
-
-def _require_fit(old: Step, new: Step, kept: list[Step]) -> None:
-    """Refuse a revision that would repeat a completed item, or undo what the item never did."""
-    if (
-        kept
-        and isinstance(new.undo, dict)
-        and new.undo != old.undo
-        and new.parameters != old.parameters
-    ):
-        raise Refusal(
-            "invalid",
-            f"{kept[0].step_id} is completed, and an undo for other parameters would not take it "
-            "back; keep its undo or its parameters, or give the rest to a step with a new id",
-        )
-    if isinstance(old.for_each, list) and isinstance(new.for_each, list):
-        places = {item.order for item in kept}
-        due = {canonical(value) for place, value in enumerate(new.for_each) if place not in places}
-        for item, value in zip(old.items, old.for_each, strict=False):
-            if is_completed(item) and item.order not in places and canonical(value) in due:
-                raise Refusal(
-                    "invalid",
-                    f"{item.step_id} is completed, and would run again at another place in the "
-                    "list; keep its place, or leave it out",
-                )
+    if loops:
+        details["continued"] = [new.step_id for _, new in loops]
+    transaction.record("revised", details)

@@ -10,6 +10,7 @@ from ..base.text import brief
 from ..base.values import map_strings
 from ..errors import PlanError, PlanFormatError
 from ..plan import checks, fields
+from ..plan.continuing import continued, require_fit
 from ..plan.declared import fill_in, own_value, require_same_meaning
 from ..plan.events import Standing
 from ..plan.plan import TaskPlan
@@ -55,6 +56,8 @@ def read_steps(known: Known, items: Steps, revising: TaskPlan | None = None) -> 
             step.undo = _declared_undo(known, step)
         if "max_retries" not in item and not known.validator.safe_to_repeat(step):
             step.max_retries = 0
+    for before, after in continued(old, steps):
+        require_fit(before, after)
     return steps
 
 

@@ -169,11 +169,10 @@ def _would_be_made(assessment: Assessment, sources: Sources, call: Call, due: se
     if call.is_loop:
         indexes = range(len(sources.items_of(call)))
         calls = call.items() or [call_of(call.step, new_item(call.step, n)) for n in indexes]
-    return any(
-        _passes(assessment, sources, each)
-        for each in calls
-        if not is_done(each.state) or is_done(call.state)
-    )
+    for each in calls:
+        if (not is_done(each.state) or is_done(call.state)) and _passes(assessment, sources, each):
+            due.add(call.step_id)  # now, since a later item may be in the way
+    return call.step_id in due
 
 
 def _passes(assessment: Assessment, sources: Sources, call: Call) -> bool:

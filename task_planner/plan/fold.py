@@ -5,9 +5,10 @@ from typing import Any
 from ..errors import PlanFormatError
 from .calls import call_of, each_call
 from .checks import MOST_ITEMS
+from .continuing import carried_over
 from .events import Event, Standing, kind_of, type_of
 from .fields import read_steps
-from .items import Tally, carried_over, new_item
+from .items import Totals, new_item
 from .plan import TaskPlan, TaskStatus, now
 from .step import Step, StepStatus, is_completed, is_done
 
@@ -21,22 +22,22 @@ class Fold:
         self.plan = plan
         self.standing = Standing(plan.history, trusted=trusted)
         self.steps: dict[str, Step] = {}  # and items, by id
-        self._tallies: dict[str, Tally] = {}  # by the id of an item
+        self._totals: dict[str, Totals] = {}  # by the id of an item
         self._index()
 
     def _index(self) -> None:
         self.steps.clear()
-        self._tallies.clear()
+        self._totals.clear()
         for step in self.plan.steps:
             self.steps[step.step_id] = step
             if step.items:
                 self._index_items(step)
 
-    def _index_items(self, step: Step) -> Tally:
-        tally = Tally(step)
+    def _index_items(self, step: Step) -> Totals:
+        totals = Totals(step)
         for item in step.items:
-            self.steps[item.step_id], self._tallies[item.step_id] = item, tally
-        return tally
+            self.steps[item.step_id], self._totals[item.step_id] = item, totals
+        return totals
 
     def record(
         self, kind: str, details: dict[str, Any], step_id: str | None = None, at: str | None = None
@@ -63,8 +64,8 @@ class Fold:
             self.standing.read(event)
         step.held, was = event.get("held", False), step.status
         step.status = (_apply_to_undo if undo else _apply_to_step)(step, what, after, event)
-        if self._tallies and (tally := self._tallies.get(step.step_id)):
-            tally.update(step, was, event["at"])
+        if self._totals and (totals := self._totals.get(step.step_id)):
+            totals.update(step, was, event["at"])
 
     def _apply_to_plan(self, event: Event) -> None:
         plan, kind = self.plan, event["type"]
@@ -95,7 +96,7 @@ class Fold:
         for step in (step for step in new if step.step_id in continued):
             step.items = carried_over(self.steps[step.step_id], step)
             if step.items:  # none may be left to do
-                Tally(step).sum_up(event["at"])
+                Totals(step).sum_up(event["at"])
         self.plan.steps = kept + new
         for order, step in enumerate(self.plan.steps, 1):
             step.order = order

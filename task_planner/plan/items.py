@@ -3,25 +3,13 @@
 import heapq
 from collections import Counter
 
-from ..base.values import canonical
-from .step import Step, StepStatus, is_completed, is_done
+from .step import Step, StepStatus, is_done
 
 _FIRST_TO_SHOW = (StepStatus.RUNNING, StepStatus.UNKNOWN, StepStatus.FAILED)
 
 
 def new_item(step: Step, index: int) -> Step:
     return Step(f"{step.step_id}[{index}]", "", step.action, secret=step.secret, order=index)
-
-
-def carried_over(old: Step, new: Step) -> list[Step]:
-    """Return the items of a revised loop. A completed one stays if its place has the same value."""
-    before, after = old.for_each, new.for_each
-    done = {item.order: item for item in old.items if is_completed(item)}
-    count = len(old.items)
-    if isinstance(before, list) and isinstance(after, list):
-        pairs, count = enumerate(zip(before, after, strict=False)), len(after)
-        done = {n: done[n] for n, (a, b) in pairs if n in done and canonical(a) == canonical(b)}
-    return [done.get(index) or new_item(new, index) for index in range(count)]
 
 
 def with_items(steps: list[Step]) -> list[Step]:
@@ -36,7 +24,7 @@ def share_done(step: Step) -> float:
     return float(is_done(step))
 
 
-class Tally:
+class Totals:
     """Derives a loop's own state from that of its items, at a fixed cost for each change."""
 
     def __init__(self, step: Step) -> None:

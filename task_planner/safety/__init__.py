@@ -1,1 +1,1 @@
-"""What a plan would do: findings, rules and the readers of shell, SQL and Python."""
+"""Footprints in, findings out: the policy, the rules and the second check."""

@@ -23,6 +23,12 @@ class DryRun(PlanTest):
         dry = self.assertForetold(self.tried(step("a", {"raises": ["unknown"]}), step("b")), [])
         self.assertIn("the outcome of step a is unknown", dry.reason)
 
+    def test_every_item_of_a_loop_is_looked_at(self):
+        plan = self.approved(step("a", {"to": "${item.to}"}, for_each=[{"to": 1}, {}]), step("b"))
+        dry = self.planner.execute_plan(plan, dry_run=True)
+        self.assertEqual([row["result"]["would_run"] for row in dry.results], [True, False])
+        self.assertIn("has no field 'to'", dry.reason)
+
     def test_an_unknown_step_that_is_idempotent_would(self):
         plan = self.tried(step("a", {"raises": ["unknown"]}, idempotent=True), step("b"))
         self.assertForetold(plan, ["a", "b"])

@@ -146,6 +146,17 @@ class Loops(SolveTest):
                 self.assertEqual(self.after_a_failure_at_b(replan, steps(rest)), "abbc")
                 self.assertIn("same call as mail[0]", self.prompt(2))
 
+    def test_a_loop_whose_new_undo_would_miss_a_completed_item_goes_back(self):
+        other = {"to": "${item.to}", "by": "post"}
+        misfit = self.MAIL | {
+            "parameters": other,
+            "undo": {"action": "recall", "parameters": other},
+        }
+        self.assertEqual(
+            self.after_a_failure_at_b(steps(misfit), steps(step("fix"), self.MAIL)), "abbc"
+        )
+        self.assertIn("would not take it back", self.prompt(2))
+
     def test_also_two_revisions_later(self):
         self.after_a_failure_at_b(steps(step("fix")), steps(self.MAIL), {"cannot": "No."})
         self.assertIn("same call as mail[0]", self.prompt(3))
