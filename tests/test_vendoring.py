@@ -31,7 +31,7 @@ plan = planner.create_plan("Clean up", "", [
     {"description": "Delete", "action": "shell", "parameters": {"command": "rm -r logs"}},
 ])
 planner.save_plan(plan, "job.json")
-print("shell.delete" in planner.render_plan("job.json"))
+print(all("shell.delete" in planner.render_plan("job.json", format=f) for f in ("text", "html")))
 print(planner.execute_plan("job.json", execute).code)
 planner.approve_plan("job.json")
 print(planner.execute_plan("job.json", execute).code)
@@ -39,6 +39,18 @@ planner.resolve_step("job.json", "step2", done=True)
 print(planner.execute_plan("job.json", execute).code, *calls)
 """
 JOB_DONE = "True\nnot_approved\nneeds_review\ncompleted list_files shell\n"
+PAGE = """
+import importlib, sys
+
+sys.path.append("app.zip")
+planner, desk, site = (
+    importlib.import_module(f"{sys.argv[1]}.{name}")
+    for name in ("planner", "serve.page.desk", "serve.page.site")
+)
+context = planner.context_of(planner.TaskPlanner())
+html, status = site.Site(desk.Desk(context, ".", desk.Person("ada"))).page({"token": "t"})
+print(int(status), "prefers-color-scheme" in html, "showModal" in html)
+"""
 
 
 class Vendored(PlanTest):
@@ -68,6 +80,13 @@ class Vendored(PlanTest):
         for wing in WINGS:
             shutil.rmtree(self.copy / wing)
         self.assertEqual(self.alone("-c", MAIN_JOB, "shop.third_party.checked_plans"), JOB_DONE)
+
+    def test_the_page_finds_its_style_and_script_also_in_a_zip(self):
+        shutil.make_archive(self.folder / "app", "zip", self.folder, "shop")
+        shutil.rmtree(self.folder / "shop")
+        self.assertEqual(
+            self.alone("-c", PAGE, "shop.third_party.checked_plans"), "200 True True\n"
+        )
 
     def test_it_carries_the_licence(self):
         self.assertEqual((self.copy / "LICENSE").read_bytes(), (ROOT / "LICENSE").read_bytes())

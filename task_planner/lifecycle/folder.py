@@ -1,6 +1,7 @@
 """The plans in a folder, those that need a person first."""
 
 import os
+import weakref
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -54,6 +55,7 @@ class Folder:
         self._context = context
         self._path = os.fspath(path)
         self._known: dict[str, _Known] = {}
+        self._titles: dict[str, tuple[weakref.ref[TaskPlan], str]] = {}
 
     def refresh(self) -> list[Entry]:
         """Raises `OSError` if the folder itself cannot be read, but never for a file in it."""
@@ -95,10 +97,17 @@ class Folder:
     def _read(self, name: str, path: str) -> tuple[Entry, datetime | None]:
         plan = self._view(path)
         outlook = outlook_of(self._context_for(plan), plan) if may_need_someone(plan) else None
-        summary = summary_of(self._context, plan, outlook) | {"title": masker_of(plan)(plan.title)}
+        summary = summary_of(self._context, plan, outlook) | {"title": self._title(name, plan)}
         ends = [vote.expiry for vote in outlook.tally.votes] if outlook else []
         ahead = [end for end in ends if end and not has_passed(end)]
         return Entry(name, path, summary), min(ahead, default=None)
+
+    def _title(self, name: str, plan: TaskPlan) -> str:
+        """Masking reads every step, so it is done once for as long as `view` gives one object."""
+        known = self._titles.get(name)
+        if known is None or known[0]() is not plan:
+            known = self._titles[name] = weakref.ref(plan), masker_of(plan)(plan.title)
+        return known[1]
 
 
 def _is_listed(name: str, has_journal: bool) -> bool:

@@ -1,10 +1,12 @@
 """The review screen as HTML: one file, or the parts of which the review page is made."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from ..errors import Refusal
+from ..lifecycle.tally import NO_APPROVAL
 from ..plan.items import share_done
 from ..plan.plan import has_progress
 from ..plan.step import Step, is_done
@@ -13,7 +15,7 @@ from .graph import drawing
 from .history import event_lines, previous_revision
 from .lines import Line, counted
 from .markup import Content, Html, asset, document, joined, rows, section, source_of, tag
-from .screen import MOST_STEPS, Screen, progress_line, status_line
+from .screen import MOST_STEPS, STATUS, Screen, progress_line, standing_texts
 from .steps import TROUBLED
 from .values import name_text, value_lines
 
@@ -45,6 +47,11 @@ def badge(status: str) -> Html:
     return tag(f"span badge {status}", status.replace("_", " "))
 
 
+def _lead(effect: str) -> str:
+    """Tell the effect `unknown` from the status of that name, which may stand beside it."""
+    return "effect " * (effect == "unknown")
+
+
 class Sheet:
     """Each part has an id, so that a page can replace it. Without `link`, none leads elsewhere."""
 
@@ -52,8 +59,9 @@ class Sheet:
         self.screen = screen
         self._plan, self._cards, self._masker = screen.plan, screen.cards, screen.masker
         self._link = link
+        self.workspace = screen.context.workspace if screen.context else None
         self.is_large = len(screen.steps) > MOST_STEPS
-        self.cell_size = -(-len(screen.steps) // _MOST_CELLS)
+        self.cell_size = math.ceil(len(screen.steps) / _MOST_CELLS)
 
     @cached_property
     def _header(self) -> list[Line]:
@@ -66,13 +74,15 @@ class Sheet:
     def header(self) -> Html:
         (title, *about), outlook = self._header, self.screen.outlook
         need = outlook.needs and [tag("b", NEEDS[outlook.needs]), " ", outlook.reason]
-        status = status_line(self._plan, outlook._replace(needs=None))  # which has its own place
+        standing = [tag("li", text) for text in standing_texts(self._plan, outlook)]
+        place = [" · workspace ", tag("code", self.workspace.root)] if self.workspace else None
         return tag(
             "header",
-            tag("p version", badge(str(self._plan.status)), " ", title.right),
-            tag("h1", self.title),
-            rows(status if line.label == status.label else line for line in about),
-            tag("p need", need) if need else None,
+            tag("p version", title.right, place),
+            tag("h1", title.text),
+            rows(line for line in about if line.label != STATUS),
+            tag("ul standing", tag("li", badge(str(self._plan.status))), standing),
+            tag("p need", need) if need and outlook.reason != NO_APPROVAL.cause else None,
             self.progress(),
         )
 
@@ -105,8 +115,9 @@ class Sheet:
         steps, parts = self.screen.steps, []
         for heading, shown in self.screen.sections():
             parts += [tag("h3", heading.rstrip(":"))] if heading else []
-            parts.append(self.cards(shown) if shown else self._more("Go through all", steps=1))
-        overview = self.map() if self.is_large else self.graph(steps)
+            parts.append(self.cards(shown))
+        every = self._more("Go through all steps, or search them", steps=1)
+        overview = [self.map(), every] if self.is_large else self.graph(steps)
         return section("steps", "Steps", overview, parts) if steps else Html()
 
     def graph(self, steps: list[Step]) -> Html:
@@ -121,7 +132,7 @@ class Sheet:
         return tag(
             f"a node {step.status} {self._cards.alarm(step)} {flow}",
             tag("span", tag("b", self._number(step)), " ", words),
-            tag("small", f"{effect} · {name_text(step.action[:60])}"),
+            tag("small", f"{_lead(effect)}{effect} · {name_text(step.action[:60])}"),
             id=f"node-{self._number(step)}",
             href=f"#step-{self._number(step)}",
             title=f"{words} ({step.status})",
@@ -130,8 +141,9 @@ class Sheet:
 
     def map(self) -> Html:
         """Return a plan that is too large to draw, as a cell for each stretch of its steps."""
-        count = len(self.screen.steps)
-        cells = map(self.cell, range(-(-count // self.cell_size)))
+        if not self.is_large:
+            return Html()
+        cells = map(self.cell, range(math.ceil(len(self.screen.steps) / self.cell_size)))
         each = counted(self.cell_size, "step")
         key = f"Each cell is {each}, in order. Amber or red has a risky one, and green is done."
         return tag("div map", tag("div", cells), tag("p note", key))
@@ -157,11 +169,12 @@ class Sheet:
         head, *details = self._cards.lines(step)
         effect, number = self.screen.report.effects[step.step_id], self._number(step)
         state = badge(str(step.status)) if step.status != "pending" else None
+        consequence = _lead(effect) + self._cards.consequence(step)
         return tag(
             f"li card {head.tone}",
             tag("span number", number),
             tag("div call", tag("code", head.text)),
-            tag("div badges", state, tag(f"span badge is-{effect}", self._cards.consequence(step))),
+            tag("div badges", state, tag(f"span badge is-{effect}", consequence)),
             tag("div details", rows(details), self._items(step), self._rest(number, details)),
             id=f"step-{number}",
             tabindex=-1,
@@ -176,8 +189,14 @@ class Sheet:
             return None
         items = sorted(step.items, key=lambda item: item.status not in TROUBLED)
         shown = items if self.screen.full else items[:MOST_STEPS]
+        values = self._cards.item_values(step)
         entries = [
-            tag("li", tag("code", i.step_id), badge(str(i.status)), tag("div", self._outcome(i)))
+            tag(
+                "li",
+                tag("code", i.step_id),
+                badge(str(i.status)),
+                tag("div", self.outcome(i, values)),
+            )
             for i in shown
         ]
         heading = f"{len(shown):,} of " * (len(shown) < len(items)) + counted(len(items), "item")
@@ -186,10 +205,18 @@ class Sheet:
         content = [tag("summary", heading), tag("ul items", entries), rest or None]
         return tag("details", content, open=is_open, id=f"items-{self._number(step)}")
 
-    def _outcome(self, item: Step) -> Iterator[Html]:
-        for value, tone in ((self._cards.result(item), "note"), (self._masker(item.error), "bad")):
-            if value is not None and (item.error or is_done(item)):
-                yield rows(value_lines(Line(tone=tone), value, whole=self.screen.full))
+    def outcome(self, item: Step, values: list[Any] | None) -> Html:
+        """Return what came of a step, or of an item with its value among those of its loop."""
+        said = [("item: ", "", value) for value in (values or [])[item.order : item.order + 1]]
+        if item.result is not None:
+            said.append(("result: ", "note", self._cards.result(item)))
+        if item.error:
+            said.append(("last error: ", "bad", self._masker(item.error)))
+        return rows(
+            line
+            for label, tone, value in said
+            for line in value_lines(Line(label=label, tone=tone), value, whole=self.screen.full)
+        )
 
     def _number(self, step: Step) -> str:
         return str(self._cards.numbers[step.step_id])
@@ -216,7 +243,7 @@ class Sheet:
 
     def files(self, start: int = 0, step_id: str | None = None) -> Content:
         """Return the changes that the workspace recorded, or only those of one step."""
-        if not (workspace := self.screen.context and self.screen.context.workspace):
+        if not (workspace := self.workspace):
             return None
         try:
             changes = [c for c in workspace.changes(self._plan) if step_id in (None, c["step_id"])]

@@ -42,16 +42,18 @@ def tag(kind: str, /, *content: Content, **attributes: object) -> Html:
 
 
 def rows(lines: Iterable[Line]) -> Html:
-    """Return the lines of a screen, each as a row."""
-    return joined(*map(_row, lines))
+    """Return the lines of a screen, each as a row. One that belongs to another is set in."""
+    lines = list(lines)
+    margin = min((line.indent for line in lines), default=0)
+    return joined(_row(line, line.indent > margin) for line in lines)
 
 
-def _row(line: Line) -> Html:
+def _row(line: Line, is_inner: bool) -> Html:
     is_block = line.label == GUTTER
     kind = "block" if is_block else "words" if line.label in _BULLETS else ""
     label = line.label.strip() if line.label not in _BULLETS else ""
     return tag(
-        f"div row {kind} {line.tone}",
+        f"div row {kind} {line.tone} {'inner' * is_inner}",
         label and [tag("b", label), " "],
         tag("code" if line.code or is_block else "span", line.text),
         line.right and [" ", tag("i", line.right)],

@@ -22,6 +22,7 @@ from .steps import TROUBLED, StepCards, finding_lines
 from .values import name_text, prose_lines, value_lines
 
 MOST_STEPS = 100  # a longer plan leads with its risky steps
+STATUS = "Status: "
 _MOST_CALM_STEPS = 20
 _SHORTEST_RUN = 6
 _EFFECTS = {
@@ -165,8 +166,15 @@ def title_line(plan: TaskPlan, masker: Masker) -> Line:
 
 def status_line(plan: TaskPlan, outlook: Outlook) -> Line:
     """Return the status, who has approved, and what the plan needs."""
+    parts = [str(plan.status), *standing_texts(plan, outlook)]
+    if outlook.needs and outlook.reason not in (NO_APPROVAL.cause, EDITED.cause, UNSIGNED.cause):
+        parts.append(f"needs {outlook.needs}: {outlook.reason}")
+    return Line("; ".join(parts), label=STATUS)
+
+
+def standing_texts(plan: TaskPlan, outlook: Outlook) -> list[str]:
     standing, tally = Standing(plan.history), outlook.tally
-    parts = [str(plan.status), *map(_vote_text, tally.votes + tally.expired)]
+    parts = list(map(_vote_text, tally.votes + tally.expired))
     if tally.objection == EDITED:
         parts.append("its approval is void, since the plan was edited")
     elif tally.objection == UNSIGNED:
@@ -179,9 +187,7 @@ def status_line(plan: TaskPlan, outlook: Outlook) -> Line:
         parts.append("a rollback has begun")
     if standing.left_behind:
         parts.append(f"replaced steps that may have had effect: {listing(standing.left_behind)}")
-    if outlook.needs and outlook.reason not in (NO_APPROVAL.cause, EDITED.cause, UNSIGNED.cause):
-        parts.append(f"needs {outlook.needs}: {outlook.reason}")
-    return Line("; ".join(parts), label="Status: ")
+    return parts
 
 
 def _vote_text(vote: Vote) -> str:

@@ -182,14 +182,24 @@ class StepCards:
         if step.for_each is not None and not (
             is_done(state) or self._is_paused(call) and call.references
         ):
-            items = as_written(step.for_each)
-            with suppress(UnresolvedReference):
-                items = substitute(step.for_each, self._look_up)
-            if isinstance(items, list):
+            items = self.item_values(step)
+            if items is not None:
                 whole = destroys or bool(self._never_cut(step, step.action, step.parameters))
-                line = Line("", self._indent, "items: ")
-                lines += value_lines(line, mask_parameters({"items": items})["items"], whole=whole)
+                lines += value_lines(Line("", self._indent, "items: "), items, whole=whole)
         return lines
+
+    def item_values(self, step: Step) -> list[Any] | None:
+        """Return what a loop goes through, masked, if that is known."""
+        for_each = self._bound[step.step_id].for_each
+        items = as_written(for_each)
+        with suppress(UnresolvedReference):
+            items = substitute(for_each, self._look_up)
+        return mask_parameters({"items": items})["items"] if isinstance(items, list) else None
+
+    def call_lines(self, step: Step, *, undo: bool) -> list[Line]:
+        """Return only the call of a step, or of its undo."""
+        call = call_of(self._bound[step.step_id], step)
+        return self._call((undo and call.reverse()) or call, Line())
 
     def _has_open_values(self, call: Call) -> bool:
         """Say whether a call takes a value, a secret aside, that is not there yet."""

@@ -1,4 +1,7 @@
-"""The decisions that the page takes. Each raises `PlanError` with the reason why not."""
+"""The decisions that the page takes. Each raises `PlanError` with the reason why not.
+
+The field `seq` is how many events the plan had when it was shown.
+"""
 
 from collections.abc import Callable
 
@@ -14,6 +17,9 @@ _PATIENCE = 2.0  # seconds for a run to end; the request to cancel it stays in f
 
 
 def _approve(context: Context, path: str, person: Person, fields: Fields) -> None:
+    later = context.view(path).history[number_in(fields, "seq") :]
+    if any(event["type"] == "rejected" for event in later):  # which an approval would clear
+        raise Refusal("edited", "the plan was rejected since it was shown")
     seen = fields.get("seen", "")  # never None, which would approve whatever is there
     span = number_in(fields, "expires_in") if "expires_in" in fields else None
     approval.approve(context, path, person.name, seen=seen, expires_in=span, ssh_key=person.ssh_key)
@@ -29,15 +35,14 @@ def _cancel(context: Context, path: str, person: Person, fields: Fields) -> None
 
 
 def _resolve(context: Context, path: str, person: Person, fields: Fields) -> None:
-    """`seen` is how many events there were when the evidence was shown."""
     step_id, done, text = (fields.get(name, "").strip() for name in ("step", "done", "result"))
     if done not in ("yes", "no"):
         raise PlanFormatError("done must be yes or no")
     if text and done == "no":
         raise PlanFormatError("a result goes only with a step that took effect")
-    result, seen = parse_json(text, "the result") if text else None, number_in(fields, "seen")
+    result, seq = parse_json(text, "the result") if text else None, number_in(fields, "seq")
     with context.begin(path) as transaction:
-        if any(event.get("step_id") == step_id for event in transaction.plan.history[seen:]):
+        if any(event.get("step_id") == step_id for event in transaction.plan.history[seq:]):
             raise Refusal("edited", f"step {brief(step_id)} has moved on since it was shown")
         changes.resolve(context, transaction, step_id, done == "yes", result, person.name)
 

@@ -52,16 +52,16 @@ def number_in(fields: Fields, name: str) -> int:
 
 
 class Door(socketserver.ThreadingTCPServer):
-    """Listens on loopback. Give it `routes`, and call `serve_forever`."""
+    """Listens on loopback. `policy` is the content security policy of every answer."""
 
     allow_reuse_address = sys.platform != "win32"  # where it would let another take the port
     daemon_threads = True
     request_queue_size = MOST_CONNECTIONS
 
-    def __init__(self, port: int, policy: str) -> None:
+    def __init__(self, port: int, routes: Routes, policy: str) -> None:
         self.token = secrets.token_urlsafe(32)
         self.policy = f"{policy}; frame-ancestors 'none'"
-        self.routes: Routes = {}
+        self.routes = routes
         self._room = threading.BoundedSemaphore(MOST_CONNECTIONS)
         super().__init__(("127.0.0.1", port), _Visit)
 
@@ -137,7 +137,7 @@ class _Visit(BaseHTTPRequestHandler):
             if any(path == known for _, known in self.server.routes):
                 raise _Turned(405, "A change is made by POST, and anything else by GET.")
             raise _Turned(404, "There is no such page.")
-        return self.server.routes[self.command, path], fields | (self._form() if is_post else {})
+        return self.server.routes[self.command, path], (self._form() if is_post else {}) | fields
 
     def _form(self) -> Fields:
         length = self.headers.get("Content-Length", "")

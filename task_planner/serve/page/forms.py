@@ -8,11 +8,10 @@ from ...lifecycle.assessment import Assessment
 from ...lifecycle.statuses import ALLOWED
 from ...lifecycle.survivors import survivors
 from ...plan.calls import Call, call_of, each_call
-from ...render.html import Sheet, badge
+from ...render.html import Sheet
 from ...render.lines import Line, counted
 from ...render.markup import Content, Html, rows, section, tag
 from ...render.screen import time_text
-from ...render.values import value_lines
 from .desk import Desk
 
 _EXPIRIES = {"": "never", "3600": "in an hour", "86400": "in a day", "604800": "in a week"}
@@ -60,10 +59,10 @@ def _hindrance(desk: Desk, sheet: Sheet) -> str | None:
     try:  # with any key, so that the lack of one is told only where nothing else is in the way
         require_approvable(Assessment(context, plan), context.standing(plan), ssh_key="")
     except Refusal as refusal:
-        has_ended = plan.status not in ALLOWED["approve"]
+        is_told = plan.status not in ALLOWED["approve"] or outlook.needs == "revision"
         return (
             ""
-            if has_ended
+            if is_told
             else f"it cannot be approved: {sheet.screen.masker(refusal.verdict.cause)}"
         )
     if context.validator.policy.allowed_signers and not desk.person.ssh_key:
@@ -81,7 +80,7 @@ def _approval(desk: Desk, sheet: Sheet) -> Content:
         tag("p note", "You approve it as it is shown here, and accept its warnings."),
         tag("p note", "The approval is signed with ", tag("code", key), ".") if key else None,
         tag("label", "The approval expires", tag("select", choices, name="expires_in")),
-        hidden(seen=sheet.screen.report.digest),
+        hidden(seen=sheet.screen.report.digest, seq=len(sheet.screen.plan.history)),
     ]
 
 
@@ -113,6 +112,11 @@ def hidden(**values: object) -> Content:
     return [tag("input", type="hidden", name=name, value=value) for name, value in values.items()]
 
 
+def search(name: str, label: str, value: str = "") -> Html:
+    said = {"id": name, "name": name, "placeholder": label, "aria_label": label}
+    return tag("input", type="search", value=value, **said)
+
+
 def questions(desk: Desk, sheet: Sheet) -> Content:
     """Return a form for each step whose outcome a person can settle, with the evidence."""
     plan = sheet.screen.plan
@@ -129,25 +133,14 @@ def questions(desk: Desk, sheet: Sheet) -> Content:
 
 
 def _question(sheet: Sheet, call: Call, processes: list[int] | None) -> Html:
-    screen, takes_result = sheet.screen, not (call.undo or call.step.secret)
-    number = screen.cards.numbers[call.step.step_id]
-    files = sheet.files(step_id=call.step_id)
-    no_files = "No file has changed." if screen.context and screen.context.workspace else ""
     hint = "Its result as JSON, if it took effect and later steps need it"
     result = _field(hint, "result", rows=1, id=f"result-{call.step_id}")
     form = _form(
         "resolve",
-        tag("h3", f"Did {call.name} take effect? ", badge(str(call.state.status))),
-        tag(
-            "p",
-            tag("code", screen.cards.lines(call.step)[0].text),
-            " ",
-            tag("a", f"step {number}", href=sheet.place(call.step)),
-        ),
-        rows(_evidence(sheet, call, processes)),
-        files or tag("p note", no_files or "It ran in no workspace, so no changes were recorded."),
-        result if takes_result else None,
-        hidden(step=call.step_id, seen=len(screen.plan.history)),
+        tag("h3", "Did ", tag("a", call.name, href=sheet.place(call.step)), " take effect?"),
+        _evidence(sheet, call, processes),
+        None if call.undo or call.step.secret else result,
+        hidden(step=call.step_id, seq=len(sheet.screen.plan.history)),
         buttons=[
             tag("button", "No, it may run again", name="done", value="no"),
             tag("button", "Yes, it took effect", name="done", value="yes"),
@@ -156,13 +149,16 @@ def _question(sheet: Sheet, call: Call, processes: list[int] | None) -> Html:
     return tag("div panel question", form)
 
 
-def _evidence(sheet: Sheet, call: Call, processes: list[int] | None) -> Iterator[Line]:
-    if call.state.started_at:
-        yield Line(time_text(call.state.started_at), label="started: ")
-    if call.state.error:
-        yield from value_lines(
-            Line(label="last error: "), sheet.screen.masker(call.state.error), whole=False
-        )
+def _evidence(sheet: Sheet, call: Call, processes: list[int] | None) -> Iterator[Content]:
+    cards = sheet.screen.cards
+    yield rows(cards.call_lines(call.step, undo=call.undo))
+    if call.state.started_at and not call.undo:
+        yield rows([Line(time_text(call.state.started_at), label="started: ")])
+    yield sheet.outcome(call.state, cards.item_values(call.step) if call.is_item else None)
     if processes:
         text = f"Its command still runs (process {processes[0]}), so it may yet take effect."
-        yield Line(text, tone="bad")
+        yield rows([Line(text, tone="bad")])
+    if sheet.workspace:
+        yield sheet.files(step_id=call.step_id) or tag("p note", "It changed no file.")
+    else:
+        yield tag("p note", "It ran in no workspace, so changes to files were not recorded.")

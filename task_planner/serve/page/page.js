@@ -61,8 +61,11 @@ async function showAgain() {
   swap(one("main"), page.querySelector("main"));
   document.title = page.title;
   filter();
-  if (before !== state().digest && byId("approve")) say(CHANGED, "warning");
-  else if (dialog) byId(dialog.id)?.showModal();
+  if (byId("notice").textContent !== CHANGED || !byId("approve")) say("");
+  // Nobody is left with a finger on Approve over a page that they have not read.
+  if (dialog?.id === "approve" || (before !== state().digest && byId("approve"))) {
+    say(CHANGED, "warning");
+  } else if (dialog) byId(dialog.id)?.showModal();
 }
 
 async function look() {
@@ -74,6 +77,17 @@ async function look() {
     put((await (await ask("/cards", { of: shown.splice(0, MOST_CARDS) })).json()).parts);
   }
   if (news.seq) state().seq = news.seq;
+  if (news.seq) reveal(".graph:not(:hover, :focus) .node.running");
+}
+
+// Scroll the graph, and not the page, to a step.
+function reveal(selector) {
+  const node = one(selector);
+  if (!node) return;
+  const graph = node.closest(".graph");
+  const [place, frame] = [node, graph].map((element) => element.getBoundingClientRect());
+  const isSeen = place.left >= frame.left && place.right <= frame.right;
+  if (!isSeen) graph.scrollBy(place.left - frame.left - frame.width / 3, 0);
 }
 
 // One at a time, so that an older answer never replaces a newer one.
@@ -154,4 +168,5 @@ document.addEventListener("keydown", (event) => {
   KEYS[event.key]();
 });
 
+reveal(".node:is(.running, .unknown, .failed)");
 setTimeout(watch, POLL);
