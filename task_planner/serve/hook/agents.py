@@ -54,15 +54,16 @@ def _cursor(decision: str) -> Shape:
 # How each kind of sender is answered. Without "ask" it cannot ask, or lets the call through if
 # told to. Without "allow" it cannot be told so. Without "pass", silence is no opinion.
 _ALL = ("deny", "ask", "allow")
+_GEMINI: dict[str, Shape] = {
+    "deny": {"decision": "deny", "reason": REASON},
+    "allow": {"decision": "allow"},
+    "pass": {},
+}
 ANSWERS: dict[str, dict[str, Shape]] = {
     "claude": {decision: _nested(decision) for decision in _ALL},
     "codex": {"deny": _nested("deny")},
-    "gemini": {
-        "deny": {"decision": "deny", "reason": REASON},
-        "ask": {"decision": "ask", "reason": REASON, "systemMessage": REASON},
-        "allow": {"decision": "allow"},
-        "pass": {},
-    },
+    "gemini": _GEMINI | {"ask": {"decision": "ask", "reason": REASON, "systemMessage": REASON}},
+    "gemini, unattended": _GEMINI,  # it would wait for an answer for ever
     "cursor": {"deny": _cursor("deny"), "allow": {"permission": "allow"}, "pass": {}},
     "cursor, before a command": {**{each: _cursor(each) for each in _ALL}, "pass": {}},
     "copilot": {decision: _flat(decision) for decision in _ALL},

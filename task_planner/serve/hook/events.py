@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 from ...base.hints import Any
 from ...base.text import brief
@@ -47,7 +48,16 @@ class Event:
         roots = self._fields.get("workspace_roots")
         if isinstance(roots, list) and roots and isinstance(roots[0], str):
             return roots[0]
-        return os.environ.get("CLAUDE_PROJECT_DIR") or self._text("cwd") or os.curdir
+        folder, project = self._text("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR")
+        return project if project and folder.startswith(os.path.join(project, "")) else folder
+
+    @property
+    def escapes_record(self) -> bool:
+        """The call runs on another machine, or may go on after its closing event."""
+        elsewhere = self._fields.get("tool_target_is_remote") or self.tool == "Monitor"
+        if elsewhere or any(map(self.parameters.get, agents.BACKGROUND_FIELDS)):
+            return True
+        return "&" in self.command and bool(re.search(r"(?<![&<>|])&(?![&>])", self.command))
 
     @property
     def session(self) -> str:
@@ -108,7 +118,18 @@ def _parse(data: bytes, what: str = "the event") -> dict[str, Any]:
 def _sender(fields: dict[str, Any], agent: str) -> str:
     for field, values, sender in agents.SENDERS:
         if field in fields and (not values or fields[field] in values):
-            return sender
+            return "gemini, unattended" if sender == "gemini" and _is_unattended() else sender
     # From the settings of Claude Code, Copilot sends that one's fields, and adds the time.
     is_copilot = agent == "copilot" or (agent == "claude" and "timestamp" in fields)
     return "copilot, as claude" if is_copilot else agent
+
+
+def _is_unattended() -> bool:
+    """Say whether Gemini CLI started this process, and has nobody to ask."""
+    if "GEMINI_SESSION_ID" not in os.environ:
+        return False
+    try:
+        os.close(os.open("CONIN$" if os.name == "nt" else "/dev/tty", os.O_RDONLY))
+    except OSError:
+        return True
+    return "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS"))

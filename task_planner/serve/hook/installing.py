@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -93,13 +93,16 @@ def _words(options: Options) -> list[str]:
 def quoted(words: list[str], shell: str) -> str:
     """Return the line on which a shell runs these words."""
     if shell == "powershell":  # which by itself turns exit code 2 into 1
-        line = " ".join(
-            re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word).join("''") for word in words
-        )
-        return "& " + re.sub(r"'(hook|--[a-z-]+)'(?= |$)", r"\1", line) + "; exit $LASTEXITCODE"
-    if shell == "cmd":
-        return " ".join(word if re.fullmatch(r"[\w-]+", word) else f'"{word}"' for word in words)
-    return shlex.join(words)
+        return f"& {_joined(words, _in_single_quotes)}; exit $LASTEXITCODE"
+    return _joined(words, '"{}"'.format) if shell == "cmd" else shlex.join(words)
+
+
+def _joined(words: list[str], quote: Callable[[str], str]) -> str:
+    return " ".join(word if re.fullmatch(r"[\w-]+", word) else quote(word) for word in words)
+
+
+def _in_single_quotes(word: str) -> str:
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
 def _read(path: str) -> SettingsText:

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable
 
 from ...base.hints import Any, NamedTuple
 from ...base.text import visible
 from ...errors import PlanFormatError
-from ...readers.footprint import Context, Hazard
+from ...readers.footprint import Context, Footprint, Hazard, ScriptSource
 from ...readers.paths import below
 from ...safety.calls import Checker
 from ...safety.codes import DANGER
@@ -31,42 +30,52 @@ class Decision(NamedTuple):
     reason: str = ""
 
 
-NO_OPINION = Decision("pass")
-
-
 class Judgement:
-    """A call, checked. `stores` gives the folders in which checkpoints are kept."""
+    """A call, checked."""
 
-    def __init__(
-        self, event: Event, options: Options, stores: Callable[[], list[str]] = list
-    ) -> None:
+    def __init__(self, event: Event, options: Options) -> None:
         self._event, self._options = event, options
-        parameters, folder = _call(event)
-        is_order = "install" in event.command or "--force" in event.command
-        context = Context(folder, itemize=is_order)
-        check = Checker(read_policy(options.policy)).check(event.tool, parameters, context)
-        self.footprint = footprint = check.footprint
+        self._checker = Checker(read_policy(options.policy))
         self._steers = event.tool in agents.STEERING_TOOLS
-        self.may_write = footprint.effect != "read" and not self._steers
-        hazards = [h for h in footprint.hazards if not self._steers or h.code == "policy.denied"]
-        self._errors = [h.message for h in hazards if h.severity == "error"]
-        self.warnings: list[Hazard] = [h for h in hazards if h.severity == "warning"]
-        self._reserved = [h.message for h in hazards if h.code == "shell.approval"]
+        self._errors: list[str] = []
+        self._reserved: list[str] = []  # what only a person may do
+        self.footprint = self._deepest = self._check()
+        self.may_write = self.footprint.effect != "read" and not self._steers
+        self.warnings = [h for h in self._hazards(self.footprint) if h.severity == "warning"]
         self.may_hit_guard = False
-        if self.may_write and (footprint.writes or is_order):
-            self._protect(stores())
 
-    def _protect(self, stores: list[str]) -> None:
+    def _check(self, scripts: ScriptSource | None = None) -> Footprint:
+        event = self._event
+        parameters, folder = _call(event)
+        may_order = "install" in event.command or "--force" in event.command
+        context = Context(folder, scripts=scripts, itemize=may_order or bool(scripts))
+        footprint = self._checker.check(event.tool, parameters, context).footprint
+        hazards = self._hazards(footprint)
+        self._errors += [h.message for h in hazards if h.severity == "error"]
+        self._reserved += [h.message for h in hazards if h.code == "shell.approval"]
+        return footprint
+
+    def _hazards(self, footprint: Footprint) -> list[Hazard]:
+        return [h for h in footprint.hazards if not self._steers or h.code == "policy.denied"]
+
+    def read_scripts(self, scripts: ScriptSource) -> None:
+        """Forbid in a script what is forbidden in a command. Its warnings would only be noise."""
+        self._deepest = self._check(scripts)
+
+    def protect(self, store: str | None = None) -> None:
+        """Forbid changes to the hook's settings, its policy and the store of checkpoints."""
+        footprint, policy = self._deepest, self._options.policy
+        if not (self.may_write and (footprint.writes or footprint.commands)):
+            return
         from .protection import Protected, gives_order
 
-        own = dict.fromkeys(stores, "the store of checkpoints")
-        if self._options.policy:
-            own[os.path.abspath(self._options.policy)] = "the hook's policy"
+        own = {store: "the store of checkpoints"} if store else {}
+        own |= {os.path.abspath(policy): "the hook's policy"} if policy else {}
         folders = [self._event.folder, os.path.abspath(self._event.project)]
-        for what, is_sure in Protected(folders, own).hit_by(self.footprint):
+        for what, is_sure in Protected(folders, own).hit_by(footprint):
             self.may_hit_guard = True
             self._reserved += [f"changes {what}"] * is_sure
-        if not self._reserved and gives_order(self.footprint):
+        if not self._reserved and gives_order(footprint):
             self._reserved.append("changes the hook's settings, or forces an undo")
 
     @property
@@ -87,15 +96,7 @@ class Judgement:
         escapes = any(map(self._event.parameters.get, agents.ESCAPE_FIELDS))
         if self._options.allow_reads and is_quiet and not escapes:
             return Decision("allow", "task-planner: this call only reads.")
-        return NO_OPINION
-
-    @property
-    def outlasts(self) -> bool:
-        """The call may go on after its closing event, when nothing records it any more."""
-        event = self._event
-        if event.tool == "Monitor" or any(map(event.parameters.get, agents.BACKGROUND_FIELDS)):
-            return True
-        return "&" in event.command and bool(re.search(r"(?<![&<>|])&(?![&>])", event.command))
+        return Decision("pass")
 
     def _reason(self, stakes: list[str], advice: str, no_undo: str = "") -> str:
         stakes = list(dict.fromkeys(stake.removeprefix(DANGER).rstrip(".") for stake in stakes))
@@ -130,4 +131,6 @@ def read_policy(path: str | None) -> Policy:
         from ...base.lenient import parse_lenient  # late: it is slow to load
 
         policy = parse_lenient(text, path)
-    return Policy(False if policy is None else policy)  # `null` is no policy, but a mistake
+    if policy is None:  # which would be taken for "no limits"
+        raise PlanFormatError(f"{visible(path)}: holds null, and no policy")
+    return Policy(policy)

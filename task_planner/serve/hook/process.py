@@ -6,12 +6,16 @@ import os
 import sys
 import time
 
+from ...base.hints import TYPE_CHECKING
 from ...base.text import visible
-from ...errors import PlanError, PlanFormatError, Refusal
+from ...errors import PlanError, PlanFormatError
 from .agents import ANSWERS, READING_TOOLS, REASON, STEERING_TOOLS, filled
 from .events import MAX_EVENT_BYTES, Event
 from .labels import masked
 from .options import Options
+
+if TYPE_CHECKING:
+    from .judging import Judgement
 
 # Agents let a call through when a hook takes too long, so it keeps deadlines of its own.
 DEADLINE = 10.0
@@ -67,33 +71,40 @@ class _Run:
         return _shaped(event, "pass")
 
     def _open(self, event: Event) -> Answer:
-        from .judging import NO_OPINION, Judgement
+        from .judging import Judgement
 
-        options = self._options
-        if options.workspace is None:
-            return _shaped(event, *Judgement(event, options).decide())
+        judgement = Judgement(event, self._options)
+        if self._options.workspace is not None:
+            from . import recording
+
+            recording.require_wing()
+            if judgement.may_write and not judgement.is_forbidden:
+                try:
+                    return self._record(event, judgement)
+                except (PlanError, OSError) as error:
+                    judgement.protect()
+                    return _without_undo(event, judgement, str(error))
+        judgement.protect()
+        return _shaped(event, *judgement.decide())
+
+    def _record(self, event: Event, judgement: "Judgement") -> Answer:
         from . import recording
 
-        recording.require_wing()
-        judgement = Judgement(event, options, recording.stores)
-        if judgement.is_forbidden or not judgement.may_write:
-            return _shaped(event, *judgement.decide())
+        settings = recording.settings_of(self._options, event.project)
+        recording.inspect(settings, judgement)
+        kind, reason = judgement.decide("the workspace cannot restore all of it")
+        if not judgement.is_forbidden:
+            self._if_late = _without_undo(event, judgement, "the checkpoint took too long")
+            if kind != "pass" and recording.can_restore(settings, event, judgement):
+                kind, reason = "pass", ""
+        if kind != "deny":
+            recording.begin(settings, event, self._checkpoint_by)
+        return _shaped(event, kind, reason)
 
-        def without_undo(cause: str) -> Answer:
-            kind, reason = judgement.decide(cause)
-            return _shaped(event, kind, reason, remark=f"this call cannot be undone: {cause}")
 
-        self._if_late = without_undo("the checkpoint was not finished in time")
-        try:
-            settings = recording.settings_of(options, event.project)
-            decision = NO_OPINION
-            if judgement.warnings and not recording.can_restore(settings, judgement):
-                decision = judgement.decide("the workspace does not cover all of it")
-            if decision.kind != "deny":
-                recording.begin(settings, event, self._checkpoint_by)
-        except (Refusal, PlanFormatError, OSError) as error:
-            return without_undo(str(error))
-        return _shaped(event, *decision)
+def _without_undo(event: Event, judgement: "Judgement", cause: str) -> Answer:
+    kind, reason = judgement.decide(cause)
+    return _shaped(event, kind, reason, remark=f"this call cannot be undone: {cause}")
 
 
 def _shaped(event: Event, kind: str, reason: str = "", remark: str = "") -> Answer:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from ...readers.footprint import Footprint, Target
+from ...readers.shell.table import program
 from .agents import SETTINGS_FILES
 
 # The hook's own commands that only a person may give, as words that such a command holds.
@@ -18,7 +19,7 @@ def gives_order(footprint: Footprint) -> bool:
         words = {word.partition("=")[0] for word in ran.aliases[0]}
         names = {_plain(word).rpartition("/")[2].lower() for word in ran.aliases[0]}
         names |= {name.rpartition(".")[2] for name in names}
-        is_ours = not _PROGRAMS.isdisjoint(names) and ran.aliases[0][0] not in ("echo", "grep")
+        is_ours = not _PROGRAMS.isdisjoint(names) and program(ran.aliases[0][0]).kind != "read"
         if is_ours and any(order <= words for order in _ORDERS):
             return True
     return False
@@ -59,8 +60,7 @@ def _changed(footprint: Footprint) -> Iterator[tuple[Target, bool]]:
     """Yield what is changed, and whether all that is below it goes too."""
     moved = [transfer.source.path for transfer in footprint.transfers if transfer.moves]
     for target in footprint.targets:
-        is_new_folder = target.keeps and not target.path.endswith((".json", ".toml"))
-        if target.access != "read" and not (target.remote or is_new_folder):
+        if target.access != "read" and not target.remote:
             yield target, target.access == "delete" or target.path in moved
     for source, destination, _, onto in footprint.transfers:
         if not destination.remote:

@@ -4,7 +4,6 @@ import os
 
 from ...base.hints import TYPE_CHECKING
 from ...errors import Refusal
-from ...readers.footprint import Footprint
 from .events import Event
 from .labels import label
 from .options import Options
@@ -17,7 +16,13 @@ _PACKAGE = __name__.rsplit(".", 3)[0]
 # The warnings that are about what a file held, whatever else the call does.
 _OF_FILES = ("shell.delete", "shell.overwrite", "python.delete", "patch.delete")
 # No undo answers these.
-_LASTING = ("credential.read", "path.sensitive", "path.unconfined", "path.workspace")
+_LASTING = (
+    "credential.read",
+    "path.sensitive",
+    "path.unconfined",
+    "path.workspace",
+    "policy.denied",
+)
 
 
 def require_wing() -> None:
@@ -26,18 +31,23 @@ def require_wing() -> None:
         raise Refusal("usage", f"--workspace needs the folder workspace, which {_PACKAGE} lacks")
 
 
-def stores() -> list[str]:
-    from ...workspace.settings import state_folder
-
-    return [state_folder()]
-
-
 def settings_of(options: Options, project: str) -> "Settings":
     from ...workspace.settings import REBUILDABLE, Settings, find_root
 
     # An agent that has gone into a subfolder stays in the workspace that it began.
     root = options.workspace or find_root(project) or project
     return Settings(root, exclude=[*REBUILDABLE, *options.workspace_exclude])
+
+
+def inspect(settings: "Settings", judgement: "Judgement") -> None:
+    """Add what only the workspace can tell: its scripts, and where its store is."""
+    if judgement.footprint.scripts:
+        from ...workspace.scripts import Scripts
+
+        judgement.read_scripts(Scripts(settings).text)
+    stores = os.path.dirname(settings.store)  # of all workspaces
+    holds_root = os.path.join(settings.root, "").startswith(os.path.join(stores, ""))
+    judgement.protect(settings.store if holds_root else stores)
 
 
 def begin(settings: "Settings", event: Event, deadline: float) -> None:
@@ -57,12 +67,13 @@ def _key(event: Event) -> str:
     return f"{event.session} {event.call_id or label(event)}"
 
 
-def can_restore(settings: "Settings", judgement: "Judgement") -> bool:
+def can_restore(settings: "Settings", event: Event, judgement: "Judgement") -> bool:
     """Say whether an undo would take back all that the call's warnings are about."""
+    from ...readers.footprint import Footprint
     from ...workspace.coverage import is_covered
 
     footprint, codes = judgement.footprint, {warning.code for warning in judgement.warnings}
-    if judgement.outlasts or judgement.may_hit_guard or not codes.isdisjoint(_LASTING):
+    if event.escapes_record or judgement.may_hit_guard or not codes.isdisjoint(_LASTING):
         return False
     if footprint.complete:
         return bool(footprint.writes) and is_covered(settings, footprint)

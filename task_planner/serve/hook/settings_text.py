@@ -73,7 +73,7 @@ class SettingsText:
         index = [item.key for item in items].index(place[-1])
         item = items[index]
         first = len(text[: item.start].rstrip())
-        if text[first - 1] != self._bare[first - 1] and "\n" not in text[item.end : end][:3]:
+        if text[first - 1] != self._bare[first - 1] and not re.match(",?\r?\n", text[item.end :]):
             first = item.start  # the line break ends a comment
         cuts = [(first, item.end)]
         after = self._bare.find(",", item.end, end)
