@@ -12,12 +12,14 @@ import compileall
 import importlib.util
 import json
 import os
+import resource
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 import venv
+from functools import partial
 from pathlib import Path
 
 sys.path[0] = str(ROOT := Path(__file__).resolve().parent.parent)
@@ -30,6 +32,13 @@ CALLS = {
     "a deletion": ("Bash", {"command": "rm -rf build && npm test"}),
     "an edit": ("Edit", {"file_path": "src/app.py", "old_string": "a", "new_string": "b"}),
 }
+
+
+def cpu_seconds(work):
+    """A process that only computes takes this long on an idle machine, and it varies far less."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work()
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
 
 class Bench:
@@ -57,9 +66,9 @@ class Bench:
         settings = json.loads((self.folder / ".claude/settings.json").read_text())
         return shlex.split(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"])
 
-    def best(self, contestants):
+    def best(self, contestants, clock=seconds):
         """Return the milliseconds of each."""
-        rounds = [[seconds(work) for work in contestants] for _ in range(self.rounds)]
+        rounds = [[clock(work) for work in contestants] for _ in range(self.rounds)]
         return [min(times) * 1000 for times in zip(*rounds, strict=True)]
 
     def cold(self, name, call):
@@ -70,7 +79,7 @@ class Bench:
             "as installed": self.installed(),
         }
         lines = [[self.python, "-c", "import json, re"], *ways.values()]
-        floor, *times = self.best([lambda words=words: self.run(words, call) for words in lines])
+        floor, *times = self.best([partial(self.run, words, call) for words in lines], cpu_seconds)
         print(f"{name}; import json, re takes {floor:.1f} ms")
         for way, time in zip(ways, times, strict=True):
             bar(f"{way}: {time:.1f} ms, {time / floor:.2f} times that", time <= 2.2 * floor)
@@ -80,7 +89,9 @@ class Bench:
         files = files_in(self.root)
         plain, hook = self.installed(), self.installed("--workspace", self.root)
         reads, writes = CALLS["a reading command"], ("Bash", {"command": "./format.sh"})
-        without, with_it = self.best([lambda w=w: self.run(w, reads) for w in (plain, hook)])
+        without, with_it = self.best(
+            [partial(self.run, words, reads) for words in (plain, hook)], cpu_seconds
+        )
         print(f"a workspace of {len(files):,} files")
         is_untouched = not (self.folder / "state").exists()
         bar(f"a read: {with_it:.1f} ms, and {without:.1f} without; no store is made", is_untouched)

@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import groupby
 
 from .hints import Any
-from .placeholders import REFERENCE
 from .text import MASK
 from .words import DESTROYS, split_words, word_set
 
@@ -45,7 +44,7 @@ _VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
 _BARE = rf"(?!=|\$[A-Za-z_])(?:(?!,){_CHARACTER})+"  # a comma may start the next assignment
 _WORD = rf"(?![-/~.*]){_BARE}"  # after a space, where it must not be a path or an option
 _OPTION = r"[^\n;&|]{0,200}?\s"
-_NAME = re.compile(r"(?<![\w-])[\w-]{3,60}(?=[\"':=> \t])")
+_NAME = r"(?<![\w-])[\w-]{3,60}(?=[\"':=> \t])"
 _TOO_COMMON = word_set("PASS PWD Pass pass pat pin")  # in running text
 _AFTER_NAME = (
     rf"""=({_BARE})|["']? ?[:=] ?["'](?!(?i:bearer|basic|token) )({_VALUE})"""
@@ -57,7 +56,7 @@ _SPACED = (
     rf"(?![A-Za-z_]+[.\[]|(?i:none|null|true|false|\w*(?:password|token|key|secret))\b)"
     rf"((?=[^\s,]{{0,99}}[0-9]){_WORD}|{_WORD}(?=[\"']?\r?(?:\n|\Z)))"
 )
-_NEARBY = re.compile(r"""[\s"':=>]{1,40}((?![-/~.])[\w+/.=-]{16,})""")
+_NEARBY = r"""[\s"':=>]{1,40}((?![-/~.])[\w+/.=-]{16,})"""
 _AFTER_OPTION = rf"""{_AFTER_NAME}| ["']?({_WORD})"""
 # Each shape has clues, one of which the text must hold in lower case. They spare most text the
 # search, and most programs the compiling.
@@ -92,9 +91,9 @@ _NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_p
 # Any clue at all. Grouped by their first letter, the search for them takes half the time.
 _CLUES = groupby(sorted(set("|".join([_NAME_CLUES, *_SHAPES]).split("|"))), lambda clue: clue[0])
 CLUE = re.compile("|".join(f"{c}(?:{'|'.join(clue[1:] for clue in rest)})" for c, rest in _CLUES))
-_PHRASE = re.compile(rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])")
-_CALL = re.compile(r"[ \\\n]{0,200}\(")
-_QUOTE = re.compile("['\"]")
+_PHRASE = rf"(?:(?![*]/){_CHARACTER}| )+(?=['\"])"
+_CALL = r"[ \\\n]{0,200}\("
+_QUOTE = "['\"]"
 
 
 @lru_cache(maxsize=4096)
@@ -185,7 +184,7 @@ def _mask_words(words: list[str], found: list[str]) -> list[str]:
             own.append((max(span[0] - offset, 0), span[1] - offset))
             span = next(spans, None)
         if own and own[0][0] == 0 and before.startswith("--") and is_credential_name(before):
-            phrase = _PHRASE.match(f"{word}'")
+            phrase = re.match(_PHRASE, f"{word}'")
             if phrase and phrase.end() == len(word) and not _may_act(word, 0, len(word)):
                 own = [(0, len(word))]
         masked.append(_cover(word, own, found))
@@ -194,6 +193,8 @@ def _mask_words(words: list[str], found: list[str]) -> list[str]:
 
 
 def _between_references(text: str) -> Iterator[tuple[int, int]]:
+    from .placeholders import REFERENCE  # late: a hook loads this module, and seldom needs that
+
     start = 0
     for match in REFERENCE.finditer(text):
         if text[start : match.start()].strip().lower() not in ("", "bearer", "basic", "token"):
@@ -210,14 +211,14 @@ def _spans(text: str) -> list[tuple[int, int]]:
     shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
     covered = 0
-    for match in _NAME.finditer(text) if re.search(_NAME_CLUES, lower) else ():
+    for match in re.finditer(_NAME, text) if re.search(_NAME_CLUES, lower) else ():
         if match.start() >= covered and (value := _value_after(match)):
             spans.append(value.span(value.lastindex or 0))
             covered = value.end()
     # Only the first quote is surely an opening one, so only there may a credential hold spaces.
-    quote = _QUOTE.search(text)
+    quote = re.search(_QUOTE, text)
     if quote and any(start == quote.end() for start, _ in spans):
-        phrase = _PHRASE.match(text, quote.end())
+        phrase = re.compile(_PHRASE).match(text, quote.end())
         if phrase and text[phrase.end()] == quote[0]:
             spans.append(phrase.span())
     spans = [(start, end) for start, end in spans if not _may_act(text, start, end)]
@@ -232,7 +233,7 @@ def _value_after(match: re.Match[str]) -> re.Match[str] | None:
         pattern = _AFTER_OPTION if name.startswith("-") else _AFTER_NAME
         if value := re.compile(f"{_SPACED}|{pattern}").match(text, match.end()):
             return value
-    value = _NEARBY.match(text, match.end())
+    value = re.compile(_NEARBY).match(text, match.end())
     is_found = value and (looks_random(value[1]) if is_named else _is_key(name, value[1]))
     return value if is_found else None
 
@@ -240,7 +241,7 @@ def _value_after(match: re.Match[str]) -> re.Match[str] | None:
 def _may_act(text: str, start: int, end: int) -> bool:
     """A function that is called, or a word such as `rm`, is never hidden."""
     words = text[start:end].lower().split()
-    return _CALL.match(text, end) is not None or not DESTROYS.isdisjoint(words)
+    return re.compile(_CALL).match(text, end) is not None or not DESTROYS.isdisjoint(words)
 
 
 def _cover(text: str, spans: Iterable[tuple[int, int]], found: list[str]) -> str:

@@ -6,7 +6,7 @@ import re
 MASK = "••••"
 
 # Letters and marks that count as printable but draw nothing.
-_BLANK = re.compile(
+_BLANK = (
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
@@ -14,9 +14,10 @@ _BLANK = re.compile(
 
 def visible(text: str) -> str:
     """Return `text` on one line, with control, bidirectional and blank characters escaped."""
-    if text.isprintable() and (text.isascii() or not _BLANK.search(text)):
+    if text.isprintable() and (text.isascii() or not re.search(_BLANK, text)):
         return text
-    return "".join(c if c.isprintable() and not _BLANK.match(c) else ascii(c)[1:-1] for c in text)
+    is_blank = re.compile(_BLANK).match
+    return "".join(c if c.isprintable() and not is_blank(c) else ascii(c)[1:-1] for c in text)
 
 
 def as_text(value: object) -> str:

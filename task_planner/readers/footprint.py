@@ -2,8 +2,8 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
 
+from ..base.hints import Literal, NamedTuple
 from ..base.text import listing, visible
 from .effects import Effect, Severity, worst
 from .paths import holds_secrets

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
 
+from ..base.hints import Any
 from ..readers import paths
 from ..readers.effects import Effect
 from ..readers.footprint import Access, Footprint, Target, Transfer, shown

@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import cast
 
+from ...base.hints import cast
 from ..effects import Effect
 from ..footprint import (
     WIPE_HINT,

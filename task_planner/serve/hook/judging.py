@@ -1,7 +1,6 @@
 """From a call to a decision, and the reason for it."""
 
 import os
-import re
 
 from ...base.hints import Any, NamedTuple
 from ...base.text import visible
@@ -104,7 +103,7 @@ class Judgement:
             stakes[_MOST_STAKES:] = [f"and {more} more"]
         text = "; ".join(stakes)
         if len(self._event.folder) > 1:
-            text = re.sub(rf"(?<= ){re.escape(self._event.folder)}/(?=[^\s;,])", "", text)
+            text = text.replace(f" {self._event.folder}/", " ")
         text = masked(text + (f". No undo: {no_undo}" if no_undo else ""), self._event.parameters)
         return f"task-planner: {visible(text)}.\n{_ADVICE[advice]}"
 
