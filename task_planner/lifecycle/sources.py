@@ -32,6 +32,8 @@ class Sources:
             )
             return mask_parameters({name: value})[name] if masked else value
         if reference.step_id == ITEM:
+            if not call.is_item:  # the plan's own text held the mark of binding
+                raise PlanError(f"{reference.text} stands for no item here")
             self.require_same_list(call)
             values = self._list(call, masked)
             item = values[call.state.order] if isinstance(values, list) else MASK

@@ -221,6 +221,10 @@ class Loops(PlanTest):
             self.assertIn("no longer the one", outcome.reason)
             self.assertEqual((outcome.code, undone), ("needs_review", []))
 
+    def test_text_that_holds_the_mark_of_an_item_is_not_sent_as_a_mask(self):
+        outcome = self.ran(step("send", {"to": "${" + placeholders.ITEM + "}"}))
+        self.assertEqual((outcome.code, self.executor.calls), ("failed", []))
+
     def test_a_rule_sees_references_as_they_are_written(self):
         seen = []
         self.planner.safety_validator.rules.append(lambda s: seen.append(s.parameters["to"]))
