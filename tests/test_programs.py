@@ -49,7 +49,8 @@ class Programs(PlanTest):
             done = subprocess.run(command, shell=True, cwd=self.folder, env=env, stdout=PIPE)
             pattern = re.sub(r"\b[0-9a-f]{8}\b", "[0-9a-f]{8}", re.escape(shown))
             pattern = re.sub(r"(?m)^\\\.\\\.\\\.\\\n", r"(?:.*\\n)*", pattern)
-            self.assertRegex(done.stdout.decode(), rf"\A{pattern}\Z")
+            output = done.stdout.decode().replace(str(self.folder.resolve()), "/...")
+            self.assertRegex(output, rf"\A{pattern}\Z")
 
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):

@@ -79,6 +79,8 @@ class Screen:
         if description := self.masker(str(self.plan.description)):
             lines += prose_lines(Line(label="# ", tone="note"), description, whole=self.full)
         lines.append(status_line(self.plan, self.outlook))
+        if self.context and self.context.workspace:
+            lines.append(Line(self.context.workspace.root, label="Workspace: ", code=True))
         lines += self._input_lines() if self.steps else []
         for finding in self.report.findings:
             if finding.step_id not in self.report.effects:
