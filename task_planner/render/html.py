@@ -75,10 +75,9 @@ class Sheet:
         (title, *about), outlook = self._header, self.screen.outlook
         need = outlook.needs and [tag("b", NEEDS[outlook.needs]), " ", outlook.reason]
         standing = [tag("li", text) for text in standing_texts(self._plan, outlook)]
-        place = [" · workspace ", tag("code", self.workspace.root)] if self.workspace else None
         return tag(
             "header",
-            tag("p version", title.right, place),
+            tag("p version", title.right),
             tag("h1", title.text),
             rows(line for line in about if line.label != STATUS),
             tag("ul standing", tag("li", badge(str(self._plan.status))), standing),
