@@ -5,6 +5,7 @@ import re
 import unittest
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 from task_planner import readers
 from task_planner.readers.code import HANDLERS
@@ -348,6 +349,22 @@ class Tables(unittest.TestCase):
     def test_each_program_has_one_entry(self):
         names = [name for line, _ in table.entries() for name in re.split(r"[ |]", line)]
         self.assertEqual([name for name, count in Counter(names).items() if count > 1], [])
+
+    def test_the_manuals_entry_teaches_a_new_program(self):
+        manual = (HERE.parent.parent / "docs" / "readers.md").read_text(encoding="utf-8")
+        (entry,) = re.findall(r"(?s)```text\n(.*?)```", manual)
+        for cached in (table.index, table._program):
+            cached.cache_clear()
+            self.addCleanup(cached.cache_clear)
+        with mock.patch.object(table, "TEXT", table.TEXT + entry):
+            for command, effect in {
+                "shipit --region delete status": "read",
+                "shipit status --hook 'rm a'": "destroy",
+                "shipit rollout abort": "destroy",
+                "shipit rollout abort --keep": "unknown",
+                "shipit within web ls": "read",
+            }.items():
+                self.assertEqual(read_shell(command).effect, effect, command)
 
     def test_the_manual_lists_exactly_the_codes_that_are_given(self):
         code = r"(?:shell|sql|python|patch|credential|code)\.[a-z_]+"
