@@ -218,5 +218,5 @@ def _is_current_folder(root: str) -> bool:
 def _is_on_this_machine(pool: Executor | None) -> bool:
     if pool is None or isinstance(pool, ThreadPoolExecutor | ProcessPoolExecutor):
         return True
-    dask_scheduler = getattr(getattr(pool, "_client", None), "scheduler", None)
+    dask_scheduler = getattr(getattr(pool, "_client", pool), "scheduler", None)
     return str(getattr(dask_scheduler, "address", "")).startswith(_THIS_MACHINE)

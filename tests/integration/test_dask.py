@@ -11,7 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest import addModuleCleanup, mock
 
-from task_planner import current_step
+from task_planner import TaskPlanner, current_step
+from task_planner.cli import shell_executor
+from task_planner.workspace import Workspace
 from tests.integration.recipes import recipe, require
 from tests.scenarios import InAsyncio
 from tests.support import ROOT, PlanTest, Scripted, statuses, step, wait_for
@@ -57,6 +59,20 @@ class ExecutorScenarios(InFile, PlanTest):
 class ClientScenarios(InAsyncio, InFile, PlanTest):
     def drive(self, target, **options):
         return super().drive(target, pool=client, **options)
+
+
+class UnderAWorkspace(PlanTest):
+    def test_workers_on_this_machine_are_covered(self):
+        notes = self.folder / "project" / "notes"
+        notes.parent.mkdir()
+        notes.write_text("text")
+        self.planner = TaskPlanner(workspace=Workspace(notes.parent, store=self.folder / "store"))
+        for pool in (client, client.get_executor()):
+            plan = self.approved(step("shell", {"command": "rm notes"}))
+            self.assertTrue(self.planner.execute_plan(plan, shell_executor, pool=pool))
+            self.assertFalse(notes.exists())
+            self.assertEqual(self.planner.rollback_plan(plan).code, "rolled_back")
+            self.assertEqual(notes.read_text(), "text")
 
 
 class Located(Scripted):
