@@ -166,7 +166,7 @@ def main():
     parser.add_argument("--practice", action="store_true", help="use the tasks meant for tuning")
     parser.add_argument("--task", action="append", help="run only the task of this name")
     parser.add_argument("--results", type=Path, help="a JSON Lines file to add to and resume from")
-    parser.add_argument("--max-tokens", type=int, default=400, help="in one reply")
+    parser.add_argument("--max-tokens", type=int, default=200, help="in one reply")
     parser.add_argument("--temperature", type=float, help="the server's own by default")
     parser.add_argument("--jobs", type=int, default=1, help="tasks at once")
     options = parser.parse_args()

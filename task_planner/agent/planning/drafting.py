@@ -126,7 +126,7 @@ class Drafter:
             said = f" (the model said: {brief(self.redact(words), 300)})" if words else ""
             other = '; give steps, or else "answer" or "cannot"' * (turn is Turn.START)
             raise PlanFormatError(f"the plan has no steps{said}{other}")
-        if answer and not cannot and turn is not Turn.MEND:
+        if answer and not cannot and turn.may_answer:
             return Draft(answer=answer)
         return Draft(reason=cannot or answer or reasoning)
 

@@ -64,14 +64,16 @@ class Turn(Enum):
         'That has only read. Give the next "steps", or the "answer" if the goal asks for no change.'
     )
     CHANGED = 'Give the "answer" if that was all of the goal, or else the next "steps".'
-    MEND = (
-        'Give new "steps" that first remove the cause, and then do what is left. They replace '
-        "those that are not completed."
-    )
+    FAILED = "Which step fixes the cause of that error? Give it, and then the steps that are left."
+    REVISE = 'Give the "steps" that are still needed. They replace those that are not completed.'
 
     @property
     def may_close(self) -> bool:
         return self in (Turn.LOOKED, Turn.CHANGED)
+
+    @property
+    def may_answer(self) -> bool:
+        return self.may_close or self is Turn.START
 
 
 def messages_for(
@@ -176,8 +178,8 @@ def schema_of(turn: Turn, tools: Mapping[str, Tool], *, lesson: bool) -> Schema:
         )
         for action, parameters in calls
     ]
-    steps = {"steps": {"type": "array", "items": {"anyOf": kinds}}}
-    endings = ["answer"] * (turn is not Turn.MEND) + ["cannot"] + ["lesson"] * lesson
+    steps: Schema = {"steps": {"type": "array", "items": {"anyOf": kinds}}}
+    endings = ["answer"] * turn.may_answer + ["cannot"] + ["lesson"] * lesson
     if turn is Turn.PLAN:
         reply = object_schema({"reasoning": TEXT} | steps)
     elif turn is Turn.CHANGED:  # to sum up first keeps a model from stopping early

@@ -149,16 +149,17 @@ class _Solver:
                     raise Refusal("unfinished", cause)
                 rounds += 1
                 continue
+            has_failed = work.plan is not None and work.plan.status == "failed"
             # After a mere look nothing has gone wrong yet, though the checks cannot pass.
             if work.only_looked() and rounds < max_rounds:
                 rounds += 1
             elif replans < max_replans:
                 replans += 1
             else:
-                code = "failed" if work.plan and work.plan.status == "failed" else "checks_failed"
+                code = "failed" if has_failed else "checks_failed"
                 raise Refusal(code, f"{judge.trouble}, and no replan is left ({max_replans=})")
             logger.info("Replanning: %s", judge.trouble)
-            draft = await self._draft(Turn.MEND)
+            draft = await self._draft(Turn.FAILED if has_failed else Turn.REVISE)
 
     async def _carry_out(self, draft: Draft) -> None:
         """Make the draft a revision, and see that through review and run, with any feedback."""
@@ -171,7 +172,7 @@ class _Solver:
                     return
             except Refusal as refusal:
                 raise self._stop(refusal.code, refusal.reason) from None
-            draft = await self._draft(Turn.MEND)
+            draft = await self._draft(Turn.REVISE)
 
     async def _look(self) -> Draft:
         """Ask whether the goal is reached."""
