@@ -41,9 +41,9 @@ class Totals:
         self.step.attempts = max(self.step.attempts, item.attempts)
         if item.undoing:
             self.step.undoing = self.step.undoing or self.step.status
-        self.sum_up(at)
+        self.sum_up(at, item)
 
-    def sum_up(self, at: str) -> None:
+    def sum_up(self, at: str, changed: Step | None = None) -> None:
         step, counts = self.step, self._counts
         while self._troubled and not step.items[self._troubled[0]].error:
             heapq.heappop(self._troubled)
@@ -55,7 +55,11 @@ class Totals:
             step.status = next((s for s in _FIRST_TO_SHOW if counts[s]), after)
         elif counts[StepStatus.COMPLETED] == len(step.items):
             step.status, step.completed_at = StepStatus.COMPLETED, at
-            step.result = [item.result for item in step.items]
-            step.masked = any(item.masked for item in step.items)
+            if changed and step.result:  # an item was repeated, or its result supplied
+                step.result[changed.order] = changed.result
+                step.masked = step.masked or changed.masked
+            else:
+                step.result = [item.result for item in step.items]
+                step.masked = any(item.masked for item in step.items)
         else:
             step.status = next((s for s in _FIRST_TO_SHOW if counts[s]), StepStatus.PENDING)
