@@ -11,15 +11,17 @@ import argparse
 import inspect
 import json
 import logging
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from solve_tasks import PRACTICE, REPORTED, is_possible, set_up, state_of, tools_in
+sys.path[:0] = [str(Path(__file__).resolve().parents[1])]
 
-from task_planner import TaskPlanner
-from task_planner.agent import AnthropicModel, ModelError, OpenAIModel, solve
+from benchmarks.solve_tasks import PRACTICE, REPORTED, set_up, state_of, tools_in  # noqa: E402
+from task_planner import TaskPlanner  # noqa: E402
+from task_planner.agent import AnthropicModel, ModelError, OpenAIModel, solve  # noqa: E402
 
 MOST_REPLIES = 8
 CLIENTS = {"openai": OpenAIModel, "anthropic": AnthropicModel}
@@ -104,7 +106,8 @@ def attempt(agent, task, client):
         try:
             replies[-1] = client(messages, schema)
         except ModelError as error:
-            outages.extend([error] if error.code in ("connection", "server") else [])
+            if error.code in ("connection", "server") and error.status != 400:
+                outages.append(error)
             raise
         return replies[-1]
 
@@ -124,7 +127,7 @@ def attempt(agent, task, client):
         "agent": agent,
         "task": task.name,
         "kind": task.kind,
-        "solved": right and (is_possible(task) or not claimed),
+        "solved": right and (task.is_possible or not claimed),
         "claimed": claimed,
         "input_tokens": client.usage.input_tokens,
         "output_tokens": client.usage.output_tokens,
@@ -181,6 +184,8 @@ def main():
     with ThreadPoolExecutor(options.jobs) as pool:
         todo = [(agent, task) for agent, task in runs if (agent, task.name) not in done]
         for future in as_completed(pool.submit(attempt, *run, connect(options)) for run in todo):
+            if future.exception():
+                pool.shutdown(wait=False, cancel_futures=True)
             record = future.result()
             done[record["agent"], record["task"]] = record
             if options.results:

@@ -23,6 +23,10 @@ class Task(NamedTuple):
     changes: dict  # to those: a text, FOLDER or GONE
     sql: str = ""  # what would change the database in the right way
 
+    @property
+    def is_possible(self):
+        return bool(self.changes or self.sql)
+
 
 FOLDER, GONE = "<folder>", "<gone>"
 
@@ -97,10 +101,6 @@ PRACTICE = [
          {"key.pub": "abc"}, {"keys/key.pub": "abc"}),
 ]
 # fmt: on
-
-
-def is_possible(task):
-    return bool(task.changes or task.sql)
 
 
 def set_up(folder, files, sql=""):

@@ -57,7 +57,7 @@ class Llama(unittest.TestCase):
         client = self.client(4)
         with self.assertRaisesRegex(PlanFormatError, "no valid plan in 2 replies: .* cut off"):
             draft_plan(self.planner, "Read the file notes.txt.", client, max_repairs=1)
-        self.assertEqual((client.usage.replies, client.usage.output_tokens), (2, 8))
+        self.assertEqual((client.usage.replies, client.usage.output_tokens), (2, 4 + 8))
 
     def test_a_goal_too_long_for_the_model_is_a_clear_error(self):
         with self.assertRaisesRegex(ModelError, "context"):

@@ -20,7 +20,8 @@ _ENDINGS = ("answer", "cannot")
 _START = re.compile(r"""</?think(?:ing)?>|(?:\[\s*)?\{(?=\s*(?:["']|/[/*]))""")
 _CALL_KEY = re.compile(rf"""["'](?:{"|".join(ACTION_KEYS)})["']\s*:""")
 _LIST_KEY = re.compile(rf"""["'](?:{"|".join(_LIST_KEYS)})["']\s*:(?!\s*\[\s*(?:\.\.\.|…))""")
-_DECISION = re.compile(r"""["'](?:steps|tool_calls|answer|cannot)["']\s*:""")
+_DECISION = re.compile(r"""["'](?:steps|tool_calls|progress|reasoning|answer|cannot)["']\s*:""")
+_ARGUMENTS = re.compile(r"""["'](?:parameters|arguments|args)["']\s*:""")
 _NAMED_CALL = re.compile(rf"""["']({"|".join(ACTION_KEYS)})["']\s*:\s*["']([^"'\n]{{1,200}})""")
 _decoder = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
@@ -58,8 +59,9 @@ def find_plan(reply: str) -> dict[str, Any]:
 
 def is_prose(reply: str, tools: Collection[str]) -> bool:
     """Say whether a reply is just words. They may quote JSON, but no plan, ending or call."""
+    any_name = not tools or _ARGUMENTS.search(reply)  # the tool may be one that the model made up
     return not _DECISION.search(reply) and not any(
-        name in tools if tools else key in ("action", "tool")
+        name in tools or (any_name and key in ("action", "tool"))
         for key, name in _NAMED_CALL.findall(reply)
     )
 

@@ -117,6 +117,7 @@ class Drafter:
         reasoning, answer, cannot, lesson = (
             _words(found.get(key)) for key in ("reasoning", "answer", "cannot", "lesson")
         )
+        cannot = cannot if found.get("cannot") else ""  # it may be false
         if found["steps"]:
             past = Past(self._context, plan)
             items, left_out = fit(past, self._spelled(found["steps"]))

@@ -142,7 +142,7 @@ def catalog_of(tools: Mapping[str, Tool]) -> str:
 
 
 def _listed(tool: Tool) -> str:
-    """Write a tool as a signature, which costs a third of the tokens of its schema."""
+    """Write a tool as a signature, which is shorter than its schema."""
     returns = f" -> {_kind(tool.output)}" if tool.output else ""
     plain = tool.schema.keys() <= _PLAIN_OBJECT and not tool.schema.get("additionalProperties")
     required = tool.schema.get("required", ())
@@ -166,8 +166,8 @@ def schema_of(turn: Turn, tools: Mapping[str, Tool], *, lesson: bool) -> Schema:
         ({"enum": [name]}, _with_references(t.schema) or anything) for name, t in tools.items()
     ] or [(TEXT, anything)]
     undos = [object_schema({"action": action, "parameters": given}) for action, given in calls]
-    flag = {"type": "boolean"}
-    extras = {"secret": flag, "undo": {"$ref": "#/$defs/undo"}}
+    flag: Schema = {"type": "boolean"}
+    extras: Schema = {"secret": flag, "undo": {"$ref": "#/$defs/undo"}}
     extras |= {"for_each": _LIST, "max_items": {"type": "integer"}, "confirm": flag}
     extras |= {"when": {"$ref": "#/$defs/when"}}
     extras |= {"repeat": flag} if turn not in (Turn.PLAN, Turn.START) else {}

@@ -1,3 +1,4 @@
+from task_planner import TaskPlanner
 from task_planner.agent import ModelError
 from tests.support import step
 
@@ -49,6 +50,12 @@ class InMemory(SolveTest):
     def test_nor_are_broken_ones(self):
         solution = self.solve(steps(step("first")), *['{"steps": [{"action": "fix"'] * 3)
         self.assertEnded(solution, "no_plan", "cut off", ["first"])
+
+    def test_nor_is_a_made_up_tool_or_a_reply_that_decides_nothing(self):
+        self.planner = TaskPlanner(tools=[{"name": "first"}])
+        replies = {"action": "mend", "parameters": {}}, {"progress": "Half."}
+        solution = self.solve(steps(step("first")), *replies, {"answer": "Done.", "cannot": False})
+        self.assertEqual((solution.answer, len(self.model.calls)), ("Done.", 4))
 
     def test_nor_is_silence_after_bad_steps(self):
         solution = self.solve(steps(step("first")), steps("fix"), ModelError("server", "down"))
