@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from .judging import Judgement
 
 _PACKAGE = __name__.rsplit(".", 3)[0]
+_TICKET = "call-"
+_MOST_OPEN = 200  # after so many later calls, no closing event is expected any more
 # The warnings that are about what a file held, whatever else the call does.
 _OF_FILES = ("shell.delete", "shell.overwrite", "python.delete", "patch.delete")
 # No undo answers these.
@@ -51,20 +53,49 @@ def inspect(settings: "Settings", judgement: "Judgement") -> None:
 
 
 def begin(settings: "Settings", event: Event, deadline: float) -> None:
+    """Open a record, and leave a ticket by which the closing event finds it."""
     from ...workspace import calls
 
-    calls.begin(settings, label(event), key=_key(event), deadline=deadline)
+    number = calls.begin(settings, label(event), deadline=deadline).id
+    with open(os.path.join(settings.store, f"{_ticket(event)}{number}"), "wb"):
+        pass
+    for its_number, path in _tickets(settings, _TICKET):
+        if its_number < number - _MOST_OPEN:
+            _take(path)
 
 
 def end(settings: "Settings", event: Event, deadline: float) -> None:
-    from ...workspace import calls
+    """A call that only read has no ticket, so it neither opens the store nor waits for it."""
+    for number, path in _tickets(settings, _ticket(event)):
+        if _take(path):
+            from ...workspace import calls
 
-    calls.end(settings, _key(event), deadline=deadline, keep_empty=False)
+            return calls.end(settings, number, deadline=deadline, keep_empty=False)
+    return None
 
 
-def _key(event: Event) -> str:
+def _ticket(event: Event) -> str:
     """Without an id, equal calls that overlap may close each other's record. They share it."""
-    return f"{event.session} {event.call_id or label(event)}"
+    from hashlib import sha256
+
+    call = ascii([event.session, event.call_id or label(event)])
+    return f"{_TICKET}{sha256(call.encode()).hexdigest()[:16]}-"
+
+
+def _tickets(settings: "Settings", prefix: str) -> list[tuple[int, str]]:
+    """Return the record's number and the path of each ticket, the latest first."""
+    names = os.listdir(settings.store) if os.path.isdir(settings.store) else []
+    found = ((name.rpartition("-")[2], name) for name in names if name.startswith(prefix))
+    tickets = [(int(n), os.path.join(settings.store, name)) for n, name in found if n.isdecimal()]
+    return sorted(tickets, reverse=True)
+
+
+def _take(ticket: str) -> bool:
+    try:
+        os.unlink(ticket)
+    except FileNotFoundError:  # another process was first
+        return False
+    return True
 
 
 def can_restore(settings: "Settings", event: Event, judgement: "Judgement") -> bool:

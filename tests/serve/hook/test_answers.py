@@ -223,7 +223,7 @@ class Failures(HookTest):
 
 class Start(HookTest):
     def test_a_call_loads_nothing_slow(self):
-        slow = {"argparse", "dataclasses", "logging", "sqlite3", "threading", "hashlib"}
+        slow = {"argparse", "dataclasses", "logging", "sqlite3", "threading", "hashlib", "typing"}
         source = (
             "import sys; from task_planner.cli import main\n"
             "main(); print(*sys.modules, file=sys.stderr)"

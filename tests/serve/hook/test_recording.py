@@ -88,9 +88,17 @@ class Recording(HookTest):
         self.assertEqual(self.before("rm notes.txt", agent="codex"), "deny")
 
     def test_it_asks_if_the_checkpoint_is_late(self):
+        self.before("make")
         with opened(Workspace(self.project)), mock.patch.object(process, "_CHECKPOINT_SHARE", 0):
-            self.assertIn("stayed busy", self.shell("rm notes.txt", *self.options)[1])
-            self.after("rm notes.txt")
+            self.assertIn("stayed busy", self.shell("rm notes.txt", *self.options, call="2")[1])
+            self.after("make")
+
+    def test_a_read_does_not_wait_for_the_store(self):
+        words = "hook", "--agent", "claude", *self.options
+        with opened(Workspace(self.project)):
+            for after in (False, True):
+                sends = event("claude", self.project, "Bash", {"command": "ls"}, after=after)
+                self.assertEqual(self.cli(*words, sends=sends), (0, "", ""))
 
     def test_it_asks_if_the_checkpoint_hangs(self):
         source = (
