@@ -131,7 +131,7 @@ class Sheet:
         return tag(
             f"a node {step.status} {self._cards.alarm(step)} {flow}",
             tag("span", tag("b", self._number(step)), " ", words),
-            tag("small", f"{_lead(effect)}{effect} · {name_text(step.action[:60])}"),
+            tag("small", f"{name_text(step.action[:60])} · {_lead(effect)}{effect}"),
             id=f"node-{self._number(step)}",
             href=f"#step-{self._number(step)}",
             title=f"{words} ({step.status})",
