@@ -16,4 +16,8 @@ if __name__ == "__main__":
             raise
         print(f"This copy of {package} has no cli folder, so no command line.", file=sys.stderr)
         sys.exit(2)
-    sys.exit(main())
+    code = main()
+    if code == 0 and sys.argv[1:2] == ["hook"]:  # an agent waits, so Python need not tidy up
+        print(end="", flush=True)
+        os._exit(0)
+    sys.exit(code)

@@ -18,12 +18,10 @@ from .settings import Rules, Settings, has_store
 from .store import Store, opened
 
 
-def begin(
-    settings: Settings, label: str, *, key: str | None = None, deadline: float | None = None
-) -> Record:
-    """Take a checkpoint and open a change, which `end` finds by its id or its key."""
+def begin(settings: Settings, label: str, *, deadline: float | None = None) -> Record:
+    """Take a checkpoint and open a change, which `end` finds by its id."""
     with opened(settings, deadline) as store:
-        return begin_in(store, label, key=key)
+        return begin_in(store, label)
 
 
 def begin_in(store: Store, label: str, **details: Any) -> Record:
@@ -36,14 +34,13 @@ def begin_in(store: Store, label: str, **details: Any) -> Record:
 
 
 def end(
-    settings: Settings, which: int | str, *, deadline: float | None = None, keep_empty: bool = True
+    settings: Settings, which: int, *, deadline: float | None = None, keep_empty: bool = True
 ) -> None:
-    """Close the latest open change with this id or key, if there is one."""
+    """Close the change with this id, if it is open."""
     if not has_store(settings.store):
         return
     with opened(settings, deadline) as store:
-        found = [r for r in records.still_open(store) if which in (r.id, r.details.get("key"))]
-        for record in found[-1:]:
+        for record in [each for each in records.still_open(store) if each.id == which]:
             records.close(store, record, checkpoint(store, record.rules(settings)))
             if not keep_empty and not net(store.deltas(record.start, record.until)):
                 store.db.execute("DELETE FROM records WHERE id = ?", (record.id,))

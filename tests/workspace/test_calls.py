@@ -20,9 +20,9 @@ FORMAT_1 = Path(__file__).parent / "format1" / "store.sql"
 class Calls(TreeTest):
     def test_one_process_opens_a_change_and_another_closes_it(self):
         start = "from task_planner.workspace import Workspace, calls; w = Workspace('project'); "
-        self.run_python(start + "calls.begin(w, 'write', key='k1')")
+        self.run_python(start + "calls.begin(w, 'write')")
         self.write("a")
-        self.run_python(start + "calls.end(w, 'k1'); calls.end(w, 'no such key')")
+        self.run_python(start + "calls.end(w, 1); calls.end(w, 99)")
         (row,) = self.workspace.history()
         self.assertEqual((row["label"], row["ended"]), ("write", True))
         self.assertEqual(row["changes"], [{"path": "a", "change": "added"}])
@@ -30,12 +30,12 @@ class Calls(TreeTest):
         self.assertEqual(self.picture(), {})
 
     def test_calls_that_overlap_are_undone_together(self):
-        first = calls.begin(self.workspace, "first", key="1")
+        first = calls.begin(self.workspace, "first")
         self.write("a")
-        second = calls.begin(self.workspace, "second", key="2")
-        calls.end(self.workspace, "1")
+        second = calls.begin(self.workspace, "second")
+        calls.end(self.workspace, first.id)
         self.write("b")
-        calls.end(self.workspace, "2")
+        calls.end(self.workspace, second.id)
         shared = [row["shared_with"] for row in self.workspace.history()]
         self.assertEqual(shared, [[second.id], [first.id]])
         self.workspace.undo(first.id)

@@ -98,6 +98,7 @@ class Agent:
     ) -> None:
         self.file, self.opening, self.closing = file, opening, closing
         self.shell, self.blank, self.note = shell, blank or {}, note
+        self.is_own_file = "task-planner" in file
 
 
 def _group(matcher: str, **more: object) -> Shape:

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from ...base.text import visible
@@ -54,10 +53,8 @@ def uninstall(name: str, folder: str) -> tuple[str, bool]:
     if not _remove(settings):
         return path, False
     is_bare = settings.value == {**agent.blank, "hooks": {}} and not settings.has_comments
-    if is_bare and not os.path.islink(path):
+    if is_bare and agent.is_own_file and not os.path.islink(path):
         os.unlink(path)
-        with suppress(OSError):  # it holds something else
-            os.rmdir(os.path.dirname(path))
         return path, True
     if not (settings.value["hooks"] or agent.blank):
         settings.remove(["hooks"])

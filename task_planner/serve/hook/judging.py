@@ -85,7 +85,7 @@ class Judgement:
         """Return the decision if nothing can be undone. `no_undo` says why that is so."""
         if self.is_forbidden:
             advice = "error" if self._errors else "person"
-            return Decision("deny", self._reason(self._errors + self._reserved, advice))
+            return Decision("deny", self._reason(self._errors or self._reserved, advice))
         if self.warnings:
             stakes = [warning.message for warning in self.warnings]
             if "ask" in agents.ANSWERS[self._event.sender]:
@@ -98,14 +98,14 @@ class Judgement:
         return Decision("pass")
 
     def _reason(self, stakes: list[str], advice: str, no_undo: str = "") -> str:
-        stakes = list(dict.fromkeys(stake.removeprefix(DANGER).rstrip(".") for stake in stakes))
+        stakes = list(dict.fromkeys(stake.removeprefix(DANGER) for stake in stakes))
         if (more := len(stakes) - _MOST_STAKES) > 0:
             stakes[_MOST_STAKES:] = [f"and {more} more"]
         text = "; ".join(stakes)
         if len(self._event.folder) > 1:
             text = text.replace(f" {self._event.folder}/", " ")
-        text = masked(text + (f". No undo: {no_undo}" if no_undo else ""), self._event.parameters)
-        return f"task-planner: {visible(text)}.\n{_ADVICE[advice]}"
+        text = masked(text + (f" (no undo: {no_undo})" if no_undo else ""), self._event.parameters)
+        return f"task-planner: {visible(text)}\n{_ADVICE[advice]}"
 
 
 def _call(event: Event) -> tuple[dict[str, Any], str]:

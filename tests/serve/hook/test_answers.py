@@ -103,7 +103,7 @@ class Senders(HookTest):
         sends = {"hook_event_name": "beforeShellExecution", "command": "rm a", "cwd": ""}
         sends["workspace_roots"] = [str(self.project)]
         kind, reason = self.answer(sends, "cursor").heard_by("cursor")
-        self.assertEqual((kind, reason.split("\n")[0]), ("ask", "task-planner: deletes a."))
+        self.assertEqual((kind, reason.split("\n")[0]), ("ask", "task-planner: deletes a"))
 
     def test_gemini_is_not_left_waiting_for_nobody(self):
         with mock.patch.dict(os.environ, GEMINI_SESSION_ID="s", CI="true"):

@@ -19,6 +19,7 @@ FILES = {
 }
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
 SAVED = [
+    "{}",
     '{"model":"é","n":1.50}',
     json.dumps({"hooks": {"PreToolUse": [THEIRS], "Stop": []}, "env": {}}, indent=4) + "\n",
     '\ufeff{\r\n\t"url": "http://a/*b*/", // why\r\n\t/* "x": 1 */\r\n}\r\n',
@@ -34,7 +35,7 @@ class Installing(HookTest):
     def uninstall(self, agent="claude"):
         return self.cli("hook", "--agent", agent, "--uninstall", self.project)
 
-    def test_twice_changes_nothing_and_uninstalling_leaves_nothing(self):
+    def test_twice_changes_nothing_and_uninstalling_leaves_no_entry(self):
         for agent in AGENTS:
             path = self.project / FILES[agent]
             self.assertEqual(self.install("--workspace", agent=agent).code, 0)
@@ -43,7 +44,8 @@ class Installing(HookTest):
             self.assertIn("already", self.install("--workspace", agent=agent).out)
             self.assertEqual((path.read_bytes(), path.stat().st_ino), first)
             self.assertIn("Took", self.uninstall(agent).out)
-            self.assertFalse(path.exists())
+            left = {"cursor": {"version": 1, "hooks": {}}, "copilot": None}.get(agent, {})
+            self.assertEqual(json.loads(path.read_text()) if path.exists() else None, left)
             self.assertIn("is not in", self.uninstall(agent).out)
 
     def test_other_options_replace_the_old(self):

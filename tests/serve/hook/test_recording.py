@@ -38,6 +38,17 @@ class Recording(HookTest):
             self.assertEqual((label.partition(": ")[2], paths), ("rm notes.txt", ["notes.txt"]))
             self.assertEqual((self.undo(), self.notes.read_text()), (0, "needed"))
 
+    def test_a_command_in_cursor_has_events_of_its_own(self):
+        sends = {"command": "rm notes.txt", "workspace_roots": [str(self.project)]}
+        for name in ("beforeShellExecution", "afterShellExecution"):
+            sends["hook_event_name"] = name
+            self.assertEqual(
+                self.cli("hook", "--agent", "cursor", "--workspace", sends=sends).out, "{}\n"
+            )
+            self.notes.unlink(missing_ok=True)
+        self.assertIn("-needed", self.cli("changes", "--patch", *self.options).out)
+        self.assertEqual((self.undo(), self.notes.read_text()), (0, "needed"))
+
     def test_what_it_can_restore(self):
         self.write("build/a.o")
         commands = [
@@ -83,7 +94,7 @@ class Recording(HookTest):
     def test_it_asks_if_the_checkpoint_fails(self):
         self.state.write_text("in the way")
         kind, reason = self.shell("rm notes.txt", *self.options)
-        self.assertEqual((kind, "No undo" in reason), ("ask", True))
+        self.assertEqual((kind, "no undo" in reason), ("ask", True))
         self.assertEqual(self.before("touch new"), "pass")
         self.assertEqual(self.before("rm notes.txt", agent="codex"), "deny")
 
