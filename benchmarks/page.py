@@ -38,9 +38,9 @@ def ask(reader, **fields):
     return body
 
 
-def plan_of(count):
+def plan_of(count, action="read_file"):
     steps = [
-        {"description": f"Read {n}", "action": "read_file", "parameters": {"path": f"{n}.txt"}}
+        {"description": f"Read {n}", "action": action, "parameters": {"path": f"{n}.txt"}}
         for n in range(count)
     ]
     return planner.create_plan("Benchmark", "", steps)
@@ -97,10 +97,11 @@ def refresh_an_inbox(folder):
 
 
 def show_a_large_plan(folder):
-    planner.save_plan(plan_of(5000), os.path.join(folder, "plan.json"))
     site = site_of(folder)
-    cost, page = min(timed(lambda: ask(site.page, plan="plan.json")) for _ in range(3))
-    print(f"The page of a plan of 5,000 steps: {cost:.0f} ms, {len(page) / 1000:.0f} kB")
+    for action in ("read_file", "delete_file"):
+        planner.save_plan(plan_of(5000, action), os.path.join(folder, "plan.json"))
+        cost, page = min(timed(lambda: ask(site.page, plan="plan.json")) for _ in range(3))
+        print(f"The page of 5,000 steps of {action}: {cost:.0f} ms, {len(page) / 1000:.0f} kB")
 
 
 if __name__ == "__main__":

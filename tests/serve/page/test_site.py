@@ -16,7 +16,7 @@ from tests.cli.support import posix_only
 from tests.lifecycle.test_signatures import make_keys
 from tests.render.support import shell
 from tests.serve.page.support import Document, PageTest
-from tests.support import step, wait_for
+from tests.support import step, undo, wait_for
 
 TOKEN = "ghp_" + "a1B2c3" * 6
 
@@ -185,6 +185,17 @@ class Showing(PageTest):
         for text in ("send_email[1]", "item: second", "no answer", "list.txt", "- two", "+ ••••"):
             self.assertIn(text, evidence)
         self.assertNotIn(TOKEN, self.get().body)
+
+    def test_an_undo_is_resolved_too_and_a_command_that_still_runs_is_named(self):
+        self.saved(step("a", undo=undo("a", {"raises": ["unknown"]})))
+        self.planner.execute_plan(self.path, self.executor)
+        self.planner.rollback_plan(self.path, self.executor)
+        self.serve()
+        with mock.patch("task_planner.engine.shell.still_running", return_value={"a": [42]}):
+            page = self.get()
+        self.assertRegex(page.text, r"Did the undo of step a take effect\?undo_a.*process 42")
+        self.post("resolve", step="a", done="yes", seq=page.data("seq"))
+        self.assertEqual(self.stored().steps[0].status, "rolled_back")
 
     def test_all_of_a_large_plan_can_be_reached_but_is_approved_only_on_its_review(self):
         steps = [step(f"s{n}", {"path": f"file{n}.txt"}, action="read_file") for n in range(1, 251)]
