@@ -35,6 +35,10 @@ class Grant(NamedTuple):
     pauses: Mapping[str, Event]
     recheck: Callable[[], None] | None = None  # raises if it was withdrawn in another file
 
+    @property
+    def people(self) -> int:
+        return sum(event.get("by") != AUTOMATIC for event in self.events)
+
     def covers(self, key: str, call: Call, shown: dict[str, Any]) -> bool:
         """Say whether a warning about a call with these masked parameters was accepted.
 
@@ -201,7 +205,7 @@ def _completes(ballot: Event, tally: Tally, assessment: Assessment) -> bool:
         raise Refusal("not_approved", tallies.NO_VOTE.cause)
     own = [other for other in tally.votes if vote.is_by(other)]
     if own and tally.objection:
-        cause = f"this person has approved already, as {brief(own[0].event.get('by'))}"
+        cause = f"this person has approved already, as {brief(own[0].name)}"
         raise Refusal("not_approved", f"{cause}; {tally.needed} different people must")
     return len(tally.votes) - len(own) + 1 >= tally.needed
 

@@ -15,11 +15,11 @@ from ..plan.references import as_text, is_literal, substitute
 from ..plan.step import is_done
 from ..readers.effects import Effect, worst
 from ..safety.findings import Finding
-from ..safety.references import confirmation
+from ..safety.references import confirmation, too_few_people
 from . import approval
 from .assessment import Assessment
 from .sources import Sources
-from .tally import warning_key
+from .tally import people_for, warning_key
 from .transaction import Transaction
 
 if TYPE_CHECKING:
@@ -134,6 +134,8 @@ class Preparer:
             was_shown = (call.step.step_id, call.undo) in self.assessment.foreseen
             passing = ("note", "warning") if was_shown else ("note",)
             findings = [finding for finding in found if finding.severity not in passing]
+            if not findings and people_for(self.assessment, effect) > self.grant.people:
+                findings = [too_few_people(call.step.step_id, effect)]
             confirm = confirm or expected in context.confirm or effect in context.confirm
         confirm = confirm and not call.undo
         if not (findings or confirm):

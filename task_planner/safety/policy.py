@@ -35,7 +35,8 @@ class Policy:
         self.confirm: list[Effect] = list(policy.get("confirm") or ())
         self.severity: dict[str, Severity] = dict(policy.get("severity") or {})
         self.workspace = _workspace(policy.get("workspace"))
-        self.approvals: dict[Effect, int] = dict(policy.get("approvals") or {})
+        approvals = policy.get("approvals") or {}
+        self.approvals: dict[Effect, int] = {effect: int(n) for effect, n in approvals.items()}
         signers = policy.get("allowed_signers")
         self.allowed_signers: str | None = signers and os.path.abspath(os.path.expanduser(signers))
         actions = policy.get("actions") or {}
@@ -128,7 +129,7 @@ def _action_problems(place: str, _: str, entry: Any) -> Iterator[str]:
 
 def _approval_problems(place: str, effect: str, people: Any) -> Iterator[str]:
     yield from _choice(f"{place}: the effect", effect, get_args(Effect))
-    if type(people) is not int or not 1 <= people <= 100:
+    if type(people) not in (int, float) or people not in range(1, 101):
         yield f"{place} must be a number of people from 1 to 100, not {brief(people)}"
 
 

@@ -72,7 +72,17 @@ def expect_findings(step: Step) -> Iterator[Hazard]:
 
 def confirmation(step_id: str) -> Finding:
     """Return the finding that a step waits with, until a person has read its real values."""
-    said = hazard("step.confirm", "A person must confirm this step, with its real values")
+    message = "A person must confirm this step, with its real values"
+    return _finding(step_id, hazard("step.confirm", message))
+
+
+def too_few_people(step_id: str, effect: str) -> Finding:
+    """Return the finding of a step whose real values have an effect that needs more approvals."""
+    message = f"With its references filled in, its effect is {effect}, which needs more approvals"
+    return _finding(step_id, hazard("reference.effect", message))
+
+
+def _finding(step_id: str, said: Hazard) -> Finding:
     return Finding(said.code, said.severity, step_id, None, said.message, said.hint)
 
 

@@ -92,6 +92,10 @@ class Signatures(DecisionTest):
         self.rewrite(lambda history: [event.update(checksum=checksum) for event in history])
         self.assertWaits("not_approved", "is another plan's")
 
+    def test_a_refusal_names_the_keys_owner_and_not_the_login(self):
+        self.approve("root", ssh_key=self.keys / "ann")
+        self.assertNoVote("already, as 'ann'", "root", ssh_key=self.keys / "ann")
+
     def test_one_key_under_two_names_or_one_name_with_two_keys(self):
         self.sign("ann")
         self.assertNoVote("signed with the key of 'ann'", "bob", ssh_key=self.keys / "ann")

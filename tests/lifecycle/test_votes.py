@@ -163,7 +163,7 @@ class Votes(DecisionTest):
             ({"destroy": 2}, write | {"undo": deleting}, 2),
             ({"write": 3, "destroy": 2}, step("frobnicate"), 3),
             ({"write": 2}, DELETE, 2),
-            ({"destroy": 2, "unknown": 4}, DELETE, 2),
+            ({"destroy": 2.0, "unknown": 4}, DELETE, 2),
         ]:
             with self.subTest(approvals=approvals, item=item):
                 planner, plan = TaskPlanner(policy={"approvals": approvals}), self.pending(item)
@@ -214,6 +214,20 @@ class Votes(DecisionTest):
         self.assertTrue(self.planner.rollback_plan(copy, self.executor))
         self.approve("cy")
         self.assertTrue(self.execute())
+
+    def test_a_reference_that_raises_the_effect_without_a_warning_raises_the_number(self):
+        find = step("read_file", {"returns": "purge"})
+        act = step("sync_files", {"mode": "${read_file.result}"})
+        quiet = {"action.operation": "note"}
+        for people in (1, 2):
+            policy = {"approvals": {"destroy": people}, "severity": quiet}
+            planner, plan = TaskPlanner(True, policy=policy), self.pending(find, act)
+            self.assertEqual(planner.execute_plan(plan, self.executor).code, "needs_review")
+            self.assertIn("more approvals", planner.assess_plan(plan).findings[-1].message)
+            for name in ("ann", "bob")[:people]:
+                self.assertFalse(planner.execute_plan(plan, self.executor))
+                self.assertTrue(planner.approve_plan(plan, name))
+            self.assertTrue(planner.execute_plan(plan, self.executor))
 
     def test_a_rejection_or_a_revision_voids_the_votes(self):
         self.save(DELETE)
