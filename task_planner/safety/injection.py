@@ -1,5 +1,6 @@
 """Keeping results from becoming syntax, and empty ones from widening what a step destroys."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -20,7 +21,9 @@ _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
 _CALLED = {"sql": "SQL", "python": "Python code", "code": "code", "arguments": "arguments"}
 # What these parameters say does not choose what is destroyed.
-_REMARKS = word_set("comment description message msg note notes reason summary")
+_REMARKS = word_set("comment description message msg note reason summary")
+# In these, one empty field is enough, since a condition without a value is often left out.
+_FILTERS = word_set("conditions criteria filter filters match query selector where")
 
 
 class SecondCheck:
@@ -127,12 +130,21 @@ class SecondCheck:
                     )
                     yield hazard("reference.embedded", message, name)
 
+    def _is_aside(self, key: str) -> bool:
+        """A remark or a credential chooses no target, except as in `delete_comment`."""
+        noun = "".join(split_words(key)[-1:]).removesuffix("s")
+        is_object = any(noun == word.removesuffix("s") for word in self._after.action.words)
+        return not is_object and (noun in _REMARKS or is_credential_name(key))
+
     def _check_empty(self, parameter: str, key: str, written: Any) -> Iterator[Hazard]:
-        if is_credential_name(key) or not _REMARKS.isdisjoint(split_words(key)[-1:]):
+        if self._is_aside(key):
             return
         if isinstance(written, str):
             for reference in self._pending.found_in(written).values():
-                if _names_nothing(self._lookup(reference)):
+                value = self._lookup(reference)
+                if isinstance(value, dict) and not _FILTERS.isdisjoint(split_words(key)):
+                    value = list(value.values())
+                if _names_nothing(value):
                     message = (
                         f"{reference.text} is empty or names nothing, so {parameter} may reach "
                         "more than the approver saw"
@@ -149,7 +161,8 @@ class SecondCheck:
 def _names_nothing(value: Any) -> bool:
     """Say whether a value narrows no target: it is empty, or just `.`, `..`, `/` or a wildcard."""
     if isinstance(value, str):
-        return not re.sub(r"[\s./\\*%\u200b\ufeff]", "", value)
+        path = posixpath.normpath(value.replace("\\", "/"))  # a/.. is . too
+        return not re.sub(r"[\s./*?%#\0\u200b\ufeff]", "", path)
     if isinstance(value, list):
         return not value or any(map(_names_nothing, value))
     return all(map(_names_nothing, value.values())) if isinstance(value, dict) else value is None

@@ -144,7 +144,7 @@ class Resolved(unittest.TestCase):
             ("http_request", {"method": "DELETE", "url": f"https://example.org/users/{field}"}),
             ("purge_rows", {"filter": {"names": [field]}}),
         ]
-        for value in ("", " \n", None, ".", "./", "..", "*", [], ["a", ""], {}):
+        for value in ("", " \n", None, ".", "./", "..", "*", "?", "a/..", [], ["a", ""], {}):
             self.expect("needs_review", [({"a": value}, *call) for call in calls])
             self.assertIn("reference.empty", alarms(self.planner.assess_plan(self.plan)))
         self.assertTrue(self.planner.approve_plan(self.plan))
@@ -153,6 +153,13 @@ class Resolved(unittest.TestCase):
             self.expect("completed", [({"a": value}, *call) for call in calls])
         self.expect("completed", [("", "list_files", {"path": f"a/{X}"})])
         self.expect("completed", [("", "delete_file", {"path": "a", "reason": X})])
+
+    def test_so_does_an_empty_field_of_a_filter_or_a_remark_that_is_the_target(self):
+        partly = {"owner": None, "state": "old"}
+        cases = [(partly, "delete_rows", {"where": X}), ("", "delete_comments", {"comment": X})]
+        self.expect("needs_review", [*cases, ("", "delete_secret", {"secret": f"prod/{X}"})])
+        self.expect("completed", [(partly, "delete_user", {"user": X})])
+        self.expect("completed", [("", "delete_user", {"user": "ann", "token": X, "notes": X})])
 
     def test_no_literal_path_passes_for_a_reference(self):
         planner = TaskPlanner(policy={"workspace": "/srv/app"})
