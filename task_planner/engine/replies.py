@@ -1,5 +1,6 @@
 """What came of a call: the meaning of each value that it can return, and each error it raises."""
 
+import signal
 import sys
 from collections.abc import AsyncGenerator, Generator
 from dataclasses import dataclass
@@ -8,13 +9,14 @@ from typing import Any, Literal
 from ..base.values import stored_form
 from ..errors import OutcomeUnknown, PermanentError
 
-# "timed_out" is any request without an answer, also one whose connection was dropped.
+# "timed_out" is any request without an answer, also a dropped connection or a killed command.
 Kind = Literal[
     "returned", "raised", "timed_out", "permanent", "unknown", "not_started", "awaitable"
 ]
 
-_PLAIN = {dict, str, int, float, bool, type(None)}
+_PLAIN = {dict, list, str, int, float, bool, type(None)}
 _MOST_CAUSES = 1000
+_WINDOWS_CRASH = 0xC0000000  # the lowest exit code with which Windows ends a program
 
 # Errors by the name of their class, since no client is imported. The nearest base class decides.
 _NEVER_SENT = {"NewConnectionError", "ClientConnectorError"}  # their bases say otherwise
@@ -35,6 +37,8 @@ _DROPPED_IN = {
 # Classes that stand for work to come, and have no method that tells.
 _DEFERRED = {
     "map": "a generator",
+    "starmap": "a generator",
+    "filter": "a generator",
     "_GeneratorContextManagerBase": "a generator",
     "ApplyResult": "a future",
     "AsyncResult": "a future",
@@ -93,17 +97,21 @@ def raised(error: BaseException) -> Reply:
         return Reply("unknown", f"interrupted by {text}", interrupt=error)
     if issubclass(type(error), PermanentError):
         return Reply("permanent", text)
-    kinds = _causes(error, implicit=True)
-    if any(issubclass(kind, OutcomeUnknown) for kind in kinds):
+    causes = _causes(error, implicit=True)
+    if _has(causes, OutcomeUnknown):
         return Reply("unknown", text)
-    if any(map(_is_unanswered, kinds)):
+    if any(_is_unanswered(type(cause)) or _tells_of_signal(cause) for cause in causes):
         return Reply("timed_out", text)
-    is_permanent = any(issubclass(kind, PermanentError) for kind in _causes(error, implicit=False))
+    is_permanent = _has(_causes(error, implicit=False), PermanentError)
     return Reply("permanent" if is_permanent else "raised", text)
 
 
-def _causes(error: BaseException, *, implicit: bool) -> set[type]:
-    """Return the classes of an error and of its causes, arguments, members and `reason`.
+def _has(errors: list[BaseException], kind: type) -> bool:
+    return any(issubclass(type(error), kind) for error in errors)
+
+
+def _causes(error: BaseException, *, implicit: bool) -> list[BaseException]:
+    """Return an error with its causes, arguments, members and `reason`.
 
     With `implicit`, also of the errors that were being handled when it was raised.
     """
@@ -119,7 +127,18 @@ def _causes(error: BaseException, *, implicit: bool) -> set[type]:
             if is_new and len(found) < _MOST_CAUSES:
                 seen.add(id(other))
                 found.append(other)
-    return set(map(type, found))
+    return found
+
+
+def was_killed(exit_code: int) -> bool:
+    """A shell reports the signal n that ended its command as 128 + n."""
+    return exit_code < 0 or 128 < exit_code < 128 + signal.NSIG or exit_code >= _WINDOWS_CRASH
+
+
+def _tells_of_signal(error: BaseException) -> bool:
+    """Say whether this is how `subprocess` reports a command that was killed."""
+    code = vars(error).get("returncode")
+    return type(code) is int and was_killed(code)
 
 
 def _is_unanswered(kind: type) -> bool:
@@ -136,7 +155,7 @@ def _is_unanswered(kind: type) -> bool:
 
 
 def returned(value: Any) -> Reply:
-    if type(value) not in _PLAIN and (what := _deferred(value)):
+    if what := _deferred(value):
         error = f"the executor returned {what}; see its work to the end, and return the result"
         return Reply("unknown", error)
     result, size = stored_form(value)
@@ -145,11 +164,13 @@ def returned(value: Any) -> Reply:
 
 
 def _deferred(value: Any) -> str | None:
-    """Name a value that stands for work which may not have happened yet, or a list of such."""
-    if type(value) in (list, tuple):
-        is_deferred = value and all(_deferred_kind(type(item)) for item in value)
-        return f"a list that holds {_deferred_kind(type(value[0]))}" if is_deferred else None
-    return _deferred_kind(type(value))
+    """Name a value that stands for work which may not have happened yet, or holds only such."""
+    if type(value) not in (dict, list, tuple, set):
+        return _deferred_kind(type(value))
+    for items in (value, value.values()) if type(value) is dict else (value,):
+        if items and all(_deferred_kind(type(item)) for item in items):
+            return f"a {type(value).__name__} that holds {_deferred_kind(type(next(iter(items))))}"
+    return None
 
 
 def _deferred_kind(kind: type) -> str | None:

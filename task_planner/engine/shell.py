@@ -1,7 +1,6 @@
 """The built-in executor, for steps whose action is `shell`."""
 
 import os
-import signal
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -14,11 +13,11 @@ from .attempt import Summarised, step_called_with
 from .command import Command
 from .command import end_commands as end_commands
 from .family import families
+from .replies import was_killed
 
 KEY_VARIABLE = "TASK_PLANNER_KEY"  # holds the signing key, which no command may see
 
 _QUOTED_CHARACTERS = 2000  # of each output, in an error
-_WINDOWS_CRASH = 0xC0000000  # the lowest exit code with which Windows ends a program
 
 
 class CommandFailed(Summarised):
@@ -28,7 +27,7 @@ class CommandFailed(Summarised):
         super().__init__(result, quoting)
         self.result, code = result, result["exit_code"]
         self.summary = f"exit code {code}" if code > 0 else f"ended by signal {-code}"
-        if code > 0 and _was_killed(code):
+        if code > 0 and was_killed(code):
             self.summary += ", which says that the command was killed"
 
     def __str__(self) -> str:
@@ -69,17 +68,12 @@ def shell_executor(action: str, parameters: dict[str, Any]) -> dict[str, Any]:
         is_cancelled=lambda: bool(step and step.cancelled),
     ) as command:
         code = command.wait()
-        if _was_killed(code):
+        if was_killed(code):
             command.end()
         result = {"exit_code": code, **command.outputs()}
     if code:
-        raise (CommandKilled if _was_killed(code) else CommandFailed)(result)
+        raise (CommandKilled if was_killed(code) else CommandFailed)(result)
     return result
-
-
-def _was_killed(code: int) -> bool:
-    """A shell reports the signal n that ended its command as 128 + n."""
-    return code < 0 or 128 < code < 128 + signal.NSIG or code >= _WINDOWS_CRASH
 
 
 def problem_with(action: str, parameters: dict[str, Any]) -> str | None:

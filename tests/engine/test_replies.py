@@ -2,8 +2,10 @@
 
 import contextlib
 import sqlite3
+import subprocess
 import tarfile
 import urllib.request
+from concurrent.futures import Future
 from multiprocessing.pool import ThreadPool
 
 from task_planner import PermanentError
@@ -42,6 +44,12 @@ class Meanings(PlanTest):
         except ConnectionResetError:
             self.assertEqual(self.raising(ValueError()), ("failed", 2))
 
+    def test_an_executors_own_command_that_a_signal_ended_is_unknown(self):
+        for code, meaning in ((-9, ("unknown", 1)), (143, ("unknown", 1)), (1, ("failed", 2))):
+            error = subprocess.CalledProcessError(code, "bill")
+            self.assertEqual(self.raising(error), meaning)
+            self.assertEqual(self.raising(RuntimeError(), error), meaning)
+
     def test_other_errors_are_retried(self):
         circular = ValueError()
         circular.__cause__ = circular
@@ -55,6 +63,7 @@ class Meanings(PlanTest):
 
         with ThreadPool(1) as pool:
             forms = [decorated(), map(print, "a"), pool.apply_async(int), [(n for n in "a")]]
+            forms += [{Future()}, {Future(): "a"}, {"a": Future()}, filter(print, "a")]
             for value in forms:
                 self.assertEqual(self.outcome_of(lambda value=value: value), ("unknown", 1))
 
