@@ -20,6 +20,7 @@ from ..plan.references import follow
 from ..plan.step import Step
 from ..readers.effects import Effect, worst
 from ..safety.findings import Finding, Report
+from ..safety.rollback import needed_backups
 from .context import Context
 
 if TYPE_CHECKING:
@@ -92,9 +93,9 @@ class Assessment:
         """The call of each step, in order."""
         calls = list(map(call_of, self.steps, self._states))
         if "destroy" in self.effects.values():
-            backups = self.context.validator.backups(self.steps, self.effects)
+            backups = needed_backups(self.steps, self.effects)
             for call in calls:
-                call.backup = backups.get(call.step_id)
+                call.backups = backups.get(call.step_id, ())
         return calls
 
     @cached_property

@@ -24,7 +24,7 @@ class Call:
     max_retries: int = 0
     expect: dict[str, Any] | None = None
     undo: bool = False
-    backup: str | None = None  # the id of a step whose backup it counts on
+    backups: tuple[str, ...] = ()  # the ids of the steps whose backups it counts on
 
     @property
     def step_id(self) -> str:
@@ -72,11 +72,11 @@ class Call:
         step = self.step
         if self.undo:
             return []
-        if not (self.references or self.backup or step.undo or step.for_each or step.when):
+        if not (self.references or self.backups or step.undo or step.for_each or step.when):
             return step.depends_on or []
         sources = self.sources + (undo.sources if (undo := self.reverse()) else [])
-        ids = [*(step.depends_on or ()), *(r.step_id for r in sources), self.backup]
-        return [step_id for step_id in dict.fromkeys(ids) if step_id and step_id != self.step_id]
+        ids = [*(step.depends_on or ()), *(r.step_id for r in sources), *self.backups]
+        return [step_id for step_id in dict.fromkeys(ids) if step_id != self.step_id]
 
     @property
     def may_repeat(self) -> bool:

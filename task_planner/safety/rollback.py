@@ -17,13 +17,14 @@ _BACKUP_COMMAND = re.compile(
     r"(?i)\b(?:cp|rsync|tar|zip|\w*dump(?:all)?|restic|borg|robocopy|copy-item)\s"
     r"|\b(?:backup|snapshot|git stash|git bundle)\b|\bvacuum into\b|\bas select\b"
 )
+_LONGEST_ROW = 100  # or many backups and then many deletes would take quadratic time
 
 
 def rollback_risk(
     steps: Sequence[Step], effects: dict[str, Effect], covered: Collection[str]
 ) -> Iterator[tuple[str, Hazard]]:
     """Yield the hazards of steps that destroy and have no undo, each with its step's id."""
-    final = backups_of(steps, effects)
+    final = _backups_of(steps, effects)
     final = {at: backup for at, backup in final.items() if steps[at].step_id not in covered}
     first = next(iter(final), None)
     for position, backup in final.items():
@@ -44,7 +45,7 @@ def rollback_risk(
             yield step.step_id, hazard("rollback.backup", f"{message}, and comes first")
 
 
-def backups_of(steps: Sequence[Step], effects: dict[str, Effect]) -> dict[int, int | None]:
+def _backups_of(steps: Sequence[Step], effects: dict[str, Effect]) -> dict[int, int | None]:
     """Return, by the position of each step that destroys and has no undo, that of its backup."""
     final = [
         position
@@ -53,6 +54,25 @@ def backups_of(steps: Sequence[Step], effects: dict[str, Effect]) -> dict[int, i
     ]
     backups = _backups_before(steps[: final[-1] + 1], effects) if final else []
     return {position: backups[position] for position in final}
+
+
+def needed_backups(steps: Sequence[Step], effects: dict[str, Effect]) -> dict[str, tuple[str, ...]]:
+    """Return, by the id of a destroying step, those of the backups that it must not run without.
+
+    Of several in a row, with nothing destroyed between them, nobody knows which one is its own.
+    """
+    rows: dict[int, tuple[str, ...]] = {}  # by each backup, the row that ends with it
+    row: tuple[str, ...] = ()
+    for position, step in enumerate(steps):
+        if effects[step.step_id] == "destroy":
+            row = ()
+        elif _is_backup(step, effects):
+            rows[position] = row = (*row, step.step_id)[-_LONGEST_ROW:]
+    return {
+        steps[at].step_id: rows[backup] if steps[at].depends_on is None else rows[backup][-1:]
+        for at, backup in _backups_of(steps, effects).items()
+        if backup is not None
+    }
 
 
 def _later_steps(position: int, count: int) -> str:
@@ -73,14 +93,15 @@ def _backups_before(steps: Sequence[Step], effects: dict[str, Effect]) -> list[i
             found = (through.get(step_id) for step_id in (*step.depends_on, *referred))
             backup = max((p for p in found if p is not None), default=None)
         before.append(backup)
-        if effects[step.step_id] in ("write", "unknown") and _is_backup(step):
+        if _is_backup(step, effects):
             backup = latest = position
         through[step.step_id] = backup
     return before
 
 
-def _is_backup(step: Step) -> bool:
-    if step.when is not None:  # it may be left out
+def _is_backup(step: Step, effects: dict[str, Effect]) -> bool:
+    may_be_left_out = step.when is not None
+    if may_be_left_out or effects[step.step_id] not in ("write", "unknown"):
         return False
     words = split_words(step.action)
     if not _BACKUPS.isdisjoint(words) or words[:2] == ["back", "up"]:

@@ -39,7 +39,7 @@ from .references import (
     reference_findings,
     unresolved_in,
 )
-from .rollback import backups_of, rollback_risk
+from .rollback import rollback_risk
 from .rules import Rule, rule_findings, tool_findings
 
 _MOST_HINTS = 100  # a "did you mean" is a search, and a plan can be wrong a million times
@@ -198,11 +198,6 @@ class SafetyValidator:
         pending = Pending(step.parameters, unresolved_in(step))
         call = self._checker.check(step.action, pending.parameters, stem=pending.stem)
         return _repeat_risk(step, call) is None
-
-    def backups(self, steps: Sequence[Step], effects: dict[str, Effect]) -> dict[str, str]:
-        """Return, by the id of a destroying step, that of the backup that the review counted on."""
-        pairs = backups_of(steps, effects).items()
-        return {steps[at].step_id: steps[of].step_id for at, of in pairs if of is not None}
 
     def _refresh(self) -> None:
         """Forget what was derived from the public lists, if they have changed."""

@@ -101,6 +101,14 @@ class LoopScenarios:
         self.assertTrue(self.planner.approve_plan(plan))
         return self.planner
 
+    def test_a_delete_counts_on_all_backups_in_a_row_and_on_no_earlier_one(self):
+        first = step("backup_a", {"raises": ["permanent"]}), step("backup_b"), step("delete_a")
+        outcome = self.drive(
+            self.placed(*first, step("backup_c"), step("delete_c")), stop_on_error=False
+        )
+        self.assertEqual(self.executor.actions, ["backup_a", "backup_b", "backup_c", "delete_c"])
+        self.assertEqual(statuses(outcome.plan)[2], "skipped")
+
     def test_a_delete_is_skipped_if_the_backup_before_it_failed(self):
         target = self.placed(
             step("copy_files", {"raises": ["permanent"]}),
