@@ -90,7 +90,7 @@ class Journal:
                         "unsigned", f"line {number} of {self._source} is not signed with this key"
                     )
                 later.append(event)
-            elif event != history[seq - 1]:
+            elif event != (ours := history[seq - 1]) and event != json.loads(_encode(ours)):
                 raise PlanFormatError(
                     f"event {seq} of the plan differs from line {number} of {self._source}: one "
                     "of them was edited, or the journal belongs to another copy of this plan"

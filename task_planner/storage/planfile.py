@@ -1,6 +1,8 @@
 """The plan file's text."""
 
 import json
+import re
+from contextlib import suppress
 from typing import Any
 
 from ..base.jsontext import parse_json
@@ -10,6 +12,7 @@ from ..plan.plan import TaskPlan, header_of, read_plan
 
 # Nobody reads a longer plan field by field, and a line for each step is far quicker to write.
 _MOST_STEPS_INDENTED = 100
+_SURROGATE = re.compile(r"\\\\|\\u(d[89a-f][0-9a-f]{2})")
 
 _on_one_line = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
@@ -18,11 +21,23 @@ _indented = json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=2).enco
 
 
 def parse_plan(text: str, source: str) -> TaskPlan:
-    data = parse_json(text, source)
+    data = _parse(text, source)
     try:
         return read_plan(data)
     except PlanFormatError as error:
         raise PlanFormatError(*(f"{source}: {problem}" for problem in error.problems)) from None
+
+
+def _parse(text: str, source: str) -> Any:
+    """The first release wrote a surrogate pair and its character as two keys, which JSON joins."""
+    try:
+        return parse_json(text, source)
+    except PlanFormatError:
+        apart = _SURROGATE.sub(lambda found: chr(int(found[1], 16)) if found[1] else found[0], text)
+        if apart != text:
+            with suppress(PlanFormatError):
+                return parse_json(apart, source)
+        raise
 
 
 def format_plan(plan: TaskPlan) -> str:

@@ -32,6 +32,19 @@ class FromTheRelease(PlanTest):
             plan = stories.planner_for(state).load_plan(path)
             self.assertEqual(plan.to_dict(), json.loads(path.read_bytes()), state)
 
+    def test_a_result_with_two_keys_that_json_joins_opens_with_both_values(self):
+        self.saved(step("a"), step("b", {"raises": ["permanent"]}), step("c"))
+        source = """if True:
+            from task_planner import TaskPlanner
+            twins = {"\\ud83d\\ude00": 1, "\\U0001f600": 2}
+            TaskPlanner().execute_plan("plan.json", lambda a, _: twins if a == "a" else 1 / 0)
+        """
+        self.assertEqual(release.python("-c", source, cwd=self.folder).returncode, 0)
+        self.planner.revise_plan(self.path, [step("d")])
+        self.planner.approve_plan(self.path)
+        self.assertTrue(self.planner.execute_plan(self.path, self.executor))
+        self.assertEqual([*self.planner.load_plan(self.path).steps[0].result.values()], [1, 2])
+
 
 class ToTheRelease(PlanTest):
     maxDiff = None
