@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ..base.credentials import mask_parameters
 from ..errors import PlanFormatError, Refusal, Remedy
 from ..lifecycle import approval
 from ..lifecycle.assessment import Assessment
+from ..plan.calls import call_of
 from ..plan.events import Standing
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
@@ -99,7 +101,7 @@ def show(call: Invocation) -> int:
     report = call.assess(plan)
     if call.console.wants_json:
         known = {"trusted": call.context.trusts(plan), "summary": call.summary(plan)}
-        call.console.report(_as_json(plan, report) | known)
+        call.console.report(_as_json(plan, report) | known | {"defaults": _defaults(call, plan)})
     elif call.arguments.format == "markdown":
         call.console.out.write(as_markdown(call.screen(plan, report)) + "\n")
     elif call.arguments.format == "html":
@@ -121,6 +123,17 @@ def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
     }
     events = {name: event and masker.record(event) for name, event in events.items()}
     return {"plan": masker.record(stored), **events, "report": report.to_dict()}
+
+
+def _defaults(call: Invocation, plan: TaskPlan) -> dict[str, dict[str, Any]]:
+    """Return, by step, what the defaults of its tools add to its `parameters` and to its `undo`."""
+    tools, found = call.context.tools, dict[str, dict[str, Any]]()
+    for step in map(call_of, plan.steps):
+        for name, side in (("parameters", step), ("undo", step.reverse())):
+            tool = side and tools.get(side.action)
+            if side and tool and (added := tool.defaulted(side.parameters)):
+                found.setdefault(step.step_id, {})[name] = mask_parameters(added)
+    return found
 
 
 def _review(screen: Screen) -> list[Line]:

@@ -216,10 +216,11 @@ class StepCards:
 
     def _call(self, call: Call, head: Line) -> list[Line]:
         action, parameters = call.action, as_written(strict_json(call.parameters))
-        filled = self._tools[action].filled(parameters) if action in self._tools else parameters
-        whole, indent = self._never_cut(call.step, action, filled), self._indent + 2 * call.undo
+        defaults = self._tools[action].defaulted(parameters) if action in self._tools else {}
+        whole = self._never_cut(call.step, action, parameters | defaults)
+        indent = self._indent + 2 * call.undo
         lines = call_lines(head, action, parameters, whole, indent)
-        if defaults := {n: value for n, value in filled.items() if value != parameters.get(n)}:
+        if defaults:
             lines += call_lines(Line(indent=indent), "defaults:", defaults, whole, indent + 2)
         for label, values in self._resolved(call).items():
             for name, value in mask_parameters(values).items():

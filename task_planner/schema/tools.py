@@ -49,6 +49,11 @@ class Tool:
             parameters = with_defaults(parameters, self.schema, self.schema)
         return parameters
 
+    def defaulted(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Return the parameters that the tool's defaults add or change."""
+        filled = self.filled(parameters)
+        return {name: value for name, value in filled.items() if value != parameters.get(name)}
+
     @cached_property
     def _has_schema_defaults(self) -> bool:
         return any(part.get("default") is not None for part in subschemas(self.schema))

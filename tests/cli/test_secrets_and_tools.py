@@ -94,6 +94,8 @@ class PythonTools(Cloud):
         self.assertIn("tool.invalid_parameter", str(done.json))
         self.saved(step("make_vm", {"token": "a"}))
         self.assertIn("defaults:  size=1", self.cli("show", "plan.json", *TOOLS).out)
+        shown = self.cli("show", "plan.json", "--json", *TOOLS).json
+        self.assertEqual(shown["defaults"], {"make_vm": {"parameters": {"size": 1}}})
         self.assertIn("run plan.json --tools", self.cli("status", "plan.json", *TOOLS).err)
 
     @posix_only
