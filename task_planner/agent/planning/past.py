@@ -38,8 +38,15 @@ class _Ledger:
 
 class Past:
     def __init__(self, context: Context, plan: TaskPlan | None) -> None:
+        self._tools = context.tools
         self.steps = plan.steps if plan else []
         self.completed = {step.step_id: step for step in self.steps if is_completed(step)}
+        self._revisions = {
+            step["step_id"]: event["revision"]
+            for event in (plan.history if plan else ())
+            if event["type"] == "revised"
+            for step in event["steps"]
+        }
         self.reading: set[str] = set()
         if plan:
             self.reading = Assessment(context, plan).only_reading(Standing(plan.history))
@@ -61,6 +68,9 @@ class Past:
                 else:
                     self.owed[name] += 1
 
+    def revision_of(self, step: Step) -> int:
+        return int(self._revisions.get(step.step_id, 1))
+
     def may_repeat(self, step: Step) -> bool:
         return step.idempotent or step.step_id in self.reading
 
@@ -70,7 +80,12 @@ class Past:
         `stands_for` maps the ids of new steps to those of their completed twins, or to None.
         """
         call = [item["action"], item.get("parameters", {}), item.get("for_each")]
-        return canonical(substitute(call, lambda found: self._value(found, stands_for or {})))
+        return self._named(*substitute(call, lambda found: self._value(found, stands_for or {})))
+
+    def _named(self, action: str, parameters: Item, for_each: Any = None) -> str:
+        """To spell out a default makes no other call."""
+        tool = self._tools.get(action)
+        return canonical([action, tool.filled(parameters) if tool else parameters, for_each])
 
     def repeated_by(self, item: Item) -> tuple[str | None, str | None]:
         """Return the ids of a completed change and of a held one that the step may make again."""
@@ -111,7 +126,7 @@ class Past:
                         return follow(reference, value)
                 return self._value(reference, {})
 
-            return canonical([loop.action, substitute(loop.parameters, lookup), None])
+            return self._named(loop.action, substitute(loop.parameters, lookup))
 
         return list(map(call_for, values))
 

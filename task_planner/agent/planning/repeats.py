@@ -151,7 +151,7 @@ def _restated(past: Past, proposals: list[_Proposal]) -> dict[int, Step]:
         since = [s for s in others if s.order > twin.order and s not in proposal.twins]
         if "step_id" in proposal.item and not proposal.namesake:  # it looks meant as a new step
             return not since and fresh.isdisjoint(_sources(proposal.item))
-        return all(twin.step_id not in used and _marks(twin).isdisjoint(_marks(s)) for s in since)
+        return all(twin.step_id not in used and _is_unrelated(past, twin, s) for s in since)
 
     end = next((n for n, twin in head.items() if not still_holds(proposals[n], twin)), None)
     return {n: twin for n, twin in head.items() if end is None or n < end}
@@ -161,9 +161,15 @@ def _sources(item: Item) -> set[str]:
     return {reference.step_id for reference in references_in(item)}
 
 
-def _marks(step: Step) -> set[str]:
-    """Two steps that share one of these may be about the same thing."""
-    return {step.action, *strings_in(step.parameters)}
+def _is_unrelated(past: Past, step: Step, later: Step) -> bool:
+    """Say whether two steps were planned together, and name different things to act on.
+
+    One that names nothing, such as a build, may depend on anything.
+    """
+    named = set(strings_in(step.parameters))
+    if not named or past.revision_of(step) != past.revision_of(later):
+        return False
+    return step.action != later.action and named.isdisjoint(strings_in(later.parameters))
 
 
 def _free(step_id: str, taken: set[str]) -> str:

@@ -58,9 +58,26 @@ class InMemory(SolveTest):
     def test_nor_is_a_call_under_a_new_id_after_other_changes(self):
         self.assertSentBack([step("build"), step("fix")], [again("build"), step("ship")], "build")
 
+    def test_nor_one_that_names_nothing_after_any_other_change(self):
+        first = [step("build"), edit("good", "fixed")]
+        self.assertSentBack(first, [step("build"), step("deploy")], "build")
+
+    def test_nor_one_from_a_round_before_the_latest_change(self):
+        build = step("build", {"target": "app"})
+        ship = [steps(build | said, step("deploy")) for said in ({}, {"repeat": True})]
+        self.assertTrue(self.solve(steps(build), steps(edit("good", "b")), *ship, "Done."))
+        self.assertEqual(self.executor.actions, ["build", "edit", "build", "deploy"])
+
     def test_nor_one_whose_old_result_would_be_used_after_a_change(self):
         use = step("report", {"count": "${tally.result}"})
         self.assertSentBack([step("tally"), step("fix")], [step("tally"), use], "tally")
+
+    def test_a_default_that_is_spelled_out_makes_no_other_call(self):
+        def send(to: str = "ops"): ...
+
+        self.planner = TaskPlanner(tools=[send, {"name": "fix"}, {"type": "broken"}], backoff=0)
+        spelled_out = step("again", {"to": "ops"}, action="send")
+        self.assertSentBack([step("send")], [step("fix"), spelled_out], "send")
 
     def test_a_read_always_runs_again_and_references_get_its_new_result(self):
         values = iter(range(100))
