@@ -62,6 +62,7 @@ class Revisions:
         comments = (str(e.get("comment") or "") for e in history if e["type"] == "rejected")
         self.feedback = [text for text in comments if text.strip()][-MAX_FEEDBACK:]
         self._texts = 0
+        self.has_run = False  # in this call
 
     @property
     def _current(self) -> TaskPlan:
@@ -175,7 +176,7 @@ class Revisions:
             outcome = self._planner.execute_plan(self._target, self._executor)
         else:
             outcome = await self._planner.execute_plan_async(self._target, self._executor)
-        self.plan = outcome.plan
+        self.plan, self.has_run = outcome.plan, True
         self._keep_results(outcome)
         verdict = verdict_of(outcome)
         standing = Standing(self.plan.history)

@@ -182,8 +182,9 @@ class _Solver:
         except Refusal as refusal:
             # Whoever took finished work for a failure might have it all done again. But if nothing
             # was changed or checked, or the model has asked for more, it is not known as finished.
+            # Nor is a plan that was found completed: an earlier call may have given up on it.
             is_silent = refusal.code == "model_error" and not self._drafter.has_replied
-            if is_silent and (self._judge.checks or not only_looked):
+            if is_silent and (self._judge.checks or (self._work.has_run and not only_looked)):
                 raise _NoAnswer(refusal) from refusal
             raise
 

@@ -192,6 +192,11 @@ class OnDisk(InMemory):
         self.assertEqual(self.solve("Done before.").answer, "Done before.")
         self.assertEqual((self.executor.actions, self.shown), (["first"], []))
 
+    def test_a_goal_that_was_not_reached_is_not_reached_by_an_outage(self):
+        self.assertEqual(self.solve(steps(step("first")), {"cannot": "No."}).code, "gave_up")
+        solution = self.solve(ModelError("server", "overloaded"))
+        self.assertEnded(solution, "model_error", "overloaded", ["first"])
+
     def test_after_an_interruption_a_person_settles_the_step(self):
         with self.assertRaises(KeyboardInterrupt):
             self.solve(steps(step("pay", {"raises": ["ctrl-c"]}), step("last")))
