@@ -16,7 +16,7 @@ MAX_REPLY_BYTES = 16 * 2**20
 CONNECT_TIMEOUT = 5.0  # seconds; a reply may take minutes, but a host that is up answers at once
 MAX_WAIT = 120.0  # seconds; if a server asks for more, the caller decides
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie|sig|pass|cred|jwt|session", re.IGNORECASE)
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +91,9 @@ class Endpoint:
 
         query = parse_qsl(self.address.url.partition("?")[2])
         for name, value in (*self._headers.items(), *query):
-            if _SECRET_NAME.search(name) and value.strip():
-                key = re.escape(value.split()[-1])
+            parts = value.split(";") if _SECRET_NAME.search(name) else ()  # cookies come in lists
+            for part in filter(str.strip, parts):
+                key = re.escape(part.split()[-1])
                 # A stand-in such as "x", which local servers take, is also a part of words.
                 text = re.sub(key if len(key) >= 8 else rf"(?<!\w){key}(?!\w)", MASK, text)
         text = " ".join(text.split())

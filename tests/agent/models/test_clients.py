@@ -192,6 +192,12 @@ class BothClients:
             self.assertNotIn(KEY[:8], shown)
             self.assertNotIn("\x1b", shown)
 
+    def test_nor_does_a_password_or_any_cookie_in_a_header(self):
+        headers = {"X-Proxy-Password": "Lantern-77", "Cookie": "id=Walnut-31; theme=dark"}
+        error = self.failure("server", (401, {"error": str(headers)}), default_headers=headers)
+        self.assertIn("X-Proxy-Password", str(error))
+        self.assertNotRegex(str(error), "Lantern|Walnut")
+
     def test_bad_settings_are_refused_without_quoting_secrets(self):
         for settings in [
             {"api_key": f"{KEY}\nX: y"},
