@@ -122,7 +122,7 @@ class _History:
 
 def _restored(words: list[str]) -> list[str]:
     """Return the paths that a command brings back to an earlier state."""
-    match [word for word in words if not word.startswith("-")]:
+    match [word for word in _without_folder(words) if not word.startswith("-")]:
         case ["git", "checkout" | "restore", *paths] if not {"-b", "-B", "--staged"} & {*words}:
             return paths
         case ["git", "revert", *_]:
@@ -138,7 +138,12 @@ def _restored(words: list[str]) -> list[str]:
     return []
 
 
+def _without_folder(words: list[str]) -> list[str]:
+    return ["git", *words[3:]] if words[:2] == ["git", "-C"] else words
+
+
 def _stash_verb(words: list[str]) -> str:
+    words = _without_folder(words)
     if words[:2] != ["git", "stash"]:
         return ""
     return words[2] if words[2:] and not words[2].startswith("-") else "push"

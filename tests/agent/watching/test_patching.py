@@ -75,6 +75,7 @@ class TakenBackTest(unittest.TestCase):
             "git checkout shop/cart.py",
             "cd /repo && git checkout HEAD -- shop/",
             "git restore .",
+            "git -C /repo checkout shop/cart.py",
             "git reset --hard",
             "git apply -R fix.diff",
             "cp /tmp/cart.py.bak shop/cart.py",
