@@ -107,9 +107,11 @@ def _entries(tools: Any) -> Iterator[tuple[Any, Any]]:
         )
     members = []
     for entry in tools:
-        inner = _field(entry, "tools") if _field(entry, "type") == "namespace" else None
-        if isinstance(inner, list):
+        inner = _field(entry, "tools")
+        if isinstance(inner, list) and _field(entry, "type") == "namespace":
             members += [(_field(entry, "name"), member) for member in inner]
+        elif isinstance(inner, dict) and not (isinstance(entry, Mapping) or is_tool(entry)):
+            members += [(None, member) for member in inner.values()]  # a toolset
         else:
             members.append((_field(entry, "_tool_namespace"), entry))
     uses = Counter(str(_field(entry, "name")) for _, entry in members)
@@ -231,7 +233,7 @@ def _from_function(function: Callable[..., Any], name: Any) -> Tool:
         name or _field(function, "__name__") or _field(inner, "__name__"), function
     )
     signature = read_signature(function, name)
-    hints = _declared(function, _field(function, "annotations"))
+    hints = _declared(function, _field(function, "annotations") or _field(inner, "annotations"))
     is_async = any(map(inspect.iscoroutinefunction, (inner, type(inner).__call__)))
     if _field(function, "convert") is True or _field(inner, "convert") is True:
         function = partial(call_converted, function, signature.kinds)

@@ -214,6 +214,22 @@ class Defaults(unittest.TestCase):
         self.assertNotIn("hunter2", screen + str(load_tools(tools)["sync"].schema))
 
 
+class Wrapped(unittest.TestCase):
+    def test_a_partial_keeps_the_hints_of_its_function(self):
+        def get_next(queue, count): ...
+
+        get_next.annotations = {"destructiveHint": True}
+        planner = TaskPlanner(tools=[functools.partial(get_next, count=1)])
+        report = planner.assess_call("get_next", {"queue": "mail"})
+        self.assertEqual(report.effects, {"step1": "destroy"})
+
+    def test_a_toolset_may_stand_in_a_list(self):
+        def ping(): ...
+
+        toolset = SimpleNamespace(tools={"ping": ping})
+        self.assertEqual(list(load_tools([toolset, {"name": "pong"}])), ["ping", "pong"])
+
+
 class Conversion(unittest.TestCase):
     def outcome(self, annotation, value, convert=True):
         def get(value):
