@@ -4,12 +4,13 @@ import ast
 import builtins
 import re
 
+from ..base.words import DESTROYS, split_words
 from . import python_names as known
 from .footprint import WIPE_HINT, Access, Footprint, Hazard, Locate, Run, Target, Transfer, shown
 from .paths import is_env_file, is_stream, reach
 from .python_source import UNKNOWN, Source, parse
 from .queries import read_query
-from .words import DESTROYS, WRITES, split_words
+from .words import WRITES
 
 _BACKUP = "Check the target, and back it up first."
 _EVALUATED = r"__import__|\b(?:open|exec|eval|getattr)\("

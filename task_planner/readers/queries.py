@@ -2,8 +2,8 @@
 
 import re
 
+from ..base.words import word_set
 from .footprint import Footprint, Locate, Query, Run, shown
-from .words import word_set
 
 _GAP = r"(?s)(?:[\s(]|--[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z))*"
 _SQL = r"""(?isx)

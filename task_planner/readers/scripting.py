@@ -2,9 +2,9 @@
 
 import re
 
+from ..base.words import split_words, word_set
 from .footprint import WIPE_HINT, Footprint, Locate, Run, shown
 from .paths import PLACES, reach
-from .words import split_words, word_set
 
 _BACKUP = "Check the target, and back it up first."
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`$\\]*`)"""

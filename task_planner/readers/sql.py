@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice, pairwise
 
+from ..base.words import DESTROYS, split_words, word_set
 from .effects import worst
 from .footprint import Footprint, Locate, Target, shown
 from .sql_names import FAMILIES, PURE
-from .words import DESTROYS, WRITES, split_words, word_set
+from .words import WRITES
 
 _QUERIES = word_set("SELECT VALUES TABLE FROM WITH PIVOT UNPIVOT SUMMARIZE")
 _READS = word_set(

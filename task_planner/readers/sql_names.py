@@ -1,6 +1,6 @@
 """What is known of SQL's functions by name. Data only."""
 
-from .words import word_set
+from ..base.words import word_set
 
 # Functions that are known to change nothing, and keywords that may stand before a bracket.
 PURE = word_set(

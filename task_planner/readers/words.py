@@ -1,8 +1,6 @@
 """What the verbs in a name mean."""
 
-from ..base.words import DESTROYS, split_words, word_set
-
-__all__ = ["DATABASES", "DESTROYS", "READS", "WRITES", "split_words", "word_set"]
+from ..base.words import word_set
 
 READS = word_set(
     """

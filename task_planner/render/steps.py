@@ -10,6 +10,7 @@ from ..base.masking import Masker
 from ..base.placeholders import INPUTS, Reference, references_in
 from ..base.text import MASK, listing
 from ..base.values import canonical, strict_json
+from ..base.words import split_words
 from ..lifecycle.context import Context
 from ..plan.binding import as_written, bind
 from ..plan.calls import Call, call_of
@@ -18,7 +19,6 @@ from ..plan.fields import intent_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.references import UnresolvedReference, find_references, follow, substitute
 from ..plan.step import Step, is_done
-from ..readers.words import split_words
 from ..safety.findings import Finding, Reach, Report
 from ..safety.parts import Layout
 from .flow import condition_text, loop_text

@@ -1,7 +1,7 @@
 """What is known of an action before its parameters are seen."""
 
 from ..base.hints import TYPE_CHECKING, Any
-from ..readers.words import split_words, word_set
+from ..base.words import split_words, word_set
 from .names import Vocabulary, pays_or_sends
 from .parts import Layout
 from .places import Places

@@ -9,6 +9,7 @@ from functools import cache
 
 from ..base.hints import TYPE_CHECKING, Any
 from ..base.text import as_text, listing
+from ..base.words import DESTROYS, split_words, word_set
 from ..readers.effects import Effect, worst
 from ..readers.footprint import (
     NO_CONTEXT,
@@ -21,7 +22,6 @@ from ..readers.footprint import (
     shown_all,
 )
 from ..readers.paths import below
-from ..readers.words import DESTROYS, split_words, word_set
 from .actions import Action
 from .codes import DANGER, hazard
 from .names import DANGEROUS_OPERATIONS, Vocabulary, pays_or_sends

@@ -9,9 +9,9 @@ from ..base.credentials import is_credential_name
 from ..base.placeholders import Reference
 from ..base.text import as_text
 from ..base.values import strings_in
+from ..base.words import split_words, word_set
 from ..plan.references import Lookup
 from ..readers.footprint import Hazard
-from ..readers.words import split_words, word_set
 from .calls import CallCheck
 from .codes import hazard
 from .parts import CODE_KINDS, SHELLS, Part, Place

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from itertools import groupby
 
+from ..base.words import DESTROYS, split_words, word_set
 from ..readers.effects import Effect, worst
-from ..readers.words import DATABASES, DESTROYS, READS, WRITES, split_words, word_set
+from ..readers.words import DATABASES, READS, WRITES
 
 DANGEROUS_OPERATIONS = sorted(
     DESTROYS

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 
 from ..base.hints import Any
+from ..base.words import split_words, word_set
 from ..readers import paths
 from ..readers.effects import Effect
 from ..readers.footprint import Access, Footprint, Target, Transfer, shown
-from ..readers.words import split_words, word_set
 from .actions import Action
 from .codes import hazard
 from .parts import Part

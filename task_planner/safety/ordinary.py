@@ -10,8 +10,8 @@ from typing import Any
 
 from ..base.credentials import CLUE, is_credential_name
 from ..base.placeholders import REFERENCE, parse_reference
+from ..base.words import DESTROYS, split_words
 from ..readers.paths import holds_secrets
-from ..readers.words import DESTROYS, split_words
 from .actions import Action
 from .calls import BODIES, TRASHES
 from .operands import ADDITIONS, CONTENTS, FOLDER_NAMES, OUTPUTS

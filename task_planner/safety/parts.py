@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from ..base.hints import Any, NamedTuple
 from ..base.text import as_text
+from ..base.words import split_words, word_set
 from ..readers.effects import Effect
 from ..readers.queries import looks_like_query
 from ..readers.shell.table import program
-from ..readers.words import DATABASES, READS, WRITES, split_words, word_set
+from ..readers.words import DATABASES, READS, WRITES
 
 Place = tuple[str | int, ...]
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from ..base.values import strings_in
+from ..base.words import split_words, word_set
 from ..plan.references import find_references
 from ..plan.step import Step
 from ..readers.effects import Effect
 from ..readers.footprint import Hazard, shown
-from ..readers.words import READS, split_words, word_set
+from ..readers.words import READS
 from .codes import hazard
 from .parts import ROLES
 

@@ -1,7 +1,7 @@
 import unittest
 
 from task_planner import TaskPlanner
-from task_planner.readers.words import split_words
+from task_planner.base.words import split_words
 
 from .support import alarms, call, effect, only, step
 

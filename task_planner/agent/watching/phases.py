@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...base.words import split_words, word_set
 from ...readers.code import read_code, simple_commands
 from ...readers.shell.command import Command
 from ...readers.shell.table import program
-from ...readers.words import split_words, word_set
 
 NAVIGATE = "L_navigate"
 REPRODUCE = "L_reproduce"

@@ -2,9 +2,9 @@
 
 import re
 
+from ...base.words import DESTROYS, split_words, word_set
 from ..footprint import shown
 from ..paths import normalize
-from ..words import DESTROYS, split_words, word_set
 from .arguments import Arguments
 from .interpreters import input_of
 from .judge import Handler, Judge

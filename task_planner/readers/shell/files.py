@@ -3,9 +3,9 @@
 import posixpath
 import re
 
+from ...base.words import word_set
 from ..footprint import Transfer, shown, shown_all
 from ..paths import PLACES, holds_secrets, is_disk, is_stream, reach
-from ..words import word_set
 from .arguments import Arguments
 from .command import Glob, Unknown, escaped
 from .judge import Handler, Judge

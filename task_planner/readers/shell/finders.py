@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from ..words import word_set
+from ...base.words import word_set
 from .arguments import Arguments, unwrapped
 from .command import Command, Glob, Unknown, escaped
 from .files import deletes

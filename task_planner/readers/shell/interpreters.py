@@ -2,9 +2,9 @@
 
 import re
 
+from ...base.words import split_words
 from ..footprint import shown
 from ..paths import normalize
-from ..words import split_words
 from .arguments import Arguments
 from .command import Command
 from .judge import Handler, Judge

@@ -2,9 +2,10 @@
 
 import re
 
+from ...base.words import DESTROYS, split_words, word_set
 from ..footprint import shown
 from ..paths import is_disk, is_rooted
-from ..words import DESTROYS, WRITES, split_words, word_set
+from ..words import WRITES
 from . import verbs
 from .arguments import Arguments
 from .judge import Judge

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from ..words import DESTROYS, WRITES, split_words, word_set
+from ...base.words import DESTROYS, split_words, word_set
+from ..words import WRITES
 from .arguments import Arguments
 from .table import is_cmdlet
 
