@@ -44,6 +44,9 @@ _PASSWORDS = (
     r"""(?:"([^"]+)"|'([^']+)'|\{([^}]{1,500})\}|([^\s;<]+))""",
     r"(?m)^[^\s:]+:[\d*]+:[^\s:]+:[^\s:]+:(.+)",  # a line of .pgpass
     r"^[\w.@-]+:(?!//)(\S+)$",  # user:password
+    r"^[\w.-]+:(?!//)(\S{1,500})@(?:\w+\([^()]*\))?/",  # a DSN of Go's MySQL driver
+    r"^(?:jdbc:oracle:\w+:)?[\w.-]+/([^\s/]{1,500})@/*[\w.-]+:\d+[/:]",  # and of Oracle
+    r"(?i)^(?:basic|bearer|token) (\S+)$",
 )
 
 

@@ -91,10 +91,18 @@ class Parts(unittest.TestCase):
                 masked = Masker([secret]).mask(f"robert/{PASSWORD} at {host}/orders")
                 self.assertEqual(masked, f"robert/{MASK} at {host}/orders")
 
+    def test_a_name_with_a_slash_and_an_at_sign_is_no_connection_string(self):
+        secret = {"token": PASSWORD, "account": "users/deploy@example.org", "repo": "a/shop@main"}
+        self.assertEqual(Masker([secret]).mask("deploy shop"), "deploy shop")
+
     def test_in_other_forms(self):
         for secret in (
             PASSWORD.encode(),
             f"robert:{PASSWORD}",
+            f"robert:{PASSWORD}@tcp(db:3306)/orders",
+            f"robert/{PASSWORD}@db:1521/orders",
+            f"jdbc:oracle:thin:robert/{PASSWORD}@db:1521/orders",
+            f"Token {PASSWORD}",
             f"db:5432:*:robert:{PASSWORD}",
             f"Server=db;Pwd={{{PASSWORD}}};Timeout=3",
             f"machine db login robert password {PASSWORD}",
