@@ -139,7 +139,10 @@ def require_approvable(
     if assessment.sight and not (standing.rolling_back or for_rollback):
         assessment.require_no_error(assessment.sight.findings)
     if seen is not None and seen != assessment.report().digest:
-        raise Refusal("edited", "the plan or its findings changed since they were shown")
+        cause = "the plan or its findings changed since they were shown"
+        if standing.rejection:
+            cause += ", or it was rejected since"
+        raise Refusal("edited", cause)
     if ssh_key is None and assessment.context.validator.policy.allowed_signers:
         cause = "the policy has allowed_signers, so an approval must be signed with an SSH key"
         raise Refusal("not_approved", cause)

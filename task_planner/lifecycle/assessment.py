@@ -120,6 +120,8 @@ class Assessment:
         shown = [[f.code, f.severity, f.step_id, f.parameter, f.message] for f in findings]
         values = [self._referred_results(), pause and pause.get("parameters", pause.get("items"))]
         values += [sight.shown()] if sight else []
+        # An approval clears a rejection. One that was answered counts too, or votes would race.
+        values += [event for event in self.plan.history if event["type"] == "rejected"][-1:]
         seen = digest([self.checksum, shown, [*effects.values()], values])
         return Report(findings, effects, seen, sight.reach if sight else {})
 

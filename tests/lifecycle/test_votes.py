@@ -85,6 +85,16 @@ class Rejection(DecisionTest):
         self.approve("ann")
         self.assertTrue(self.execute())
 
+    def test_only_whoever_was_shown_it_clears_it(self):
+        self.planner = TaskPlanner(policy=TWO)
+        self.save(DELETE)
+        for _ in range(2):
+            before = self.planner.assess_plan(self.path).digest
+            self.planner.reject_plan(self.path, "ann", "No")
+            self.assertNoVote("rejected since", "bob", seen=before)
+        self.approve("bob", "cy", seen=self.planner.assess_plan(self.path).digest)
+        self.assertTrue(self.execute())
+
     def test_a_running_or_ended_plan_cannot_be_rejected(self):
         def reject(*_):
             self.assertRaises(PlanLockedError, self.planner.reject_plan, self.path)

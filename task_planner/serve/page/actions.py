@@ -1,7 +1,4 @@
-"""The decisions that the page takes. Each raises `PlanError` with the reason why not.
-
-The field `seq` is how many events the plan had when it was shown.
-"""
+"""The decisions that the page takes. Each raises `PlanError` with the reason why not."""
 
 from collections.abc import Callable
 
@@ -17,9 +14,6 @@ _PATIENCE = 2.0  # seconds for a run to end; the request to cancel it stays in f
 
 
 def _approve(context: Context, path: str, person: Person, fields: Fields) -> None:
-    later = context.view(path).history[number_in(fields, "seq") :]
-    if any(event["type"] == "rejected" for event in later):  # which an approval would clear
-        raise Refusal("edited", "the plan was rejected since it was shown")
     seen = fields.get("seen", "")  # never None, which would approve whatever is there
     span = number_in(fields, "expires_in") if "expires_in" in fields else None
     approval.approve(context, path, person.name, seen=seen, expires_in=span, ssh_key=person.ssh_key)
@@ -41,7 +35,7 @@ def _resolve(context: Context, path: str, person: Person, fields: Fields) -> Non
     if text and done == "no":
         raise PlanFormatError("a result goes only with a step that took effect")
     result, seq = parse_json(text, "the result") if text else None, number_in(fields, "seq")
-    with context.begin(path) as transaction:
+    with context.begin(path) as transaction:  # `seq` is how many events there were on show
         if any(event.get("step_id") == step_id for event in transaction.plan.history[seq:]):
             raise Refusal("edited", f"step {brief(step_id)} has moved on since it was shown")
         changes.resolve(context, transaction, step_id, done == "yes", result, person.name)

@@ -80,7 +80,7 @@ def _approval(desk: Desk, sheet: Sheet) -> Content:
         tag("p note", "You approve it as it is shown here, and accept its warnings."),
         tag("p note", "The approval is signed with ", tag("code", key), ".") if key else None,
         tag("label", "The approval expires", tag("select", choices, name="expires_in")),
-        hidden(seen=sheet.screen.report.digest, seq=len(sheet.screen.plan.history)),
+        hidden(seen=sheet.screen.report.digest),
     ]
 
 

@@ -86,7 +86,7 @@ class PageTest(PlanTest):
 
     def approve(self, page=None, **fields):
         page = page or self.get()
-        return self.post("approve", seen=page.data("digest"), seq=page.data("seq"), **fields)
+        return self.post("approve", seen=page.data("digest"), **fields)
 
     def run_until(self, mark, **options):
         """Run the plan in a thread, until a step has made this file. `go` lets all steps end."""
