@@ -12,7 +12,7 @@ from ..lifecycle import approval
 from ..lifecycle.assessment import Assessment
 from ..plan.calls import call_of
 from ..plan.events import Standing
-from ..plan.masking import masker_of
+from ..plan.masking import masked_inputs, masker_of
 from ..plan.plan import TaskPlan
 from ..render.diff import compare, diff_lines
 from ..render.lines import Line, counted
@@ -122,7 +122,8 @@ def _as_json(plan: TaskPlan, report: Report) -> dict[str, Any]:
         "rejection": standing.rejection,
     }
     events = {name: event and masker.record(event) for name, event in events.items()}
-    return {"plan": masker.record(stored), **events, "report": report.to_dict()}
+    inputs = {"inputs": masked_inputs(plan, masker)} if plan.inputs else {}
+    return {"plan": masker.record(stored) | inputs, **events, "report": report.to_dict()}
 
 
 def _defaults(call: Invocation, plan: TaskPlan) -> dict[str, dict[str, Any]]:

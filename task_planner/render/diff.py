@@ -9,7 +9,7 @@ from ..base.credentials import credentials_in, mask_parameters
 from ..base.masking import Masker
 from ..base.values import canonical
 from ..plan.fields import INTENT, intent_of, read_steps
-from ..plan.masking import masker_of
+from ..plan.masking import masked_inputs, masker_of
 from ..plan.plan import TaskPlan
 from ..plan.step import Step
 from .lines import Line
@@ -53,7 +53,7 @@ def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
     texts = ({"title": plan.title, "description": plan.description} for plan in (old, new))
     heads = ({name: _Field(text, masker(text)) for name, text in head.items()} for head in texts)
     changes: list[Change] = []
-    if fields := _differences(*heads) | _differences(_inputs(old), _inputs(new)):
+    if fields := _differences(*heads) | _differences(_inputs(old, masker), _inputs(new, masker)):
         changes.append({"change": "plan", "fields": fields})
     pairs = _pair(before, after)
     in_order = _longest_rise([pairs[step.order].order for step in after if step.order in pairs])
@@ -69,8 +69,8 @@ def compare(old: TaskPlan, new: TaskPlan) -> list[Change]:
     return changes + [_change("removed", s, None, masker) for s in before if s.order not in kept]
 
 
-def _inputs(plan: TaskPlan) -> Fields:
-    shown = mask_parameters(plan.inputs)
+def _inputs(plan: TaskPlan, masker: Masker) -> Fields:
+    shown = masked_inputs(plan, masker)
     return {f"inputs.{name}": _Field(plan.inputs[name], shown[name]) for name in shown}
 
 

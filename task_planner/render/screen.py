@@ -12,7 +12,7 @@ from ..lifecycle.needs import Outlook
 from ..lifecycle.tally import EDITED, NO_APPROVAL, UNSIGNED, Vote, has_passed
 from ..plan.events import Standing
 from ..plan.items import with_items
-from ..plan.masking import masker_of
+from ..plan.masking import masked_inputs, masker_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.step import Step, StepStatus, is_done
 from ..safety.findings import Report
@@ -89,9 +89,7 @@ class Screen:
 
     def _input_lines(self) -> Iterator[Line]:
         values = mask_parameters(Standing(self.plan.history).inputs or {})
-        for name, schema in self.plan.inputs.items():
-            if "default" in schema:
-                schema = schema | {"default": mask_parameters({name: schema["default"]})[name]}
+        for name, schema in masked_inputs(self.plan, self.masker).items():
             yield from value_lines(Line(f"{name}, which must meet ", label="Input: "), schema)
             if name in values:
                 yield from value_lines(Line(f"{name}=", 2, "in this run: "), values[name])

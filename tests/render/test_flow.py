@@ -27,6 +27,20 @@ class Prose(PlanTest):
         self.planner = TaskPlanner(policy={"confirm": ["destroy"]})
         self.assertNotIn(said, self.screen(step("get"), delete))
 
+    def test_credentials_in_the_declaration_of_an_input_are_masked(self):
+        inputs = {
+            "day": {"description": "Log in with password=tr0ub4dor, as hunter2hunter2"},
+            "api_token": {"type": "string", "default": "opensesame", "examples": ["abracadabra"]},
+        }
+        steps = [step("a", {"password": "hunter2hunter2"}, description="Say opensesame")]
+        plan = self.planner.create_plan("t", "", steps, inputs=inputs)
+        views = [self.planner.render_plan(plan, format=f) for f in ("text", "markdown", "html")]
+        views.append(self.planner.diff_plans(self.planner.create_plan("t", "", steps), plan))
+        for view in views:
+            self.assertNotRegex(view, "tr0ub4dor|hunter2|opensesame|abracadabra")
+            self.assertIn("Log in with", view)
+            self.assertIn("string", view)
+
     def test_a_long_list_is_counted_unless_it_says_what_is_destroyed(self):
         names = [f"name-{n}" for n in range(500)]
         self.assertRegex(

@@ -15,7 +15,7 @@ from ...lifecycle.outcome import Outcome, verdict_of
 from ...plan.calls import owed_undos
 from ...plan.events import Event, Standing, type_of
 from ...plan.items import with_items
-from ...plan.masking import masker_of
+from ...plan.masking import masked_inputs, masker_of
 from ...plan.plan import TaskPlan
 from ...plan.step import is_done
 from ...planner import TaskPlanner, context_of, private_copy
@@ -138,7 +138,7 @@ class Tools:
         plan = self._planner.load_plan(names.find(self._folder, name))
         masker = masker_of(plan)
         if step_id is None:
-            about = {"description": masker(plan.description), "inputs": masker(plan.inputs)}
+            about = {"description": masker(plan.description), "inputs": masked_inputs(plan, masker)}
             return {"success": True, **self._state(name, plan, offset=int(offset)), **about}
         steps = {step.step_id: step for step in (*with_items(plan.steps), *plan.steps)}
         if step_id not in steps:
