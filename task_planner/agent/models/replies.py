@@ -18,6 +18,7 @@ _LIST_KEYS = ("steps", "plan", "tool_calls", "calls", "actions", "tasks")
 _ENDINGS = ("answer", "cannot")
 
 _START = re.compile(r"""</?think(?:ing)?>|(?:\[\s*)?\{(?=\s*(?:["']|/[/*]))""")
+_THINKING = re.compile(r"\s*<(think(?:ing)?)>.*?(?:</\1>|\Z)", re.DOTALL)
 _CALL_KEY = re.compile(rf"""["'](?:{"|".join(ACTION_KEYS)})["']\s*:""")
 _LIST_KEY = re.compile(rf"""["'](?:{"|".join(_LIST_KEYS)})["']\s*:(?!\s*\[\s*(?:\.\.\.|…))""")
 _DECISION = re.compile(r"""["'](?:steps|tool_calls|progress|reasoning|answer|cannot)["']\s*:""")
@@ -55,6 +56,12 @@ def find_plan(reply: str) -> dict[str, Any]:
             return {**ending, "steps": []}
         raise PlanFormatError('the reply holds no plan: JSON such as {"steps": [...]} is missing')
     return plan or {"steps": listed or calls}
+
+
+def after_thinking(reply: str) -> str:
+    """Return a reply without the block of thoughts that it may start with."""
+    thoughts = _THINKING.match(reply)
+    return reply[thoughts.end() if thoughts else 0 :].strip()
 
 
 def is_prose(reply: str, tools: Collection[str]) -> bool:

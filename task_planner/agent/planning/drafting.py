@@ -18,7 +18,7 @@ from ...planner import TaskPlanner, context_of
 from ..models.calling import Caller, directly
 from ..models.protocol import Model, ModelError
 from ..models.repairs import Unusable, ask_and_repair
-from ..models.replies import find_plan, is_prose
+from ..models.replies import after_thinking, find_plan, is_prose
 from ..team.lessons import Lessons
 from . import prompts
 from .outputs import reference_problems
@@ -111,8 +111,8 @@ class Drafter:
         if turn.may_close and not reply.strip():
             raise ModelError("empty", "its reply was empty")
         self.has_replied = True
-        if turn.may_close and is_prose(reply, self._tools):
-            return Draft(answer=reply.strip())
+        if turn.may_close and (said := after_thinking(reply)) and is_prose(said, self._tools):
+            return Draft(answer=said)
         found = find_plan(reply)
         reasoning, answer, cannot, lesson = (
             _words(found.get(key)) for key in ("reasoning", "answer", "cannot", "lesson")

@@ -49,7 +49,8 @@ class Past:
         }
         self.reading: set[str] = set()
         if plan:
-            self.reading = Assessment(context, plan).only_reading(Standing(plan.history))
+            assessment = Assessment(context, plan, as_approved=True)
+            self.reading = assessment.only_reading(Standing(plan.history))
         self.twins: dict[str, list[Step]] = {}  # the completed steps, by `name`
         self.owed: Counter[str] = Counter()  # the others
         self._begun = {s.step_id: s for s in self.steps if s.items and not is_completed(s)}

@@ -42,6 +42,10 @@ class InMemory(SolveTest):
             solution = self.solve(*[steps(LOOK)] * (not self.durable), reply)
             self.assertEqual((solution.code, solution.answer), ("completed", reply))
 
+    def test_thoughts_are_no_answer_and_no_part_of_one(self):
+        replies = "<think>Next I must", '<think>No {"steps": []} are left.</think>\nIt is 80.'
+        self.assertEqual(self.solve(steps(step("first")), *replies).answer, "It is 80.")
+
     def test_steps_in_any_spelling_are_no_answer(self):
         replies = '{"tool": "second"} {"answer": "Done."}', steps(step("third"), answer="Done.")
         self.assertTrue(self.solve(steps(step("first")), *replies, "Done."))
