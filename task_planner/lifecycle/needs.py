@@ -42,7 +42,8 @@ def may_need_someone(plan: TaskPlan) -> bool:
 
 def outlook_of(context: Context, plan: TaskPlan, assessment: Assessment | None = None) -> Outlook:
     """Say who has approved the plan, and what stands in the way of its run or its rollback."""
-    assessment = assessment or Assessment(context, plan)
+    if assessment is None or (assessment.sight and Standing(plan.history).approval):
+        assessment = Assessment(context, plan, as_approved=True)  # as the run will see it
     undo = Standing(plan.history).rolling_back
     try:  # an object that is being run is signed only afterwards
         standing = Standing(plan.history) if live(plan).signer else context.standing(plan)
