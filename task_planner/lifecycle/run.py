@@ -103,7 +103,9 @@ class Run:
         prepare = self._preparer(calls, grant, sources)
         if not (workspace := self.context.workspace):
             return await self._perform(self._core(calls, prepare, sources, undo), judge, undo)
-        with workspace.recording(self, calls, prepare, undo=undo) as recorder:
+        with workspace.recording(
+            self.context.validator, self, calls, prepare, undo=undo
+        ) as recorder:
             core = self._core(calls, recorder.prepare, sources, undo, recorder)
             return await self._perform(core, judge, undo, recorder)
 

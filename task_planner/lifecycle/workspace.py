@@ -1,11 +1,12 @@
 """What the core asks of a workspace. The wing of that name does the work."""
 
 from collections.abc import Callable, Collection
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from ..base.masking import Masker
-from ..engine.attempt import Job
+from ..engine.attempt import ExecutorFunc, Job
 from ..engine.core import Prepare
 from ..engine.replies import Reply
 from ..errors import Refusal, Verdict
@@ -15,6 +16,8 @@ from ..plan.plan import TaskPlan
 from ..readers.effects import Effect
 from ..safety.findings import Finding, Reach
 from ..safety.validator import SafetyValidator
+from .results import Results
+from .transaction import Transaction
 
 Changes = list[dict[str, Any]]
 Filled = tuple[Call, dict[str, Any]]  # with its references filled in
@@ -41,6 +44,30 @@ class Sight(Protocol):
 
     def record(self, findings: Collection[Finding]) -> dict[str, Any]:
         """Return what an approval holds the steps to, as JSON values."""
+
+
+class Options(Protocol):
+    @property
+    def executor(self) -> ExecutorFunc | None: ...
+
+    @property
+    def pool(self) -> Executor | None: ...
+
+    @property
+    def force(self) -> bool: ...
+
+
+class Watched(Protocol):
+    """A run or a rollback, as far as its recorder needs it."""
+
+    plan: TaskPlan
+    run_id: str
+    transaction: Transaction
+    results: Results
+    restored: dict[str, bool]
+
+    @property
+    def options(self) -> Options: ...
 
 
 class Recorder(Protocol):
@@ -80,9 +107,15 @@ class Keeper(Protocol):
         """Return the check that holds each step, when its turn comes, to what these votes saw."""
 
     def recording(
-        self, run: Any, calls: list[Call], prepare: Prepare, *, undo: bool
+        self,
+        validator: SafetyValidator,
+        run: Watched,
+        calls: list[Call],
+        prepare: Prepare,
+        *,
+        undo: bool,
     ) -> AbstractContextManager[Recorder]:
-        """Watch a `Run`. Raise `Refusal` if it cannot be recorded, or would meet a conflict."""
+        """Watch a run. Raise `Refusal` if it cannot be recorded, or would meet a conflict."""
 
     def rehearse(
         self, plan: TaskPlan, *, force: bool

@@ -107,7 +107,7 @@ def undo(
         if not everything:
             raise nothing
         ids = _choose(everything, change, since)
-        rules = next(r for r in reversed(everything) if r.id in ids).rules(settings)
+        rules = records.widest_rules(settings, (r for r in everything if r.id in ids))
         checkpoint(store, rules)
         everything = records.load(store)
         plan = Undo(store, everything, [record for record in everything if record.id in ids])

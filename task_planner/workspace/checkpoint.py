@@ -182,11 +182,13 @@ class _Look:
             below = "WHERE folder >= ? AND folder < ?"
             query = f"SELECT folder, name, entry FROM entries {below}"
             for folder, name, entry in self._db.execute(query, span):
-                self._log(folder + name, entry, None, wanted=kinds[1] != "excluded")
+                self._log(folder + name, entry, None)
             self._db.execute(f"DELETE FROM entries {below}", span)
             self._db.execute(f"DELETE FROM seals {below}", span)
 
-    def _log(self, path: bytes, old: bytes | None, new: bytes | None, *, wanted: bool) -> None:
+    def _log(
+        self, path: bytes, old: bytes | None, new: bytes | None, *, wanted: bool = True
+    ) -> None:
         if self._logs and wanted:
             self._db.execute("INSERT INTO deltas VALUES (?, ?, ?, ?)", (self.mark, path, old, new))
         elif (entry := unpack(old)) and entry.kind in COVERED:

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator
 
 from ..base.hints import NamedTuple
+from .databases import SIDE_FILES
 
 # A kind is stored as its place in this list, so new ones go at the end.
 KINDS = ("file", "database", "plan", "folder", "link", "excluded", "large", "special", "unreadable")
@@ -59,6 +60,8 @@ def is_covered(entry: Entry | None) -> bool:
 
 def is_restorable(before: Entry | None, after: Entry | None) -> bool:
     """What was not covered cannot be brought back, and what is not covered is not taken for new."""
+    if before and before.kind != "plan" and kind_of(after) == "plan":  # no undo removes a plan
+        return before.kind == "file" and not before.size  # as a journal is when it has just begun
     return is_covered(before or after)
 
 
@@ -83,6 +86,12 @@ def by_path(deltas: Iterable[Delta]) -> dict[str, list[Delta]]:
     return chains
 
 
+def side_files(deltas: Iterable[Delta]) -> set[str]:
+    """Return the names of the logs of these databases, which seem new when a database has gone."""
+    paths = (delta.path for delta in deltas if kind_of(delta.before) == "database")
+    return {path + end for path in paths for end in SIDE_FILES}
+
+
 def net(deltas: Iterable[Delta]) -> list[Delta]:
     """Return what a person would call the changes: each path once, from first to last.
 
@@ -93,11 +102,11 @@ def net(deltas: Iterable[Delta]) -> list[Delta]:
         before, after = chain[0].before, chain[-1].after
         kinds = (kind_of(before), kind_of(after))
         timeless = kinds in (("folder", "folder"), ("database", "database"))
-        if before == after or (timeless and alike(before, after)):
-            continue
-        if kinds[1] != "plan" and kinds != ("absent", "excluded"):
+        is_same = before == after or (timeless and alike(before, after))
+        is_plan = kinds[1] == "plan" and is_restorable(before, after)  # and replaced nothing
+        if not (is_same or is_plan or kinds == ("absent", "excluded")):
             found.append(Delta(chain[-1].mark, path, before, after))
-    told = {folder for delta in found for folder in parents(delta.path)}
+    told = {folder for delta in found for folder in parents(delta.path)} | side_files(found)
     return [delta for delta in found if delta.path not in told or (delta.before and delta.after)]
 
 

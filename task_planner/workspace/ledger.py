@@ -11,7 +11,6 @@ from . import records
 from .checkpoint import checkpoint
 from .entries import Delta, net
 from .records import Record
-from .settings import Rules
 from .store import Store
 from .undoing import Undo, not_covered
 
@@ -39,7 +38,7 @@ class Ledger:
                 f"the checkpoint of step {listing(sorted(set(gone)))} is gone from the store of "
                 f"{visible(store.settings.root)}, so nothing was touched",
             )
-        self.rules = mine[max(mine)].rules(store.settings) if mine else Rules(store.settings)
+        self.rules = records.widest_rules(store.settings, mine.values())
         if look or any(record.end is None for record in mine.values()):
             checkpoint(store, self.rules)
             mine = self._load(run_id)

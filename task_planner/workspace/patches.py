@@ -61,7 +61,8 @@ def _diff(store: Store, delta: Delta, masker: Masker, *, named: bool = True) -> 
     # The real lines are compared, so that a credential that changed shows as a change.
     lines = [_lines(old), _lines(new)]
     shown = [_masked(path, each, masker) for each in lines]
-    yield from (f"--- {names[0]}", f"+++ {names[1]}") if named else ()
+    tab = "\t" * (" " in path)  # or `patch` would take the name to end at the space
+    yield from (f"--- {names[0]}{tab}", f"+++ {names[1]}{tab}") if named else ()
     for hunk in difflib.SequenceMatcher(None, lines[0], lines[1]).get_grouped_opcodes():
         yield f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@"
         for what, start, end, new_start, new_end in hunk:

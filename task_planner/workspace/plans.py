@@ -5,8 +5,7 @@ from contextlib import closing
 from ..base.masking import Masker
 from ..engine.core import Prepare
 from ..errors import Refusal, Verdict
-from ..lifecycle.run import Run
-from ..lifecycle.workspace import Changes
+from ..lifecycle.workspace import Changes, Watched
 from ..plan.calls import Call
 from ..plan.events import Event, Standing
 from ..plan.plan import TaskPlan
@@ -41,9 +40,15 @@ class Plans:
         return Turns(self.settings, validator, plan, votes)
 
     def recording(
-        self, run: Run, calls: list[Call], prepare: Prepare, *, undo: bool
+        self,
+        validator: SafetyValidator,
+        run: Watched,
+        calls: list[Call],
+        prepare: Prepare,
+        *,
+        undo: bool,
     ) -> closing[Recorder]:
-        return closing(Recorder(self.settings, run, calls, prepare, undo=undo))
+        return closing(Recorder(self.settings, validator, run, calls, prepare, undo=undo))
 
     def rehearse(
         self, plan: TaskPlan, *, force: bool

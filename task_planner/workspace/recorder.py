@@ -15,10 +15,11 @@ from ..engine.core import Prepare
 from ..engine.replies import Reply
 from ..engine.shell import shell_executor
 from ..errors import Refusal, Verdict
-from ..lifecycle.run import Run
+from ..lifecycle.workspace import Watched
 from ..plan.calls import Call, owed_undos
 from ..plan.plan import live
 from ..readers.footprint import Footprint
+from ..safety.validator import SafetyValidator
 from . import coverage, pruning, records
 from .calls import begin_in
 from .checkpoint import checkpoint
@@ -43,9 +44,17 @@ class _Open(NamedTuple):
 
 class Recorder:
     def __init__(
-        self, settings: Settings, run: Run, calls: list[Call], prepare: Prepare, *, undo: bool
+        self,
+        settings: Settings,
+        validator: SafetyValidator,
+        run: Watched,
+        calls: list[Call],
+        prepare: Prepare,
+        *,
+        undo: bool,
     ) -> None:
         self._settings, self._run, self._prepare, self._undo = settings, run, prepare, undo
+        self._validator = validator
         self._open: dict[str, _Open] = {}  # by step
         self._file: str = getattr(live(run.plan).source, "path", "")
         self._is_local = _is_on_this_machine(run.options.pool)
@@ -54,6 +63,7 @@ class Recorder:
         self._last_of: dict[str | None, int] = {}
         self._lost: list[str] = []
         self._left_alone: list[str] = []
+        self._unrestored: set[str | None] = set()  # the steps whose files stay as they left them
         if not self._is_local:
             logger.warning(
                 "The pool may run steps on other machines, so the workspace does not cover them: "
@@ -74,8 +84,8 @@ class Recorder:
 
     def _footprint(self, call: Call, parameters: dict[str, Any], *, as_written: bool) -> Footprint:
         literal = call.step.literal if as_written else True
-        validator, scripts = self._run.context.validator, Scripts(self._settings).text
-        return validator.footprint(call.action, parameters, literal=literal, scripts=scripts)
+        scripts = Scripts(self._settings).text
+        return self._validator.footprint(call.action, parameters, literal=literal, scripts=scripts)
 
     def _require_right_folder(self, call: Call, footprint: Footprint) -> None:
         """The check starts relative paths at the root, and only the shell executor does so too."""
@@ -142,7 +152,7 @@ class Recorder:
         details["ended"] = time.time()
         if details["scope"] is not None:  # the step may have made a link, and written through it
             places = [coverage.locate(settings, path, follow=False) for path in footprint.writes]
-            details["scope"] = sorted({*details["scope"], *filter(None, places)})
+            record.widen(filter(None, places))
             details["covered"] &= None not in places
         with opened(settings) as store:
             records.close(store, record, checkpoint(store, record.rules(settings)))
@@ -171,7 +181,9 @@ class Recorder:
                 restore(store, undo, ledger.rules, f"{run.plan.title}: rollback", plan=run.run_id)
                 self._left_alone += undo.left
                 ledger = Ledger(store, run.plan)
-            whole, self._lost = ledger.whole_after([]), ledger.lost(ledger.restored())
+            restored = ledger.restored()
+            whole, self._lost = ledger.whole_after([]), ledger.lost(restored)
+        self._unrestored = {record.step_id for record in {*ledger.attempts} - {*restored}}
         self._owed = [record.id for record in ledger.owed]
         for step_id in sorted(whole):
             step = run.transaction.steps.get(step_id)
@@ -184,16 +196,26 @@ class Recorder:
             return verdict
         code, cause = verdict.code, verdict.cause
         if code == "failed" and verdict.remedy is None and all(self._run.restored.values()):
-            code = "partly_rolled_back"
-            cause = (
-                f"files were restored, but effects of step {listing(list(verdict.steps), 50)} may "
-                "be left, which the workspace does not cover; put that right by hand"
-            )
+            code, cause = "partly_rolled_back", self._what_is_left(verdict.steps)
         if self._lost:
             cause += f"; not covered, so not restored: {visible(listing(self._lost))}"
         if self._left_alone:
             cause += f"; left alone, as not the plan's own: {visible(listing(self._left_alone))}"
         return verdict._replace(code=code, cause=cause)
+
+    def _what_is_left(self, steps: tuple[str, ...]) -> str:
+        parts = []
+        if beyond := [step_id for step_id in steps if step_id not in self._unrestored]:
+            parts.append(
+                f"files were restored, but effects of step {listing(beyond, 50)} may be left, "
+                "which the workspace does not cover"
+            )
+        if staying := [step_id for step_id in steps if step_id in self._unrestored]:
+            parts.append(
+                f"the files of step {listing(staying, 50)} were not restored, since it overlapped "
+                "a step that stays, or has an undo action that does not apply"
+            )
+        return "; ".join([*parts, "put that right by hand"])
 
     def close(self) -> None:
         for step_id in list(self._open):

@@ -6,12 +6,13 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from ..base.hints import Any
 from ..errors import PlanLockedError
 from ..storage.lock import file_lock
-from .entries import Delta, kind_of, parents
+from .databases import SIDE_FILES
+from .entries import Delta, kind_of, parents, side_files
 from .settings import Rules, Settings
 from .store import Store
 
@@ -42,8 +43,20 @@ class Record:
         # An undo names each of its paths. A step's scope has all that is below them too.
         return path in paths or (self.undoes is None and not paths.isdisjoint(parents(path)))
 
+    def widen(self, paths: Iterable[str]) -> None:
+        self.details["scope"], self._scope = sorted({*self.details["scope"], *paths}), None
+
     def rules(self, settings: Settings) -> Rules:
         return Rules(settings, self._rules)
+
+
+def widest_rules(settings: Settings, records: Iterable[Record]) -> Rules:
+    """Return the rules under which all is seen that any of these records saw."""
+    stated = [record.details["rules"] for record in records]
+    if not stated:
+        return Rules(settings)
+    exclude = [glob for glob in stated[0][0] if all(glob in globs for globs, _ in stated)]
+    return Rules(settings, (exclude, max(limit for _, limit in stated)))
 
 
 def _spelling(path: str) -> str:
@@ -64,9 +77,33 @@ def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Re
 
 def close(store: Store, record: Record, mark: int) -> None:
     record.end = record.until = mark
+    if record.undoes is None and record.details.get("scope") is not None:
+        record.widen(_other_names(store, record))
     record.details["digest"] = store.digest(record.start, mark, record.details.get("scope"))
     query = "UPDATE records SET end = ?, details = ? WHERE id = ?"
     store.db.execute(query, (mark, json.dumps(record.details), record.id))
+
+
+def _other_names(store: Store, record: Record) -> Iterator[str]:
+    """Yield what a step changed without naming it: hard links, and a database's other files."""
+    own, foreign = deltas_of(store, [record])
+    if not foreign:
+        return
+    sides, inodes = side_files(own), {_inode(store, delta) for delta in own} - {None}
+    for delta in foreign:
+        logs = (delta._replace(path=delta.path + end) for end in SIDE_FILES)
+        by_log = kind_of(delta.before) == "database" and any(map(record.claims, logs))
+        if by_log or delta.path in sides or _inode(store, delta) in inodes:
+            yield delta.path
+
+
+def _inode(store: Store, delta: Delta) -> tuple[int, int] | None:
+    """Identify a file that was there before, if it has several names."""
+    if kind_of(delta.before) in ("file", "database"):
+        with suppress(OSError):
+            found = os.lstat(os.path.join(store.settings.root, delta.path))
+            return (found.st_dev, found.st_ino) if found.st_nlink > 1 else None
+    return None
 
 
 def require_sound(store: Store, record: Record) -> None:

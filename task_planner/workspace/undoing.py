@@ -59,8 +59,9 @@ class Undo:
         self._resuming = {path for record in earlier_tries for path in record.details["scope"]}
         deltas, foreign = records.deltas_of(store, chosen)
         self.lost = not_covered(deltas)
-        self.left = [delta.path for delta in net(foreign)]  # somebody else's
         later = by_path(records.deltas_of(store, tolerated)[0])
+        foreign = [delta for delta in foreign if delta not in later.get(delta.path, ())]
+        self.left = [delta.path for delta in net(foreign)]  # somebody else's
         chains = self._covered(by_path(deltas))
         for path, chain in chains.items():
             more = [delta for delta in later.get(path, ()) if delta.mark > chain[0].mark]

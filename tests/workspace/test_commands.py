@@ -74,9 +74,9 @@ class Commands(TreeTest, CliTest):
     @unittest.skipUnless(shutil.which("patch"), "needs patch")
     def test_a_patch_of_plain_text_applies(self):
         self.write("a", "".join(f"\tline {n}\n" for n in range(30)) + "no end")
-        self.write("b", "one\n")
+        self.write("b c", "one\n")
         before = self.picture(times=False)
-        self.run_plan("sed 's/line 2/row/; s/end/stop/' a > c; mv c a; rm b; echo x > d")
+        self.run_plan("sed 's/line 2/row/; s/end/stop/' a > c; mv c a; rm 'b c'; echo x > 'd e'")
         patch = self.cli("changes", "plan.json", "--patch").out
         subprocess.run(["patch", "-Rsp1"], input=patch, text=True, cwd=self.root, check=True)
         self.assertEqual(self.picture(times=False), before)

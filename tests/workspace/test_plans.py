@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -14,7 +16,7 @@ from task_planner.cli import shell_executor
 from task_planner.workspace import Workspace, coverage
 from tests.cli.support import shell
 from tests.support import statuses, step
-from tests.workspace.support import TreeTest, changes, posix_only
+from tests.workspace.support import TreeTest, changes, dump, posix_only
 
 DIE_IN_STEP = """
 import os
@@ -26,6 +28,12 @@ def delete_and_die(action, parameters):
     os.kill(os.getpid(), 9)
 
 TaskPlanner(workspace=Workspace("project")).execute_plan("plan.json", delete_and_die)
+"""
+DIE_WITH_A_LOG = """
+import os, sqlite3
+db = sqlite3.connect("app.db")
+db.executescript("CREATE TABLE t (x); PRAGMA journal_mode = WAL; INSERT INTO t VALUES (1)")
+os._exit(0)
 """
 
 
@@ -158,6 +166,15 @@ class Approval(WorkspacePlanTest):
             final = [f.step_id for f in findings if f.code == "rollback.none"]
             self.assertEqual(final, list(expected))
 
+    def test_a_file_that_the_plan_made_does_not_make_it_need_review(self):
+        self.planner.workspace = Workspace(self.root, max_file_bytes=10)
+        steps = shell("a", "cat notes notes notes > big"), shell("b", "cat ../go")
+        self.run_plan(*steps, shell("c", "rm big"), code="failed")
+        (self.folder / "go").touch()
+        self.assertIsNone(self.planner.get_execution_summary(self.path)["needs"])
+        self.assertNotIn("needs review", self.planner.render_plan(self.path))
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+
     def test_covered_means_understood_and_inside(self):
         self.write(".git/HEAD")
         self.write("node_modules/x.js")
@@ -202,8 +219,66 @@ class RollingBack(WorkspacePlanTest):
         kept = shell("a", "touch kept", undo="keep", depends_on=[])
         later = shell("c", "rm -r logs", depends_on=["a", "b"])
         self.run_plan(kept, shell("b", "rm notes", depends_on=[]), later, max_workers=2)
-        self.assertIn("step b may be left", self.roll_back("partly_rolled_back").reason)
+        self.assertIn("step b were not restored", self.roll_back("partly_rolled_back").reason)
         self.assertEqual(sorted(os.listdir(self.root)), ["kept", "logs"])
+
+    def test_a_failed_step_with_an_undo_action_is_not_said_to_be_restored(self):
+        self.run_plan(shell("a", "rm notes; false", undo=undone_by("touch notes")), code="failed")
+        reason = self.roll_back("partly_rolled_back", shell_executor).reason
+        self.assertTrue(reason.startswith("the files of step a were not restored"), reason)
+
+    def test_the_change_of_a_step_that_overlapped_is_not_called_someone_elses(self):
+        made = shell("a", "touch new", undo=undone_by("rm new"), depends_on=[])
+        self.run_plan(made, shell("b", "rm notes", depends_on=[]), max_workers=2)
+        self.assertNotIn("left alone", self.roll_back(executor=shell_executor).reason)
+        self.assertEqual(self.picture(), self.before)
+
+    def test_the_other_name_of_a_file_that_was_edited_in_place_is_restored_too(self):
+        os.link(self.root / "notes", self.root / "twin")
+        before = self.picture()
+        self.run_plan(shell("a", "echo more >> notes"))
+        self.roll_back()
+        self.assertEqual(self.picture(), before)
+
+    def test_a_database_and_its_log_are_one_file_to_a_step(self):
+        for command, change in (("rm app.db-wal", "modified"), ("rm app.db", "deleted")):
+            with self.subTest(command):
+                subprocess.run([sys.executable, "-c", DIE_WITH_A_LOG], cwd=self.root, check=True)
+                plan = self.planner.create_plan("Tidy", "", [shell("a", command)])
+                self.planner.approve_plan(plan)
+                self.planner.execute_plan(plan, shell_executor)
+                expected = [{"step_id": "a", "path": "app.db", "change": change}]
+                self.assertEqual(self.planner.get_changes(plan), expected)
+                self.assertEqual(self.planner.rollback_plan(plan).code, "rolled_back")
+                self.assertIn('INSERT INTO "t" VALUES(1);', dump(self.root / "app.db"))
+                os.remove(self.root / "app.db")
+
+    def test_a_file_that_a_plan_replaced_is_named_as_not_restored(self):
+        self.run_plan(shell("a", f"cp {self.path} new.json; cp {self.path} notes"))
+        row = {"step_id": "a", "path": "notes", "change": "modified", "covered": False}
+        self.assertEqual(self.planner.get_changes(self.path), [row])
+        self.assertIn("not restored: notes", self.roll_back("partly_rolled_back").reason)
+
+    def test_a_plan_that_went_on_under_more_exclusions_is_restored_whole(self):
+        steps = shell("a", "touch logs/new"), shell("b", "cat ../go"), shell("c", "touch new")
+        self.run_plan(*steps, code="failed")
+        (self.folder / "go").touch()
+        narrow = TaskPlanner(workspace=Workspace(self.root, exclude=["logs"]))
+        self.assertTrue(narrow.execute_plan(self.path, shell_executor))
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
+
+    def test_a_look_under_other_exclusions_during_a_step_makes_nothing_new(self):
+        self.run_plan(shell("a", "touch new"))
+        other = Workspace(self.root, exclude=["logs"])
+        with self.workspace.record("edit") as edit:
+            self.write("notes", "edited")
+            with other.record("look"):
+                pass
+        self.assertEqual(changes(self.workspace.history()[1]["changes"]), {"notes": "modified"})
+        self.workspace.undo(edit)
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
 
     def test_a_step_that_is_not_understood_is_only_partly_rolled_back(self):
         self.run_plan(shell("a", "rm notes"), shell("b", "$(echo rm) -r logs"))
