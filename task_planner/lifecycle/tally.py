@@ -229,7 +229,8 @@ def vote_of(event: Event, allowed_signers: str | None) -> Vote | Verdict:
     """Return an event as somebody's vote, or why it is nobody's."""
     name, signature = str(event.get("by")), event.get("signature")
     if allowed_signers is None:
-        spelling = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        seen = "".join(char for char in name if unicodedata.category(char) != "Cf")
+        spelling = " ".join(unicodedata.normalize("NFKC", seen).casefold().split())
         return Vote(event, name, frozenset([spelling]))
     if not isinstance(signature, str):
         return _fault(event, "has no SSH signature, which the policy asks for")

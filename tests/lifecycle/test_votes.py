@@ -157,7 +157,7 @@ class Votes(DecisionTest):
         self.assertWaits("not_approved", "2 of 2 approvals are missing")
         self.approve("ann")
         self.assertEqual(self.planner.load_plan(self.path).status, "pending")
-        for spelling in ("ann", " ANN ", "\uff41nn"):
+        for spelling in ("ann", " ANN ", "\uff41nn", "\ufeffann\u200b"):
             self.assertNoVote("has approved already", spelling)
         self.assertWaits("not_approved", "1 of 2 approvals is missing")
         self.approve("bob")
