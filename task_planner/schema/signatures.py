@@ -121,6 +121,7 @@ class _Builder:
     def __init__(self, is_result: bool = False) -> None:
         self.is_result = is_result  # which also has the fields that its class computes
         self.definitions: Schema = {}
+        self._recursive: dict[Any, str] = {}  # the classes that hold themselves, and their names
 
     def build(self, kind: Any, default: Any = ..., parents: tuple[Any, ...] = ()) -> Schema:
         """A type that has no schema allows any value."""
@@ -144,7 +145,13 @@ class _Builder:
         if _is_model(origin):
             return self._embed(origin)
         if _is_typed_dict(origin) or dataclasses.is_dataclass(origin):
-            return {} if origin in parents else self._record(origin, (*parents, origin))
+            if origin in parents:
+                name = self._recursive.setdefault(origin, f"record{len(self._recursive) + 1}")
+                return {"$ref": f"#/$defs/{name}"}
+            record = self._record(origin, (*parents, origin))
+            if origin in self._recursive:
+                self.definitions[self._recursive[origin]] = record
+            return record
         parts = [self.build(argument, parents=parents) for argument in arguments]
         if origin is Union or origin is types.UnionType:
             return _either(parts)

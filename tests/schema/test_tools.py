@@ -24,6 +24,12 @@ class Color(enum.Enum):
     RED = "red"
 
 
+@dataclasses.dataclass
+class Branch:
+    size: int
+    twigs: list["Branch"] = dataclasses.field(default_factory=list)
+
+
 class Point(TypedDict):
     x: int
 
@@ -222,6 +228,16 @@ class Wrapped(unittest.TestCase):
         planner = TaskPlanner(tools=[functools.partial(get_next, count=1)])
         report = planner.assess_call("get_next", {"queue": "mail"})
         self.assertEqual(report.effects, {"step1": "destroy"})
+
+    def test_a_dataclass_inside_itself_is_checked(self):
+        def prune(tree: Branch): ...
+
+        planner = TaskPlanner(tools=[prune])
+        for size, problems in (3, []), ("big", ["tree.twigs[0].twigs[0].size"]):
+            tree = {"size": 1, "twigs": [{"size": 2, "twigs": [{"size": size}]}]}
+            findings = planner.assess_call("prune", {"tree": tree}).findings
+            errors = [f.message.split()[2] for f in findings if f.severity == "error"]
+            self.assertEqual(errors, problems)
 
     def test_a_toolset_may_stand_in_a_list(self):
         def ping(): ...
