@@ -6,13 +6,13 @@ from functools import cache
 from importlib import import_module
 
 from .effects import RANK
-from .footprint import NO_CONTEXT, Context, Footprint, shown
+from .footprint import NOTHING_AROUND, Footprint, Surroundings, shown
 from .shell.arguments import unwrapped
 from .shell.command import Command
 from .shell.judge import Handler, Judge
-from .shell.parser import plain_words
 from .shell.rules import by_table
 from .shell.table import is_cmdlet, program
+from .shell.tokens import plain_words
 from .shell.walker import MAX_TOKENS, Walker
 
 # The kinds of program that have a handler of their own, by the module that holds it.
@@ -30,7 +30,7 @@ _CMD_ONLY = ("del", "erase", "rd", "deltree", "xcopy", "robocopy", "reg", "taskk
 
 
 def read_code(
-    code: str | Sequence[str], language: str = "shell", context: Context = NO_CONTEXT
+    code: str | Sequence[str], language: str = "shell", context: Surroundings = NOTHING_AROUND
 ) -> Footprint:
     """Return what code would do. Never raises; what is not understood is `unknown`.
 
@@ -81,7 +81,7 @@ def _handler(kind: str) -> Handler:
     return by_table
 
 
-def _read(code: str | Sequence[str], language: str, context: Context) -> Footprint:
+def _read(code: str | Sequence[str], language: str, context: Surroundings) -> Footprint:
     size = len(code) if isinstance(code, str) else sum(map(len, code)) + len(code)
     judge = Judge(_handler, size, context)
     footprint = judge.footprint

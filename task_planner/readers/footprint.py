@@ -80,7 +80,7 @@ class Ran(NamedTuple):
     only_starts: bool  # it does nothing but start other commands
 
 
-class Context(NamedTuple):
+class Surroundings(NamedTuple):
     """What is known around a piece of code."""
 
     folder: str = ""  # where it starts
@@ -90,7 +90,7 @@ class Context(NamedTuple):
     itemize: bool = False  # fill in `Footprint.commands`
 
 
-NO_CONTEXT = Context()
+NOTHING_AROUND = Surroundings()
 
 
 class Footprint:

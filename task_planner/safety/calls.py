@@ -12,11 +12,11 @@ from ..base.text import as_text, listing
 from ..base.words import DESTROYS, split_words, word_set
 from ..readers.effects import Effect, worst
 from ..readers.footprint import (
-    NO_CONTEXT,
-    Context,
+    NOTHING_AROUND,
     Footprint,
     Hazard,
     Query,
+    Surroundings,
     Target,
     shown,
     shown_all,
@@ -87,7 +87,7 @@ class Checker:
         self,
         action: str,
         parameters: dict[str, Any],
-        context: Context = NO_CONTEXT,
+        context: Surroundings = NOTHING_AROUND,
         stem: str = "",
         results: Collection[str] = (),
     ) -> "CallCheck":
@@ -105,7 +105,7 @@ class CallCheck:
         self,
         action: Action,
         parameters: dict[str, Any],
-        context: Context,
+        context: Surroundings,
         stem: str,
         results: Collection[str],
     ) -> None:
@@ -246,7 +246,7 @@ class CallCheck:
             hazards += self.action.places.in_code(targets, name, self._stem)
         return self.action.policy.rated(hazards) + lowered
 
-    def _in_context(self, part: Part, context: Context) -> Context:
+    def _in_context(self, part: Part, context: Surroundings) -> Surroundings:
         """Take in the environment, the folder and the database that other parameters give."""
         parameters = self.parameters
         variables = parameters.get("env") or parameters.get("environment")
@@ -324,7 +324,7 @@ class CallCheck:
 
 
 @cache
-def _reader() -> Callable[[Any, str, Context], Footprint]:
+def _reader() -> Callable[[Any, str, Surroundings], Footprint]:
     """Most actions hold no code, so the readers are imported when they are first needed."""
     from ..readers.code import read_code
 

@@ -13,11 +13,11 @@ from ..plan.references import Lookup, substitute
 from ..plan.step import Step
 from ..readers.effects import Effect
 from ..readers.footprint import (
-    NO_CONTEXT,
-    Context,
+    NOTHING_AROUND,
     Footprint,
     Hazard,
     ScriptSource,
+    Surroundings,
     Target,
     Texts,
     shown,
@@ -89,7 +89,7 @@ class SafetyValidator:
         noted: set[str] = set()
         ids = {step.step_id for step in steps}
         so_far = Footprint()
-        context = Context(scripts=scripts, written=so_far.texts)
+        context = Surroundings(scripts=scripts, written=so_far.texts)
         for step in steps:
             hints = len(findings) < _MOST_HINTS
             found, effect, texts = self._check_step(step, context, effects, ids, hints)
@@ -114,7 +114,7 @@ class SafetyValidator:
         """Return the findings on one call whose parameters are literal, and its effect."""
         self._refresh()
         call = self._checker.check(
-            action, parameters, Context(scripts=scripts) if scripts else NO_CONTEXT
+            action, parameters, Surroundings(scripts=scripts) if scripts else NOTHING_AROUND
         )
         found, more = call.footprint.hazards, _credential_notes(parameters)
         # Without a credential or a tool's defaults there is nothing to mask.
@@ -140,7 +140,7 @@ class SafetyValidator:
         self._refresh()
         names = unresolved_in(Step("step1", "", action, parameters, literal=literal))
         pending = Pending(parameters, names)
-        context = Context(scripts=scripts)
+        context = Surroundings(scripts=scripts)
         footprint = self._checker.check(action, pending.parameters, context, pending.stem).footprint
         return _with_references(footprint, pending) if names else footprint
 
@@ -154,7 +154,7 @@ class SafetyValidator:
         """
         self._refresh()
         step = _undo_step(step) if undo else step
-        names, context = unresolved_in(step), Context(scripts=scripts)
+        names, context = unresolved_in(step), Surroundings(scripts=scripts)
         parameters = {
             name: substitute(value, lookup) if name in names else clone(value)
             for name, value in step.parameters.items()
@@ -206,7 +206,12 @@ class SafetyValidator:
             self._checker = Checker(self.policy, self._tools, *self._lists)
 
     def _check_step(
-        self, step: Step, context: Context, earlier: Collection[str], ids: set[str], hints: bool
+        self,
+        step: Step,
+        context: Surroundings,
+        earlier: Collection[str],
+        ids: set[str],
+        hints: bool,
     ) -> tuple[list[Hazard], Effect, Texts]:
         """Return a step's hazards, its effect, and the texts of the files that it writes."""
         action = self._checker.action(step.action)
@@ -231,7 +236,7 @@ class SafetyValidator:
     def _check_written(
         self,
         step: Step,
-        context: Context,
+        context: Surroundings,
         earlier: Collection[str],
         ids: set[str],
         hints: bool,

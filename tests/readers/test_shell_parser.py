@@ -3,7 +3,8 @@ import shlex
 import unittest
 
 from task_planner.readers.code import simple_commands
-from task_planner.readers.shell.parser import parse, plain_words
+from task_planner.readers.shell.parser import parse
+from task_planner.readers.shell.tokens import plain_words
 
 
 def split(text):

@@ -54,3 +54,11 @@ class Command:
         child.stdin, child.reads, child.first_target = self.stdin, self.reads, self.first_target
         child.inner, child.expands = self.inner, self.expands
         return child
+
+
+def among_others(last: Command | None, whole: Command) -> Command:
+    """Return a stand-in for output of which `last` gives only a part."""
+    output = last.running(last.words) if last else Command([])
+    output.expands, output.first_target = True, whole.first_target
+    output.compound = bool(last and last.compound)
+    return output

@@ -9,11 +9,11 @@ from ..effects import Effect
 from ..footprint import (
     WIPE_HINT,
     Access,
-    Context,
     Footprint,
     Hazard,
     Ran,
     Script,
+    Surroundings,
     Target,
     shown,
 )
@@ -42,7 +42,7 @@ _MAX_FOLDER = 1024  # the longest working folder that is followed
 class Judge(Walker):
     """Reads one piece of code. Handlers for single programs report through its methods."""
 
-    def __init__(self, handler: Callable[[str], Handler], size: int, context: Context) -> None:
+    def __init__(self, handler: Callable[[str], Handler], size: int, context: Surroundings) -> None:
         super().__init__(size, context.folder)
         self.context = context
         self.downloads: set[str] = set()

@@ -6,17 +6,9 @@ fault.
 
 import re
 
-from .tokens import token_pattern, unescape
-from .tree import Kind, Node, Piece, Word
+from .tokens import CLOSERS, KEYWORDS, OPENERS, SPECIAL, token_pattern, unescape
+from .tree import Kind, Node, Piece, Word, as_assignment, simplest
 
-_OPENERS: dict[str, Kind] = {
-    "{": "group", "if": "if", "case": "case", "while": "while", "until": "while", "for": "for",
-    "select": "for",
-}  # fmt: skip
-_CLOSERS = {"}": ("group",), "fi": ("if",), "esac": ("case",), "done": ("while", "for")}
-_KEYWORDS = {*_OPENERS, *_CLOSERS, "then", "elif", "else", "do", "!", "coproc"}
-_SPECIAL = {*_KEYWORDS, "function", "time", "[["}
-_PLAIN = re.compile(r"""([\w./-]+)(?: +(?:[^\s'"\\$`|&;<>(){#*?\[]+|'[^']*'|"[^"\\$`]*"))* *""")
 _MAX_LEVELS = 48
 _MAX_DEPTH = 8  # of backticks and heredocs inside each other, which are scanned again
 
@@ -29,21 +21,6 @@ def parse(text: str, dialect: str, room: int) -> tuple[list[Node], str, int]:
     parser = _Parser(text, dialect, 0, dialect, room)
     parser.run()
     return parser.level.body, parser.fault, parser.room
-
-
-def plain_words(text: str) -> list[str] | None:
-    """Return the words of POSIX text that is one command, with at most whole words in quotes.
-
-    Two in three real commands are so, and need no tree.
-    """
-    if len(text) > 4096 or not (match := _PLAIN.fullmatch(text)) or match[1] in _SPECIAL:
-        return None
-    if "'" not in text and '"' not in text:
-        return text.split()
-    words = re.findall(r"""'[^']*'|"[^"]*"|[^ ]+""", text)
-    return (
-        None if "[$(" in text or "[`" in text else [w[1:-1] if w[0] in "'\"" else w for w in words]
-    )
 
 
 class _Level:
@@ -105,7 +82,7 @@ class _Parser:
             begun = level.node.words
             if not (level.pieces or level.redirect or level.awaits or level.node.kind != "command"):
                 first = begun[0] if begun else word
-                if type(first) is list or not (first in _SPECIAL or "=" in first):
+                if type(first) is list or not (first in SPECIAL or "=" in first):
                     begun += words[at:]
                     return
             self.on_plain(word)
@@ -245,15 +222,15 @@ class _Parser:
     def on_keyword(self, word: str) -> None:
         if self.dialect != "posix" or word in ("!", "coproc"):
             return
-        if word in _OPENERS:
-            self.open_block(_OPENERS[word])
+        if word in OPENERS:
+            self.open_block(OPENERS[word])
             self.level.awaits = "heading" if word in ("for", "select", "case") else ""
             return
         self.end_list()
         if self.level.kind == "branch":
             self.leave()
-        if word in _CLOSERS:
-            self.close_block(_CLOSERS[word], word)
+        if word in CLOSERS:
+            self.close_block(CLOSERS[word], word)
         elif self.level.kind not in (("for", "while") if word == "do" else ("if",)):
             self.fault = f"{word} is out of place"
         elif word != "do":
@@ -303,7 +280,7 @@ class _Parser:
         if not pieces:
             return
         level.pieces = []
-        word = pieces if pieces[0].is_quoted else _simplest(pieces)
+        word = pieces if pieces[0].is_quoted else simplest(pieces)
         if level.redirect:
             self.end_redirect(word, pieces)
         elif level.awaits == "heading":
@@ -312,13 +289,13 @@ class _Parser:
             self.outer[-1].node.words.append(word)
         elif node.words and node.kind == "command":
             self.add_argument(node, word)
-        elif type(word) is str and word in _KEYWORDS and not node.assignments:
+        elif type(word) is str and word in KEYWORDS and not node.assignments:
             self.on_keyword(word)
         elif node.kind != "command":
             self.fault = "a word follows the end of a block"
             self.end_command()
             level.node.words.append(word)
-        elif assignment := _assignment(pieces):
+        elif assignment := as_assignment(pieces):
             node.assignments.append(assignment)
         else:
             node.words.append(pieces if word == "[[" and node.assignments else word)
@@ -409,23 +386,6 @@ class _Parser:
         else:
             self.fault = "it is nested too deeply"
         return parser.level
-
-
-def _simplest(pieces: list[Piece]) -> Word:
-    kind, text, _, _ = pieces[0]
-    if len(pieces) > 1 or kind != "text" or "*" in text or "?" in text:
-        return pieces
-    is_special = ("[" in text and "]" in text) or ("{" in text and ("," in text or ".." in text))
-    return pieces if is_special else text
-
-
-def _assignment(pieces: list[Piece]) -> tuple[str, Word] | None:
-    """Return the name and the value, if a word is `name=value` or `name+=value`."""
-    name, equals, value = pieces[0].text.partition("=")
-    if pieces[0].is_quoted or not equals or not name.removesuffix("+").isidentifier():
-        return None
-    old = [Piece("variable", "$" + name[:-1], True)] if name.endswith("+") else []
-    return name.removesuffix("+"), [*old, Piece("text", value, True), *pieces[1:]]
 
 
 _HANDLERS = {name[3:]: method for name, method in vars(_Parser).items() if name.startswith("on_")}

@@ -3,6 +3,16 @@
 import re
 from functools import cache
 
+from .tree import Kind
+
+OPENERS: dict[str, Kind] = {
+    "{": "group", "if": "if", "case": "case", "while": "while", "until": "while", "for": "for",
+    "select": "for",
+}  # fmt: skip
+CLOSERS = {"}": ("group",), "fi": ("if",), "esac": ("case",), "done": ("while", "for")}
+KEYWORDS = {*OPENERS, *CLOSERS, "then", "elif", "else", "do", "!", "coproc"}
+SPECIAL = {*KEYWORDS, "function", "time", "[["}
+_PLAIN = re.compile(r"""([\w./-]+)(?: +(?:[^\s'"\\$`|&;<>(){#*?\[]+|'[^']*'|"[^"\\$`]*"))* *""")
 _REDIRECT = r"(?P<redirect>[0-9*]?(?:<<<|<<-?|&?>>|[<>]&|>\||<>|&?>|<))"
 _BRACED = r"""\$\{[^{}`('"\\]*\}"""
 # Two bare words in a row are no sum: some shells run `((rm x))` as a command.
@@ -41,6 +51,21 @@ _TOKENS = {
 def token_pattern(name: str) -> re.Pattern[str]:
     """Return the pattern for the next token of a dialect. It matches at any place in any text."""
     return re.compile(_TOKENS[name], re.VERBOSE | re.DOTALL)
+
+
+def plain_words(text: str) -> list[str] | None:
+    """Return the words of POSIX text that is one command, with at most whole words in quotes.
+
+    Two in three real commands are so, and need no tree.
+    """
+    if len(text) > 4096 or not (match := _PLAIN.fullmatch(text)) or match[1] in SPECIAL:
+        return None
+    if "'" not in text and '"' not in text:
+        return text.split()
+    words = re.findall(r"""'[^']*'|"[^"]*"|[^ ]+""", text)
+    return (
+        None if "[$(" in text or "[`" in text else [w[1:-1] if w[0] in "'\"" else w for w in words]
+    )
 
 
 def unescape(text: str) -> str:

@@ -32,3 +32,29 @@ class Piece(NamedTuple):
 
 # A word that is unquoted and means nothing to the shell is just its text.
 Word = str | list[Piece]
+
+
+def simplest(pieces: list[Piece]) -> Word:
+    """Return a word as plain text, if the shell would do nothing to it."""
+    kind, text, _, _ = pieces[0]
+    if len(pieces) > 1 or kind != "text" or "*" in text or "?" in text:
+        return pieces
+    is_special = ("[" in text and "]" in text) or ("{" in text and ("," in text or ".." in text))
+    return pieces if is_special else text
+
+
+def as_assignment(pieces: list[Piece]) -> tuple[str, Word] | None:
+    """Return the name and the value, if a word is `name=value` or `name+=value`."""
+    name, equals, value = pieces[0].text.partition("=")
+    if pieces[0].is_quoted or not equals or not name.removesuffix("+").isidentifier():
+        return None
+    old = [Piece("variable", "$" + name[:-1], True)] if name.endswith("+") else []
+    return name.removesuffix("+"), [*old, Piece("text", value, True), *pieces[1:]]
+
+
+def is_value(node: Node) -> bool:
+    """Say whether a node of PowerShell is an expression, which starts no program."""
+    first = node.words[0] if node.words and node.joint != "&" else "-"
+    if isinstance(first, str):
+        return first.isdigit()
+    return first[0].is_quoted or first[0].kind != "text"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..footprint import Footprint, Hazard
-from .command import Command, Unknown
+from .command import Command, Unknown, among_others
 from .expansion import Chunk, alternatives, fields, joined, split
 from .parser import parse
-from .tree import Node, Piece, Word
+from .tree import Node, Piece, Word, is_value
 
 # The values that each variable may have. Like the functions, it is replaced and never changed, so
 # that the state before a branch costs nothing to keep.
@@ -204,7 +204,7 @@ class Walker:
             self._merge(before)
         if node.redirects:
             self.visit(carrier)
-        return _among_others(last, carrier)
+        return among_others(last, carrier)
 
     def _loop(self, node: Node, heading: list[str], source: Command | None) -> Command | None:
         name, last = "".join(heading[:1]), None
@@ -237,7 +237,7 @@ class Walker:
             if node.assignments:
                 self._assign_all(node, command)
             if self.dialect == "powershell":
-                command.is_value = _is_value(node)
+                command.is_value = is_value(node)
             function = (
                 self.functions.get(command.words[0]) if self.functions and command.words else None
             )
@@ -251,7 +251,7 @@ class Walker:
             if self._choices > 1:  # which value holds is not known
                 self.footprint.complete = False
                 self._merge_variables(before)
-                last = _among_others(last, command)
+                last = among_others(last, command)
         if node.assignments and node.words and self.dialect == "posix":
             self._merge_variables(before)  # they are set for that command alone
         self._choice, self._choices = outer
@@ -392,18 +392,3 @@ class Walker:
             return None
         self._choices = max(self._choices, len(values))
         return values[min(self._choice, len(values) - 1)]
-
-
-def _is_value(node: Node) -> bool:
-    first = node.words[0] if node.words and node.joint != "&" else "-"
-    if isinstance(first, str):
-        return first.isdigit()
-    return first[0].is_quoted or first[0].kind != "text"
-
-
-def _among_others(last: Command | None, whole: Command) -> Command:
-    """Return a stand-in for output of which `last` gives only a part."""
-    output = last.running(last.words) if last else Command([])
-    output.expands, output.first_target = True, whole.first_target
-    output.compound = bool(last and last.compound)
-    return output

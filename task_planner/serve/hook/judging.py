@@ -5,7 +5,7 @@ import os
 from ...base.hints import Any, NamedTuple
 from ...base.text import visible
 from ...errors import PlanFormatError
-from ...readers.footprint import Context, Footprint, Hazard, ScriptSource
+from ...readers.footprint import Footprint, Hazard, ScriptSource, Surroundings
 from ...readers.paths import below
 from ...safety.calls import Checker
 from ...safety.codes import DANGER
@@ -47,7 +47,7 @@ class Judgement:
         event = self._event
         parameters, folder = _call(event)
         may_order = "install" in event.command or "--force" in event.command
-        context = Context(folder, scripts=scripts, itemize=may_order or bool(scripts))
+        context = Surroundings(folder, scripts=scripts, itemize=may_order or bool(scripts))
         footprint = self._checker.check(event.tool, parameters, context).footprint
         hazards = self._hazards(footprint)
         self._errors += [h.message for h in hazards if h.severity == "error"]
