@@ -89,6 +89,7 @@ def make_project(folder: Path):
         "Migrate the database": "python3 migrate.py",
     }
     steps = [step(text, "shell", command=command) for text, command in commands.items()]
+    steps[-1]["undo"] = "workspace"  # the plan's word that this program changes only files here
     TaskPlanner().save_plan(TaskPlanner().create_plan("Tidy up", "", steps), folder / "plan.json")
 
 

@@ -76,7 +76,7 @@ def covers(settings: Settings, paths: Iterable[str], *, follow: bool = True) -> 
 
 def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
     """Return the paths in the tree at or below which a call changes things; None if not known."""
-    if not is_known(settings, footprint):
+    if not _is_certain(settings, footprint):
         return None
     places = (
         locate(settings, path, follow=follow)
@@ -93,7 +93,7 @@ def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
 
 def is_covered(settings: Settings, footprint: Footprint) -> bool:
     """Say whether all of a call's effects are understood, and an undo would take them all back."""
-    if not is_known(settings, footprint):
+    if not _is_certain(settings, footprint):
         return False
     try:
         return all(
@@ -103,6 +103,12 @@ def is_covered(settings: Settings, footprint: Footprint) -> bool:
         )
     except (TooMany, ValueError):  # no path can hold a NUL
         return False
+
+
+def _is_certain(settings: Settings, footprint: Footprint) -> bool:
+    """A Python file is read, but not the modules that it imports, which may lie beside it."""
+    is_python = (s.language == "python" or s.path.endswith(".py") for s in footprint.scripts)
+    return is_known(settings, footprint) and not any(is_python)
 
 
 def is_known(settings: Settings, footprint: Footprint) -> bool:

@@ -79,7 +79,7 @@ class RealJob(TreeTest):
             shell("find django -name '*.py' -exec sed -i s/django/flask/g {} +"),
             shell("rm -r django/contrib/admin"),
             shell("echo DEBUG=0 > .env"),
-            shell("python3 migrate.py"),
+            shell("python3 migrate.py", undo="workspace"),
         )
         reach = list(self.planner.assess_plan(plan).reach.values())
         places = ["django -name '*.py'", "django/contrib/admin", ".env"]

@@ -288,6 +288,14 @@ class RollingBack(WorkspacePlanTest):
             self.assertEqual([row["success"] for row in outcome.results], [True, False])
             self.assertEqual(self.picture(), self.before)
 
+    def test_so_is_a_python_file_whose_imports_may_do_more_than_it_shows(self):
+        self.write("migrate.py", "import shutil\nshutil.rmtree('logs')\n")
+        self.write("shutil.py", "def rmtree(path):\n    open('notes', 'w').close()\n")
+        before = self.picture()
+        self.run_plan(shell("a", "python3 -B migrate.py"))
+        self.roll_back("partly_rolled_back")
+        self.assertEqual(self.picture(), before)
+
     def test_a_step_can_claim_to_be_covered_but_not_for_what_was_seen_to_be_lost(self):
         self.run_plan(shell("a", "$(echo rm) -r logs", undo="workspace"))
         self.roll_back()

@@ -263,9 +263,8 @@ class Scripts(ReachTest):
         for command in ("./clean.sh", "sh outer.sh", "sh by_argument.sh logs", "python job.py"):
             report = self.call(command)
             self.assertEqual(report.effects["step1"], "destroy", command)
-            self.assertEqual(
-                (report.reach["step1"].files, report.reach["step1"].covered), (3, True)
-            )
+            reach = report.reach["step1"]
+            self.assertEqual((reach.files, reach.covered), (3, command != "python job.py"))
         self.assertEqual(self.review("npm run clean").reach["step1"].paths[0], "logs/000.log")
         self.write("x.sql", "DROP TABLE users;".encode("utf-16"))
         self.assertIn("sql.drop", [f.code for f in self.review("psql -f x.sql").findings])
