@@ -1,5 +1,6 @@
 """One plan's records: what its steps changed, and what a rollback still has to restore."""
 
+from collections import Counter
 from functools import cached_property
 
 from ..base.text import listing, visible
@@ -15,9 +16,9 @@ from .store import Store
 from .undoing import Undo, not_covered
 
 
-def checkpoints_of(plan: TaskPlan) -> dict[int, str]:
+def checkpoints_of(plan: TaskPlan) -> list[tuple[int, str]]:
     """Return the records that the plan's history names, each with its step's id."""
-    return {e["checkpoint"]: e["step_id"] for e in plan.history if "checkpoint" in e}
+    return [(e["checkpoint"], e["step_id"]) for e in plan.history if "checkpoint" in e]
 
 
 class Ledger:
@@ -32,7 +33,9 @@ class Ledger:
         run_id, named = Standing(plan.history).run_id, checkpoints_of(plan)
         self._calls = {call.step_id: call for call in each_call(list(map(call_of, plan.steps)))}
         mine = self._load(run_id)
-        if gone := [named[n] for n in named.keys() - mine.keys()]:
+        # A store that was begun anew gives out the same numbers again.
+        held = Counter((record.id, record.step_id or "") for record in mine.values())
+        if gone := [step_id for _, step_id in Counter(named) - held]:
             raise Refusal(
                 "no_checkpoint",
                 f"the checkpoint of step {listing(sorted(set(gone)))} is gone from the store of "
@@ -47,7 +50,8 @@ class Ledger:
             if record.end is None and call and call.state.status in ("unknown", "running"):
                 record.until = store.fact("mark")
         # An attempt that was never journalled never started.
-        started = [r for r in mine.values() if r.end is not None or r.id in named]
+        journalled = dict(named)
+        started = [r for r in mine.values() if r.end is not None or r.id in journalled]
         self.attempts = [record for record in started if record.details["undo"]]
         self._by_actions = [r for r in mine.values() if r.details["undo"] in ("action", None)]
         self._undone = self._find_undone()

@@ -174,7 +174,8 @@ class Undo:
             staying = [p for p in self._store.children(path) if self.targets.get(p, True)]
             if staying and target is None:
                 del self.targets[path]
-                self.conflicts.pop(path, None)
+                if self.conflicts.get(path) != "edited":  # who made it matters no longer
+                    self.conflicts.pop(path, None)
                 self.left.append(path)
             for child in staying if target else ():
                 self._evict(child)

@@ -355,6 +355,23 @@ class RollingBack(WorkspacePlanTest):
         self.roll_back("no_checkpoint", shell_executor)
         self.assertEqual(self.picture(), ran)
 
+    def test_a_store_that_was_begun_anew_does_not_stand_in_for_the_one_that_is_gone(self):
+        steps = shell("a", "rm notes"), shell("b", "cat ../go"), shell("c", "rm -r logs")
+        self.run_plan(*steps, code="failed")
+        shutil.rmtree(self.workspace.store)
+        (self.folder / "go").touch()
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+        self.assertIn("step a is gone", self.roll_back("no_checkpoint").reason)
+        self.assertEqual(os.listdir(self.root), [])
+
+    def test_a_new_file_that_a_person_turned_into_a_folder_is_a_conflict(self):
+        self.run_plan(shell("a", "touch new; rm notes"))
+        os.remove(self.root / "new")
+        self.write("new/mine")
+        self.assertIn("changed since: new", self.roll_back("conflict").reason)
+        self.roll_back(force=True)
+        self.assertEqual((self.read("new/mine"), self.read("notes")), ("text", "notes"))
+
     def test_an_unfinished_plan_is_not_pruned_until_it_is_cancelled(self):
         self.run_plan(shell("a", "rm notes; false"), code="failed")
         with mock.patch("time.time", return_value=time.time() + 99 * 86400):
