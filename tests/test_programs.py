@@ -55,7 +55,7 @@ class Programs(PlanTest):
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):
         output = self.output_of(
-            "benchmarks/crash.py", "--kills", "30", "--races", "4", "--undos", "3"
+            "benchmarks/crash.py", "--kills", "30", "--harms", "20", "--races", "4", "--undos", "3"
         )
         self.assertRegex(output, r"\b4 races")
         self.assertRegex(output, r"[1-9]\d* kills during a run")
