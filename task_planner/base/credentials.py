@@ -208,6 +208,8 @@ def _spans(text: str) -> list[tuple[int, int]]:
     """Return where text holds credentials, in order."""
     if not CLUE.search(lower := text.lower()):
         return []
+    if "\\" in text:  # the letter of an escaped line break or tab is no part of the next word
+        text = re.sub(r"\\(?!token)[nt]", r"\\\\", text)
     shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
     covered = 0

@@ -34,6 +34,8 @@ class Masking(unittest.TestCase):
             "curl -H 'Authorization: Bearer {}' x && rm y",
             'curl -H "X-Api-Key: {}" x',
             "curl -u ann:{} x",
+            r"No.\npassword={}\nThanks",
+            r"printf 'a\ttoken={}'",
             "https://ann:{}@example.com/a",
             "https://example.com/?access_token={}&page=2",
             "PGPASSWORD={} psql;rm y",
