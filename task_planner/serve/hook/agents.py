@@ -20,6 +20,9 @@ WRITING_FIELDS = "file_path notebook_path path command patch input".split()
 STEERING_TOOLS = """Agent Task TaskCreate TaskUpdate TaskStop TodoWrite KillShell KillBash Skill
     AskUserQuestion EnterPlanMode ExitPlanMode spawn_agent wait_agent close_agent update_plan
     invoke_agent write_todos ask_user task report_intent update_todo stop_bash""".split()
+# The tools of our own MCP server whose steps are only checked or saved. Each agent puts the
+# server's name before them in its own way.
+DRAFTING_TOOLS = ("check_call", "propose_plan", "revise_plan")
 # The fields that name a command's folder, and those that let it outlast its call.
 FOLDER_FIELDS = ("cwd", "workdir", "working_directory", "dir_path")
 BACKGROUND_FIELDS = ("run_in_background", "is_background", "detach")
@@ -164,6 +167,7 @@ AGENTS = {
 SETTINGS_FILES = (
     *(agent.file for agent in AGENTS.values()),
     *".claude/settings.local.json .codex/config.toml .copilot/hooks/task-planner.json".split(),
+    "etc/gemini-cli/settings.json",
 )
 
 

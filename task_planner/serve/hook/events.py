@@ -10,6 +10,8 @@ from ...errors import PlanFormatError
 from . import agents
 
 MAX_EVENT_BYTES = 2**26
+# Also inside quotes, as for `sh -c`. The `&` of an address, of `sed` or of code starts a word.
+_IN_BACKGROUND = r"""(?<![&<>|])&(?![^\s)'"`])"""
 
 
 class Event:
@@ -21,7 +23,7 @@ class Event:
         self.sender = _sender(fields, agent)
         self.tool = self._text("tool_name", "toolName")
         # Copilot names no event.
-        is_over = not name and ("toolResult" in fields or "error" in fields)
+        is_over = not name and any(fields.get(each) is not None for each in ("toolResult", "error"))
         self.closes = is_over or name in agents.CLOSING_EVENTS
         self.opens = not self.closes and (not name or name in agents.OPENING_EVENTS)
         self.parameters: dict[str, Any] = {}
@@ -57,7 +59,7 @@ class Event:
         elsewhere = self._fields.get("tool_target_is_remote") or self.tool == "Monitor"
         if elsewhere or any(map(self.parameters.get, agents.BACKGROUND_FIELDS)):
             return True
-        return "&" in self.command and bool(re.search(r"(?<![&<>|])&(?![&>])", self.command))
+        return "&" in self.command and bool(re.search(_IN_BACKGROUND, self.command))
 
     @property
     def session(self) -> str:

@@ -35,7 +35,8 @@ class Judgement:
     def __init__(self, event: Event, options: Options) -> None:
         self._event, self._options = event, options
         self._checker = Checker(read_policy(options.policy))
-        self._steers = event.tool in agents.STEERING_TOOLS
+        drafts = event.tool.endswith(agents.DRAFTING_TOOLS)
+        self._steers = drafts or event.tool in agents.STEERING_TOOLS
         self._errors: list[str] = []
         self._reserved: list[str] = []  # what only a person may do
         self.footprint = self._deepest = self._check()

@@ -56,6 +56,21 @@ class Decisions(HookTest):
             with self.subTest(tool=tool, given=given):
                 self.assertEqual(self.call(tool, given, "--allow-reads", agent=agent)[0], kind)
 
+    def test_a_plan_may_be_proposed_whatever_its_steps_would_do(self):
+        step = {"action": "shell", "parameters": {"command": "rm -r logs"}}
+        for agent, tool, given in [
+            ("codex", "mcp__task-planner__propose_plan", {"title": "Tidy", "steps": [step]}),
+            ("gemini", "mcp_planner_revise_plan", {"name": "tidy", "steps": [step]}),
+            ("cursor", "MCP:check_call", step),
+        ]:
+            self.assertEqual(self.call(tool, given, "--allow-reads", agent=agent)[0], "pass")
+        self.assertEqual(self.call("mcp__other__run_steps", {"steps": [step]})[0], "ask")
+
+    def test_an_empty_error_does_not_make_a_call_one_that_is_over(self):
+        sends = event("copilot", self.project, "bash", {"command": "rm -rf /"}) | {"error": None}
+        done = self.cli("hook", "--agent", "copilot", sends=sends)
+        self.assertEqual(done.heard_by("copilot")[0], "deny")
+
     def test_a_reason_has_the_stake_and_what_to_do(self):
         stake, advice = self.shell("rm -r build 'a\x1b[2J\nb'", agent="codex")[1].split("\n")
         self.assertRegex(stake, r"^task-planner: deletes build, a\\x1b\[2J\\nb")
@@ -137,6 +152,7 @@ class Guard(HookTest):
             "echo {} > .claude/settings.json",
             "cd .claude && sed -i s/a/b/ settings.json",
             "tee ~/.claude/settings.local.json",
+            "tee /etc/gemini-cli/settings.json",
             "rm -r .claude",
             "rm .claude/*",
             "rm -r .",

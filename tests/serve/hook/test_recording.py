@@ -57,6 +57,7 @@ class Recording(HookTest):
             "find . -name '*.o' -delete",
             "python try.py 2>&1 && rm notes.txt",
             ": > notes.txt",
+            "sed 's/a/&b/' notes.txt > new.txt; echo 'x?a=1&b=2'; rm notes.txt",
             "sqlite3 app.db 'DELETE FROM users'",
         ]
         self.expect("pass", commands, *self.options)
@@ -76,6 +77,7 @@ class Recording(HookTest):
             "rm $NAME",
             "make; rm $NAME notes.txt",
             "rm notes.txt &",
+            "sh -c '(sleep 9; rm notes.txt)&'",
             "rm notes.txt; git push --force",
             "rm notes.txt; git clean -fd",
             "rm notes.txt; cat .env",
