@@ -37,6 +37,10 @@ def mcp(call: Invocation) -> int:
     folder, stop = os.path.realpath(os.path.expanduser(call.arguments.folder)), Stop()
     _keep_out_of_workspace(call, folder)
     host = _Host(call)
+    if host.has_shell and (tools := call.context.tools) and "shell" not in tools:
+        call.console.err.say(
+            '--shell has no effect until --tools lists {"type": "shell"}.', "warning"
+        )
     os.makedirs(folder, exist_ok=True)
     with stopping_on_signals(stop):
         Server(call.arguments.wire, Tools(folder, host), stop).serve()

@@ -135,10 +135,14 @@ def catalog_of(actions: Mapping[str, Tool], *, shell: bool, root: str | None) ->
         }
         for name, (description, required, optional, annotations) in _TOOLS.items()
     }
-    listed = [_SHELL] * shell + [
-        f"{tool.name}: {tool.description} Parameters: {json.dumps(Masker()(tool.schema))}"
-        for tool in actions.values()
-    ]
+    # Once there are tools, the check refuses any action that is not among them.
+    texts = {
+        name: f"{name}: {tool.description} Parameters: {json.dumps(Masker()(tool.schema))}"
+        for name, tool in actions.items()
+    }
+    if shell and ("shell" in actions or not actions):
+        texts["shell"] = _SHELL
+    listed = list(texts.values())
     notes = [_RESTORED.format(root)] * bool(root) + ["The actions:"] * bool(listed) + listed
     catalog["propose_plan"]["description"] += "".join(f"\n{note}" for note in notes)
     return catalog

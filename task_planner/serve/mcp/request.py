@@ -12,6 +12,7 @@ Deliver = Callable[[Json | None], None]  # takes a message's reply, or None if i
 class Request:
     def __init__(self, wire: Wire, token: Any, deliver: Deliver) -> None:
         self.is_open = True  # neither answered nor cancelled
+        self.has_begun = False  # to run or undo steps
         self._wire = wire
         self._token = token
         self._deliver = deliver
@@ -30,7 +31,7 @@ class Request:
         with self._lock:
             if done > self._done:
                 self._done, self._notices = done, 0
-            self._total, self._message = total, message
+            self._total, self._message, self.has_begun = total, message, True
             self.remind()
 
     def remind(self) -> None:

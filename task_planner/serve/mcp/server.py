@@ -50,7 +50,7 @@ class Server:
         self._open: dict[str | int, Request] = {}
         self._quick: Queue[_Job | None] = Queue(_MOST_WAITING)
         self._runs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._input_ended = False
+        self._is_abandoned = False
 
     def serve(self) -> None:
         """Answer until the input ends or `stop` is set. A run first ends its steps in flight."""
@@ -71,8 +71,9 @@ class Server:
                 for message in self._wire.messages():
                     self._take_line(message)
         finally:
-            self._input_ended = True
-            if self._open:
+            # A client that leaves during a run wants it stopped. A pipe ends before any begins.
+            if any(request.has_begun for request in self._open.copy().values()):
+                self._is_abandoned = True
                 logger.warning("The input has ended, so no further step is started.")
             self._quick.put(None)
 
@@ -180,7 +181,7 @@ class Server:
             raise Fault(rpc.INVALID_REQUEST, "a request with this id is still open")
 
         def is_unwanted() -> bool:
-            is_gone = self._input_ended or self._wire.is_broken
+            is_gone = self._is_abandoned or self._wire.is_broken
             return is_gone or self._stop.is_set() or not request.is_open
 
         def job() -> None:

@@ -121,6 +121,22 @@ class Stream(ServerTest):
         self.assertEqual(client.end(), 0)
         self.assertEqual([json.loads(line)["id"] for line in client.lines], list(range(100)))
 
+    @posix_only
+    def test_a_run_that_is_piped_in_is_made(self):
+        name = self.ready(self.server("--shell"), shell("a", "sleep 0.1"), shell("b", "true"))
+        client = self.server("--shell")
+        client.begin("run_plan", 1, name=name)
+        self.assertEqual(client.end(), 0)
+        self.assertEqual(client.reply()["result"]["structuredContent"]["code"], "completed")
+
+    def test_the_shell_is_offered_only_if_a_step_may_use_it(self):
+        for tools, count in ([{"name": "get"}], 0), ([{"name": "get"}, {"type": "shell"}], 1):
+            self.write("tools.json", json.dumps(tools))
+            client = self.server("--shell", "--tools", "tools.json")
+            listed = client.ask("tools/list", _meta=META)["result"]["tools"]
+            self.assertEqual(listed[1]["description"].count("\nshell: "), count)
+        self.assertEqual((self.folder / "server.log").read_text().count("has no effect"), 1)
+
     def test_steps_neither_write_to_it_nor_read_it_nor_end_it(self):
         self.write("noisy.py", NOISY)
         client = self.server("--tools", "noisy:TOOLS")
