@@ -21,6 +21,7 @@ from ..plan.step import Step
 from ..readers.effects import Effect, worst
 from ..safety.findings import Finding, Report
 from ..safety.rollback import needed_backups
+from ..safety.scripts import PlanScripts
 from .context import Context
 
 if TYPE_CHECKING:
@@ -97,6 +98,11 @@ class Assessment:
             for call in calls:
                 call.backups = backups.get(call.step_id, ())
         return calls
+
+    @cached_property
+    def scripts(self) -> PlanScripts:
+        """The files that the steps run."""
+        return PlanScripts(self.steps, self.context.validator.footprint, self.sight is not None)
 
     @cached_property
     def foreseen(self) -> set[tuple[str, bool]]:

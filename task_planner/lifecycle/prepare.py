@@ -130,7 +130,9 @@ class Preparer:
         findings: list[Finding] = []
         if call.references:
             lookup, expected = self.sources.lookup(call), effect
-            parameters, found, effect = context.validator.resolve(call.step, lookup, undo=call.undo)
+            parameters, found, effect = context.validator.resolve(
+                call.step, lookup, undo=call.undo, plan=self.assessment.scripts
+            )
             was_shown = (call.step.step_id, call.undo) in self.assessment.foreseen
             passing = ("note", "warning") if was_shown else ("note",)
             findings = [finding for finding in found if finding.severity not in passing]

@@ -179,8 +179,8 @@ def _passes(assessment: Assessment, sources: Sources, call: Call) -> bool:
     if call.is_held:
         raise PlanError("it failed before, and waits to be resolved")
     if call.references:
-        validator = assessment.context.validator
-        for finding in validator.resolve(call.step, sources.lookup(call), undo=False)[1]:
+        resolve, lookup = assessment.context.validator.resolve, sources.lookup(call)
+        for finding in resolve(call.step, lookup, undo=False, plan=assessment.scripts)[1]:
             if finding.severity == "error":
                 raise PlanError(finding.code)
     return True

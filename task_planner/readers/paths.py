@@ -162,6 +162,12 @@ def below(folder: str, path: str) -> str:
     return folder if path == "." else f"{folder.rstrip('/')}/{path}"
 
 
+def made_on_the_way(path: str) -> list[str]:
+    """Return the folders that `mkdir -p` may make on its way, if they are below the present one."""
+    names = [] if is_rooted(path) or type(path) is not str else path.rstrip("/").split("/")[:20]
+    return ["/".join(names[:end]) for end in range(1, len(names)) if names[end - 1].strip(".")]
+
+
 def holds_secrets(path: str) -> bool:
     """Say whether a file is one that keys or passwords are kept in."""
     if not re.search(_SECRET_CLUES, path := path[-1000:].lower().replace("\\", "/")):

@@ -7,13 +7,13 @@ import re
 from ..base.words import DESTROYS, split_words
 from . import python_names as known
 from .footprint import WIPE_HINT, Access, Footprint, Hazard, Locate, Run, Target, Transfer, shown
-from .paths import is_env_file, is_stream, reach
+from .paths import is_env_file, is_stream, made_on_the_way, reach
 from .python_source import UNKNOWN, Source, parse
 from .queries import read_query
 from .words import WRITES
 
 _BACKUP = "Check the target, and back it up first."
-_EVALUATED = r"__import__|\b(?:open|exec|eval|getattr)\("
+_EVALUATED = r"__import__|\b(?:open|exec|eval|getattr)\(|\bto_[a-z]|\b(?:tofile|dump)\b"
 _ALWAYS_BOUND = known.MODULES.union(dir(builtins))
 
 
@@ -31,6 +31,7 @@ class _Scanner:
         self.dotted, self.text = source.dotted, source.text
         self.imports, self.values, self.defined = source.imports, source.values, source.defined
         self.computes = self.takes_all = False  # it imports a computing library; with a `*`
+        self.only_computes = False  # and no module that reaches outside
         self.databases: set[str] = set()
         # For a call, the `with` or the outer call for whose length what it opens stays open.
         self.scopes: dict[int, ast.stmt | ast.expr] = {}
@@ -44,6 +45,8 @@ class _Scanner:
                 self.computes, self.takes_all = True, self.takes_all or is_all
             elif module.partition(".")[0] not in known.MODULES or is_all:
                 self.doubt(f"importing {shown(module)}")
+        roots = {module.partition(".")[0] for module, _ in self.source.modules}
+        self.only_computes = self.computes and roots <= known.BESIDE_COMPUTING
         calls = sorted(nodes[ast.Call], key=_position)
         self.scopes.update((id(getattr(call.func, "value", None)), call) for call in calls)
         for block in nodes[ast.With]:
@@ -100,6 +103,8 @@ class _Scanner:
         if isinstance(getattr(node.func, "value", None), ast.Constant):
             return  # a method of a string
         is_method = "." in name and name.partition(".")[0] not in known.ACTIVE_MODULES - {"pathlib"}
+        if not known.REACH_FURTHER.isdisjoint([name, *(word.arg for word in node.keywords)]):
+            self.footprint.complete = False
         if kind is None and is_method and not _is_pure(name) and name not in known.IN_MEMORY:
             kind = known.CALLS.get(method)
             if kind and isinstance(node.func, ast.Attribute):
@@ -123,8 +128,9 @@ class _Scanner:
         if name == "getattr" and self.computes and len(node.args) > 1:
             return _only_computes(f"{self.dotted(node.args[0])}.{self.text(node.args[1])}")
         if name in self.values:
-            return self.computes and isinstance(self.values[name], ast.Call)
-        is_theirs = not root or root in known.COMPUTING or (self.takes_all and name == root)
+            return self.only_computes and isinstance(self.values[name], ast.Call)
+        is_theirs = root in known.COMPUTING or (self.takes_all and name == root)
+        is_theirs |= self.only_computes and not root
         is_built_in = name in known.ESCAPES or name in ("input", "help", "compile")
         return self.computes and is_theirs and not is_built_in and _only_computes(name)
 
@@ -153,7 +159,8 @@ class _Scanner:
             self.opens(node, "read", first if first != UNKNOWN else getattr(args[0], "id", ""))
         if kind == "open":
             modes = [self.text(word.value) for word in node.keywords if word.arg in ("mode", None)]
-            has_mode = len(node.args) + name.startswith(".") > 1
+            is_spread = any(isinstance(arg, ast.Starred) for arg in node.args)
+            has_mode = is_spread or len(node.args) + name.startswith(".") > 1
             mode = modes[0] if modes else second if has_mode else "r"
             keeps = "a" in mode or "x" in mode
             kind = "read" if set(mode) <= set("rbt") else "overwrite" if "w" in mode else "write"
@@ -167,7 +174,9 @@ class _Scanner:
                     footprint.reveals(target.path)
             self.databases.update([first] if kind == "connect" else [])
         elif kind in ("write", "overwrite"):
-            self.write(first, kind, keeps)
+            is_deep = name == "os.makedirs" or any(word.arg == "parents" for word in node.keywords)
+            for path in (first, *(made_on_the_way(first) if is_deep else ())):
+                self.write(path, kind, keeps)
         elif kind in ("copy", "move"):
             source = self.target(first, "write" if kind == "move" else "read", True)
             onto = name not in ("shutil.copy", "shutil.copy2", "shutil.move")
@@ -271,9 +280,9 @@ def _only_computes(name: str) -> bool:
 
 def _is_pure(name: str) -> bool:
     """Say whether calling this function is known to change nothing outside the program."""
-    if name in known.PURE or name.startswith("os.path.") or name.endswith(("Error", "Exception")):
-        return True
     module, _, function = name.rpartition(".")
+    if name in known.PURE or module == "os.path" or name.endswith(("Error", "Exception")):
+        return True
     return module in known.PURE_MODULES or (
         function in known.PURE_METHODS and module.partition(".")[0] in ("", *known.PURE_MODULES)
     )

@@ -18,7 +18,7 @@ CALLS = _kinds(
     kill="os.kill os.killpg .kill .terminate",
     open="open io.open codecs.open .open",
     list="os.listdir os.scandir os.stat os.walk glob.glob .iterdir",
-    read=".read_text .read_bytes",
+    read=".read_text .read_bytes .read_csv .read_table .read_json .read_parquet",
     write="os.chown shutil.chown os.mkdir os.makedirs os.chmod os.utime .touch .mkdir .chmod",
     overwrite=".write_text .write_bytes",
     connect="sqlite3.connect",
@@ -38,6 +38,13 @@ CALLS = _kinds(
 )
 
 TARGET_KEYWORDS = frozenset("args cmd command file name path src url".split())
+# These, and a call with such a keyword, may change more than the paths that they are given.
+REACH_FURTHER = frozenset(
+    """
+    os.removedirs os.renames os.chown shutil.chown subprocess.Popen os.popen
+    dir_fd src_dir_fd dst_dir_fd opener
+    """.split()
+)
 IN_MEMORY = ("numpy.delete", "np.delete", "jax.numpy.delete")  # unlike other `.delete`s
 
 # No function of these changes anything outside the program.
@@ -55,18 +62,20 @@ ACTIVE_MODULES = frozenset(
     "os shutil subprocess sys io glob pathlib platform codecs sqlite3".split()
 )
 # Libraries for computing. Their functions and methods change nothing, unless a word of the name
-# is one of `OUTSIDE`, or a verb that writes or destroys.
+# is one of `OUTSIDE`, or a verb that writes or destroys. That is trusted only beside the modules of
+# `BESIDE_COMPUTING`, since a method may belong to an object of any module that is imported.
 COMPUTING = frozenset("mpmath numpy pandas scipy sympy xarray".split())
 OUTSIDE = frozenset(
     """
     autowrap binary cache clipboard codegen ctypes ctypeslib datasets distutils doctest dump eval
     excel exec hardlink io lambdify load memmap mmap os pickle plot plotting popen preview query
     run savefig savemat savetxt savez show spawn sql subprocess symlink sys system test testing to
-    tofile ufuncify utilities
+    tofile ufuncify utilities backends buf compile file hdf path py read writer
     """.split()
 )
 # These words change a value in memory here, whatever they may do elsewhere.
 IN_PLACE = frozenset("add append apply assign copy drop insert merge set".split())
+BESIDE_COMPUTING = COMPUTING | PURE_MODULES | {"sys", "platform", "__future__"}
 MODULES = PURE_MODULES | ACTIVE_MODULES | {"requests", "httpx", "urllib", "__future__"}
 
 PURE = frozenset(
@@ -100,7 +109,7 @@ PURE_METHODS = frozenset(
 ESCAPES = frozenset(
     """
     __builtins__ __dict__ __globals__ __import__ __subclasses__ __getattribute__ __self__ __loader__
-    getattr setattr globals locals vars breakpoint modules f_globals f_builtins rename
+    getattr setattr globals locals vars breakpoint modules f_globals f_builtins rename replace
     unlink rmdir write_text write_bytes
     """.split()
 )

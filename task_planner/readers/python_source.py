@@ -1,6 +1,7 @@
 """Python source as a tree, and what its names and expressions stand for."""
 
 import ast
+import posixpath
 import re
 import warnings
 from collections import defaultdict
@@ -81,6 +82,11 @@ def _by_type(tree: ast.Module) -> dict[type, list[Any]]:
     return found
 
 
+def _joined(names: list[str]) -> str:
+    """An absolute name drops those before it: `join("out", "/")` is the root."""
+    return posixpath.join("", *names)
+
+
 class Source:
     """The nodes of a tree by their type, and the names that they bind."""
 
@@ -159,14 +165,17 @@ class Source:
         if isinstance(node, ast.Name):
             return self.follow(self.values.get(node.id))
         if isinstance(node, ast.FormattedValue):
-            return self.follow(node.value)
+            is_plain = node.format_spec is None and node.conversion < 0
+            return self.follow(node.value) if is_plain else UNKNOWN
         if isinstance(node, ast.JoinedStr):
             return "".join(map(self.follow, node.values[:_MAX_STEPS]))
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod):
-            return re.sub(r"%(\(\w+\))?[srd]", lambda _: UNKNOWN, self.follow(node.left))
+            return re.sub(
+                r"%(\(\w+\))?[-+.0-9]{0,9}[srdifx]", lambda _: UNKNOWN, self.follow(node.left)
+            )
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Div):
-            joint = "/" if isinstance(node.op, ast.Div) else ""
-            return self.follow(node.left) + joint + self.follow(node.right)
+            halves = [self.follow(node.left), self.follow(node.right)]
+            return _joined(halves) if isinstance(node.op, ast.Div) else "".join(halves)
         if isinstance(node, ast.Subscript) and self.dotted(node.value) == "os.environ":
             return "$" + self.follow(node.slice).lstrip("$")
         return self.follow_call(node) if isinstance(node, ast.Call) else UNKNOWN
@@ -175,12 +184,14 @@ class Source:
         name = self.dotted(node.func)
         last = name.rpartition(".")[2]
         if name in known.JOINERS or last in ("Path", "text"):
-            return "/".join(map(self.follow, node.args[:_MAX_STEPS])) or "."
+            return _joined([self.follow(arg) for arg in node.args[:_MAX_STEPS]]) or "."
         if last == "home":
             return "~"
         if name in ("os.getenv", "os.environ.get") and node.args:
             return "$" + self.follow(node.args[0]).lstrip("$")
         if isinstance(node.func, ast.Attribute) and last in known.KEEPERS:
             text = self.follow(node.func.value)
-            return re.sub(r"\{\w*\}", lambda _: UNKNOWN, text) if last == "format" else text
+            if last == "format":
+                return re.sub(r"\{[^{}]*\}", lambda _: UNKNOWN, text.replace(UNKNOWN, "{}"))
+            return UNKNOWN if node.args else text.strip() if last == "strip" else text
         return UNKNOWN

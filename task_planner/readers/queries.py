@@ -24,7 +24,7 @@ _CYPHER_READS = (
     "db.constraints", "dbms.components", "db.index.fulltext.query", "apoc.meta.",
 )  # fmt: skip
 # Redis commands are known by their program's entry. These first words are SQL's as well.
-_ALSO_SQL = word_set("select set get function script object shutdown dump copy unlink echo")
+_ALSO_SQL = word_set("select set get function script object shutdown dump copy echo")
 
 
 def looks_like_query(text: str, *, anywhere: bool = True) -> bool:
@@ -61,6 +61,8 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
 
     footprint = read_sql(text, locate)
     target = locate(database, "write")
+    if database.startswith("file:"):  # an address, with options that can name another file
+        target = target._replace(known=False)
     is_there = database and target.known and not target.remote
     footprint.queries.append(Query(target.path if is_there else "", text))
     if footprint.effect != "read" and database:

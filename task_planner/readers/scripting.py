@@ -13,14 +13,18 @@ _DELETING_CALL = (
     r"|\b(?:File\.delete|(?:remove|emptyDir|rimraf|truncate)Sync|rimraf(?:\.sync)?(?=\())\b"
     r"|\.(?:rm|emptyDir|drop(?:Database|Indexe?s?|User)?|delete(?:One|Many))(?=\s*\()"
     r"|\b(?:fs|fse|Deno|extra['\"]\))\.remove(?=\()|(?<![\w.])rm(?=\()"
+    r"|\.(?:destroy|delete)_all\b"
 )
 _HOME = r"(?:os|require\([^()]*\))\.homedir\(\)|process\.env\.HOME"
 _FIRST_ARGUMENT = rf"\s*\(?\s*({_STRING}|{_HOME})\s*(?:[,);]|$)"
 _STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["'`]([^"'`]*)"""
 _SPAWNING_CALL = rf"\b(?:spawn|execFile)(?:Sync)?\(\s*({_STRING}\s*,\s*\[[^\]]{{0,2000}})"
 _OPENING_CALL = rf"\breadFile(?:Sync)?\(\s*({_STRING})"
+_CONSTANT = r"""(?:'[^'\\]*'|"[^"$@#]*"|[\d +*/.-]+)"""
+_FACT = r"""(?:require\(["'][\w@./-]*/package\.json["']\)|process\.(?:versions?|platform|arch))"""
 _PRINTS = (
-    r"""\s*(?:puts|print|say|echo|console\.log)[ (]*(?:'[^'\\]*'|"[^"$@#]*"|[\d +*/.-]+)\)?;?\s*"""
+    rf"\s*(?:(?:puts|print|say|echo|console\.log)[ (]*{_CONSTANT}"
+    rf"|(?:console\.log\()?{_FACT}(?:\.\w+)*)\)?;?\s*"
 )
 
 # MongoDB's methods, by their first word or by their whole name.
@@ -94,7 +98,9 @@ def read_mongo(text: str, code: str) -> Footprint:
             footprint.destroys(code, f"removes or replaces data with {shown(name)}()", _BACKUP)
         elif words[0] in _MONGO_WRITES or "and" in words:
             footprint.does("write")
-        elif words[0] not in _MONGO_READS and name not in ("runCommand", "adminCommand"):
+        elif words[-1] in ("start", "stop", "rotate") or not (
+            words[0] in _MONGO_READS or name in ("runCommand", "adminCommand")
+        ):
             footprint.doubts("shell.unknown", f"what {shown(name, 40)}() does is not known")
     if len(names) > 200 or bare.count("Command(") > len(re.findall(_MONGO_COMMAND, text)):
         footprint.does("unknown")

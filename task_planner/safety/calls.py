@@ -51,6 +51,7 @@ _MILD = word_set("clear discard drop format remove truncate")
 _PICKS_CODE = r"^(?:LD|DYLD|GIT|BASH)_|(?:PATH|PAGER|EDITOR|^ENV|_OPTIONS|_COMMAND)$"
 _CHANGING_QUERY = DESTROYS | word_set("create insert merge mutation set update upsert")
 TRASHES = word_set("deleted trash trashed")
+_STATES = word_set("label labels state status")
 # Beside a command, these name the folder that it runs in.
 _COMMAND_FOLDERS = (*FOLDER_NAMES, "dir_path", "directory", "dir", "folder", "exec_dir")
 _DATABASE_NAMES = ("db_path", "database_path", "db_file", "database_file", "database", "db")
@@ -126,6 +127,8 @@ class CallCheck:
                 self._check_code(part)
             elif part.kind in ("path", "other"):
                 paths.append(part)
+                if action.effect == "write" and part.value.lower() in TRASHES:
+                    self._check_state(part)
             elif part.kind == "op":
                 self._check_operation(part)
             elif part.kind == "flag":
@@ -287,15 +290,26 @@ class CallCheck:
     def _check_flag(self, part: Part) -> None:
         """Look at an option that is turned on, such as `overwrite` or `delete_source`."""
         words, action = split_words(part.name), self.action
-        trashes = not TRASHES.isdisjoint(words) and action.effect != "read"
+        # For Notion's pages and blocks, `archived` is the older name of `in_trash`.
+        is_page = words == ["archived"] and not {"page", "block"}.isdisjoint(action.words)
+        trashes = (is_page or not TRASHES.isdisjoint(words)) and action.effect != "read"
         if (DESTROYS.isdisjoint(words) and not trashes) or _SPARES & {*words} - {"is" * trashes}:
             return
         if words[0] in _MILD and (action.effect == "read" or words == ["truncate"]):
             return
         if action.effect != "destroy" and (trashes or action.vocabulary.effect(words) == "destroy"):
-            what = f"{shown(action.name)} with {shown(part.name)}=true{self._target()}"
-            self._report("action.operation", DANGER + what, str(part.place[0]))
-            self._options = "destroy"
+            self._destroys_with(part)
+
+    def _check_state(self, part: Part) -> None:
+        """Look at a value that may put something in the trash, such as `status: "trash"`."""
+        words = split_words(part.name)
+        if not _STATES.isdisjoint(words) and {"remove", "from", "old"}.isdisjoint(words):
+            self._destroys_with(part)
+
+    def _destroys_with(self, part: Part) -> None:
+        what = f"{shown(self.action.name)} with {shown(part.name)}={shown(as_text(part.value))}"
+        self._report("action.operation", DANGER + what + self._target(), str(part.place[0]))
+        self._options = "destroy"
 
     def _check_query(self, part: Part) -> None:
         """A query in a language that has no reader is not called read-only if it has such verbs."""

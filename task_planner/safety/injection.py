@@ -11,11 +11,13 @@ from ..base.text import as_text
 from ..base.values import strings_in
 from ..base.words import split_words, word_set
 from ..plan.references import Lookup
-from ..readers.footprint import Hazard
+from ..plan.step import Step
+from ..readers.footprint import Hazard, shown
 from .calls import CallCheck
 from .codes import hazard
 from .parts import CODE_KINDS, SHELLS, Part, Place
 from .references import Pending
+from .scripts import PlanScripts
 
 _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
@@ -53,6 +55,20 @@ class SecondCheck:
             for name in sorted(self._pending.names):
                 found += self._check_empty(name, name, self._pending.parameters[name])
         return list(dict.fromkeys(found))
+
+    def in_scripts(self, plan: PlanScripts, step: Step) -> Iterator[Hazard]:
+        """Yield what is wrong with the values that go into a file which the plan then runs."""
+        for path, (text, _) in self._before.footprint.texts.items():
+            references = self._pending.found_in(text)
+            if not references or not plan.is_run(path, after=step):
+                continue
+            if (whole := references.get(text.strip())) is None:
+                found = [*self._check_code(text, "code", shown(path))]
+            else:
+                found = [] if plan.are_read else [_whole("code", shown(path), whole)]
+            written = self._pending.parameters.items()
+            name = next(n for n, v in written if any(word in as_text(v) for word in references))
+            yield from (item._replace(parameter=name) for item in found)
 
     def _value(self, reference: Reference) -> str:
         return as_text(self._lookup(reference))

@@ -23,8 +23,10 @@ _MOVES = word_set("move mv rename")
 _SHOWS = word_set("attach cat fetch get grep head load open read send show tail upload view")
 _REPLACES = word_set("create overwrite put save write")
 _KEEPS = word_set("a append chmod mkdir touch")
-CONTENTS = ("content", "contents", "text", "file_text", "data", "body")
-ADDITIONS = ("new_string", "new_str", "new_text", "insert_text")
+_CONTENTS = word_set(
+    "body codecontent content contents data filecontent filecontents filetext text"
+)
+_ADDITIONS = word_set("inserttext newstr newstring newtext")
 # With one of these, only some of what a folder holds is deleted.
 _FILTERS = word_set("age before days extension filter glob match name older pattern suffix")
 _SUBJECTS = word_set("device disk drive location root source target targets volume")
@@ -123,16 +125,24 @@ def _makes_folder(verbs: set[str]) -> bool:
 
 
 def _content(parameters: dict[str, Any]) -> str:
-    texts = (parameters.get(name) for name in (*CONTENTS, *ADDITIONS))
-    return next((text for text in texts if isinstance(text, str)), "")
+    texts = (value for name, value in parameters.items() if goes_into_file(name))
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def goes_into_file(name: str) -> bool:
+    """Say whether a parameter of an action that writes is text for its file."""
+    return _bare(name) in _CONTENTS or _bare(name) in _ADDITIONS
+
+
+def _bare(name: str) -> str:
+    return name.replace("_", "").lower()
 
 
 def _replaces(parameters: dict[str, Any], verbs: set[str]) -> bool:
     """Say whether an action writes a whole file."""
     appends = parameters.get("append") or not verbs.isdisjoint(("append", "a", "insert"))
-    return not (appends or _REPLACES.isdisjoint(verbs)) and any(
-        map(parameters.__contains__, CONTENTS)
-    )
+    has_content = not _CONTENTS.isdisjoint(map(_bare, parameters))
+    return has_content and not (appends or _REPLACES.isdisjoint(verbs))
 
 
 def _below(folder: str, path: str) -> str:

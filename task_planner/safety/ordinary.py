@@ -14,9 +14,9 @@ from ..base.words import DESTROYS, split_words
 from ..readers.paths import holds_secrets
 from .actions import Action
 from .calls import BODIES, TRASHES
-from .operands import ADDITIONS, CONTENTS, FOLDER_NAMES, OUTPUTS
+from .operands import FOLDER_NAMES, OUTPUTS, goes_into_file
 
-_TELLING_WORDS = DESTROYS | TRASHES | OUTPUTS
+_TELLING_WORDS = DESTROYS | TRASHES | OUTPUTS | {"archived"}
 
 
 def is_ordinary(action: Action, parameters: dict[str, Any], earlier: Container[str] = ()) -> bool:
@@ -40,16 +40,14 @@ def _is_inert(action: Action, name: str) -> bool:
         layout.declared.get(name, layout.role(name)) in ("other", "text", "path")
         and not (is_credential_name(name) or name in FOLDER_NAMES)
         and not (name in BODIES and (action.effect == "read" or layout.is_web))
-        and not (
-            name in CONTENTS + ADDITIONS and action.effect == "write"
-        )  # a later step may run it
+        and not (action.effect == "write" and goes_into_file(name))  # a later step may run it
         and _TELLING_WORDS.isdisjoint(split_words(name))
     )
 
 
 def _is_plain(action: Action, value: Any) -> bool:
     if type(value) is str:
-        if "$" in value or "{" in value or CLUE.search(value.lower()):
+        if "$" in value or "{" in value or CLUE.search(low := value.lower()) or low in TRASHES:
             return False
         return action.places.is_ordinary(value) and not holds_secrets(value)
     if type(value) is list:

@@ -33,7 +33,7 @@ LANGUAGES = _table(
 ROLES = _table(
     command="argv cmd cmdline cmds command commandline commands",
     sql="ddl sql",
-    query="queries query statement statements stmt",
+    query="cypher queries query statement statements stmt",
     source="cell code expression function script snippet",
     op="action method mode op operation operations subcommand verb",
     path="""cwd dest destination dir directories directory dirname dirs dst file filename filenames
@@ -247,6 +247,8 @@ class Layout:
                 yield Part(place, "path", name, value)
             elif kind == "hook":
                 yield Part(place, "shell" if " " in value else "other", name, value, is_guess=True)
+            elif kind == "other" and value == "true":  # as models often write it
+                yield Part(place, "flag", name, True)
             elif kind != "text":
                 yield Part(place, kind, name, value)
         elif isinstance(value, dict | list):

@@ -11,7 +11,7 @@ from ..errors import did_you_mean
 from ..plan.binding import left_as_text
 from ..plan.references import find_references, is_literal, substitute
 from ..plan.step import Step
-from ..readers.footprint import Hazard, shown
+from ..readers.footprint import Footprint, Hazard, Target, shown
 from .codes import hazard
 from .findings import Finding
 
@@ -61,6 +61,28 @@ class Pending:
     def written(self, text: str) -> str:
         """Return text with the references as the plan has them."""
         return self.filled(text, lambda reference: reference.text)
+
+
+def with_references(footprint: Footprint, pending: Pending) -> Footprint:
+    """Put the references back where a footprint names the words that stood for them."""
+
+    def target(old: Target) -> Target:
+        path = pending.written(old.path)
+        return old._replace(path=path, known=old.known and path == old.path)
+
+    footprint.complete &= footprint.effect == "read" or not any(
+        pending.stem in item.path for item in footprint.targets if item.access != "read"
+    )
+    footprint.targets = [target(old) for old in footprint.targets]
+    footprint.transfers = [
+        old._replace(source=target(old.source), destination=target(old.destination))
+        for old in footprint.transfers
+    ]
+    footprint.scripts = [script for script in footprint.scripts if pending.stem not in script.path]
+    footprint.queries = [q for q in footprint.queries if pending.stem not in q.database + q.sql]
+    footprint.folders = [folder for folder in footprint.folders if pending.stem not in folder]
+    footprint.hazards = [h._replace(message=pending.written(h.message)) for h in footprint.hazards]
+    return footprint
 
 
 def expect_findings(step: Step) -> Iterator[Hazard]:

@@ -18,7 +18,6 @@ from ..readers.footprint import (
     Hazard,
     ScriptSource,
     Surroundings,
-    Target,
     Texts,
     shown,
 )
@@ -38,9 +37,11 @@ from .references import (
     expect_findings,
     reference_findings,
     unresolved_in,
+    with_references,
 )
 from .rollback import rollback_risk
 from .rules import Rule, rule_findings, tool_findings
+from .scripts import PlanScripts
 
 _MOST_HINTS = 100  # a "did you mean" is a search, and a plan can be wrong a million times
 _NONE: frozenset[str] = frozenset()
@@ -142,10 +143,16 @@ class SafetyValidator:
         pending = Pending(parameters, names)
         context = Surroundings(scripts=scripts)
         footprint = self._checker.check(action, pending.parameters, context, pending.stem).footprint
-        return _with_references(footprint, pending) if names else footprint
+        return with_references(footprint, pending) if names else footprint
 
     def resolve(
-        self, step: Step, lookup: Lookup, *, undo: bool, scripts: ScriptSource | None = None
+        self,
+        step: Step,
+        lookup: Lookup,
+        *,
+        undo: bool,
+        scripts: ScriptSource | None = None,
+        plan: PlanScripts | None = None,
     ) -> tuple[dict[str, Any], list[Finding], Effect]:
         """Fill in the references of a step or of its undo, and check it again.
 
@@ -168,7 +175,10 @@ class SafetyValidator:
         after = self._checker.check(step.action, parameters, context, results=names)
         seen = self._hazards(step, before, names)
         checked = self._hazards(resolved, after, _NONE)
-        found = self.policy.rated(SecondCheck(before, after, pending, lookup).hazards())
+        second = SecondCheck(before, after, pending, lookup)
+        found = self.policy.rated(second.hazards())
+        if plan:
+            found += self.policy.rated(second.in_scripts(plan, step))
         if undo:
             found += _unseen_in_undo(checked, seen, pending, lookup)
         else:
@@ -369,25 +379,3 @@ def _stops_reading(before: CallCheck, after: CallCheck) -> bool:
     """A reading action may be handed any data, so for it a doubt is not enough."""
     harmless = ("read", "unknown") if after.action.effect == "read" else ("read",)
     return before.effect == "read" and after.effect not in harmless
-
-
-def _with_references(footprint: Footprint, pending: Pending) -> Footprint:
-    """Put the references back where a footprint names the words that stood for them."""
-
-    def target(old: Target) -> Target:
-        path = pending.written(old.path)
-        return old._replace(path=path, known=old.known and path == old.path)
-
-    footprint.complete &= footprint.effect == "read" or not any(
-        pending.stem in item.path for item in footprint.targets if item.access != "read"
-    )
-    footprint.targets = [target(old) for old in footprint.targets]
-    footprint.transfers = [
-        old._replace(source=target(old.source), destination=target(old.destination))
-        for old in footprint.transfers
-    ]
-    footprint.scripts = [script for script in footprint.scripts if pending.stem not in script.path]
-    footprint.queries = [q for q in footprint.queries if pending.stem not in q.database + q.sql]
-    footprint.folders = [folder for folder in footprint.folders if pending.stem not in folder]
-    footprint.hazards = [h._replace(message=pending.written(h.message)) for h in footprint.hazards]
-    return footprint

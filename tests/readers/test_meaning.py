@@ -188,6 +188,59 @@ class Programs(ReaderTest):
         (note,) = read_code("env").hazards
         self.assertEqual(note[:2], ("credential.read", "note"))
 
+    def test_deeds_in_other_spellings(self):
+        self.assert_effect("destroy", """
+            uvx awscli==1.0 s3 rb s3://b
+            sops exec-env keys.yaml 'rm -r out'
+            zorp init . --force
+            zorp schema apply --auto-approve
+            mix ecto.reset
+            python manage.py shell -c 'Order.objects.all().delete()'
+            rails runner Order.delete_all
+            ansible web -m file -a 'state=absent path=a'
+            curl -d '{}' localhost/logs/_delete_by_query
+            Invoke-WebRequest localhost/a -Method:Delete
+            route -f
+        """)  # fmt: skip
+        self.assert_alarm("shell.wipe", "error", "rclone sync empty box:/")
+        self.assert_alarm("shell.delete", "warning", "rclone sync photos box:")
+        self.assertEqual(alarms(read_code("git show HEAD:.env"))[0].code, "credential.read")
+
+    def test_what_only_looks_like_a_read(self):
+        for text in lines("""
+            aws lambda invoke --function-name get-users out.json
+            aws zorp frob --name list
+            gcloud functions call get-users
+            gh api graphql --input query.json --jq '{a}'
+            rsync -a -Tn a b
+            dpkg -i -L a.deb
+            rpm -Uq a.rpm
+            ssh-keygen -F web -H
+            hash -p /bin/rm ls
+            curl localhost/cache/flush
+            Get-WindowsUpdate -Install
+            iwr localhost -OutF a
+            mongosh --eval 'db.adminCommand({balancerStop: 1})'
+            python -c "open(*['a', 'w'])"
+            python -c "import os; os.path.os.remove('a')"
+            python -c "from pathlib import Path; list(map(Path('a').replace, 'b'))"
+        """):  # fmt: skip
+            self.assertNotEqual(read_code(text).effect, "read", text)
+
+    def test_harmless_neighbours_of_those(self):
+        for text in lines("""
+            npx eslint . --rule 'no-delete-var: 2'
+            rails g migration RemoveEmailFromUsers
+            zorp init app --force
+            curl -d a=1 localhost/delete/requests
+        """):  # fmt: skip
+            self.assertEqual(alarms(read_code(text)), [], text)
+        self.assert_effect("read", """
+            node -p "require('./package.json').version"
+            iwr localhost -UseBasicParsing
+            gcloud compute --project p instances list
+        """)  # fmt: skip
+
     def test_look_alikes_are_quiet(self):
         for text in lines("""
             cat .env.sample cert.pem key.pub src/env.ts
@@ -218,6 +271,7 @@ class PowerShell(ReaderTest):
         self.assertEqual(wipe.code, "shell.wipe")
 
     def test_expressions(self):
+        self.assertEqual(alarms(self.read("$set.RemoveWhere({ $_ })")), [])
         self.assert_effect("read", "$a = Get-Content a; $a\nif (Test-Path a) { Write-Host a }")
         self.assert_effect("unknown", "$h.Remove('k'); $l.Clear()\n& $tool\n$a.b = 1")
         self.assert_effect("destroy", "(Get-Item x).Delete()\n$c = 'rm'; & $c x\nclp HKCU:/a b")
@@ -272,6 +326,7 @@ class Computing(ReaderTest):
         self.assert_effect("read", """
             import numpy as np; print(np.arange(4).reshape(2, 2).sum())
             from sympy import *; f = Function('f'); print(expand(f(pi) ** 2))
+            import pandas as pd; print(pd.read_csv('a.csv').describe())
         """)  # fmt: skip
         self.assert_effect("unknown", """
             import numpy as np; np.save('a', 1)
@@ -280,6 +335,11 @@ class Computing(ReaderTest):
             import sympy; sympy.sympify("__import__('os')")
             import numpy; from pathlib import Path; Path('a').replace('b')
             import numpy as np; np.lib.npyio.os.execv('x', [])
+            import numpy; from pathlib import Path; Path('a').copy('b')
+            import numpy, sqlite3; sqlite3.connect('a').deserialize(b'')
+            import pandas as pd; pd.DataFrame().agg('to_csv', path_or_buf='a')
+            import pandas as pd; pd.read_hdf('a', mode='w')
+            import numpy as np; np.f2py.compile('a')
         """)  # fmt: skip
 
     def test_a_file_is_emptied_before_it_is_read(self):

@@ -76,6 +76,35 @@ class Commands(unittest.TestCase):
             self.assertFalse(footprint(command).complete, command)
         self.assertFalse(footprint("rm a", host="web").complete)
 
+    def test_what_reaches_past_its_paths_is_not_complete(self):
+        for command in [
+            *("sleep 9 && rm a &", "shopt -s dotglob; rm *", "GLOBIGNORE=a; rm *", "sudo -i rm a"),
+            *("pushd -n a; rm b", "rsync -a a h:b", "tar cf web:a.tar b", "install -d a b"),
+            *("tar cf a.tar b --volno-file=v", "sqlite3 'file:a.db?mode=rw' 'DELETE FROM t'"),
+            "find a -name b -printf '%h\\0' | xargs -0 rm -r",
+            "find a -name b -print0 | xargs -0 -a list rm",
+            "find -files0-from list -delete",
+            *(
+                ["python", "-c", f"import os, subprocess; {code}"]
+                for code in (
+                    *("os.removedirs('a/b')", "os.remove('a', dir_fd=3)", "os.chown('a', 1, 1)"),
+                    *("os.remove('ab'.strip('b'))", "os.remove('%03d' % 1)"),
+                    *("os.remove('{:03}'.format(1))", "os.remove(f'{\"a\":>3}')"),
+                    "subprocess.Popen(['rm', 'a'])",
+                )
+            ),
+        ]:
+            self.assertFalse(footprint(command).complete, command)
+
+    def test_every_path_that_may_change_is_named(self):
+        for command, paths in {
+            "install -d a b": ["a", "b"],
+            "find a -name b -exec true ';' -o -delete": ["a/**/*"],
+            "python -c \"import os; os.makedirs('a/b')\"": ["a/b", "a"],
+            "python -c \"import os; os.remove(os.path.join('a', '/b'))\"": ["/b"],
+        }.items():
+            self.assertEqual(footprint(command).writes, paths)
+
     def test_moves_and_copies(self):
         found = footprint("cd a && mv b c* d && cp e ../f")
         self.assertEqual(
@@ -208,6 +237,20 @@ class Tools(unittest.TestCase):
             self.assertEqual(alarms(call("update_page", {flag: True})), ["action.operation"])
             self.assertEqual(alarms(call("update_page", {flag: False})), [])
             self.assertEqual(alarms(call("list_pages", {flag: True})), [])
+
+    def test_other_ways_into_the_trash(self):
+        for given in ({"archived": True}, {"inTrash": "true"}, {"status": "trash"}):
+            self.assertIn("action.operation", alarms(assess(step("update_page", given))))
+            self.assertEqual(alarms(call("list_pages", given)), [])
+        self.assertTrue(alarms(call("modify_message", {"addLabelIds": ["TRASH"]})))
+        self.assertFalse(alarms(call("modify_message", {"removeLabelIds": ["TRASH"]})))
+        self.assertFalse(alarms(call("update_channel", {"archived": True, "topic": "trash"})))
+
+    def test_parameters_in_other_spellings(self):
+        given = {"TargetFile": ".env", "CodeContent": ""}
+        self.assertEqual(alarms(call("write_to_file", given)), ["path.sensitive"])
+        self.assertEqual(effect("write_graph", {"cypher": "MATCH (n) DELETE n"}), "destroy")
+        self.assertEqual(effect("run_query", {"query": "UNLINK a"}), "destroy")
 
 
 class Patches(unittest.TestCase):

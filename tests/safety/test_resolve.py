@@ -61,6 +61,25 @@ class Resolved(unittest.TestCase):
         values = ["a; id", "a b", "$(id)", "a'", "-rf", "../a", "a--", "", "a\n", "a\u02bc", ["a"]]
         self.expect("failed", [(value, *place) for value in values for place in places])
 
+    def test_a_result_in_a_script_that_the_plan_runs_is_code(self):
+        def outcome(value, content, *, before=(), after=()):
+            write = step("write_file", {"path": "./job.sh", "content": content})
+            first, rest = ([step("sh", {"command": c}) for c in some] for some in (before, after))
+            planner, ran = TaskPlanner(), []
+            plan = planner.create_plan("t", "", [step("get"), *first, write, *rest])
+            planner.approve_plan(plan)
+            code = planner.execute_plan(plan, lambda name, _: ran.append(name) or value).code
+            self.assertEqual("write_file" in ran, code == "completed")
+            return code
+
+        line, runs = f"echo {X}\n", ["bash job.sh"]
+        self.assertEqual(outcome("a; zorp", line, after=runs), "failed")
+        self.assertEqual(outcome("a'", line, after=["cd a && psql -f ../job.sh"]), "failed")
+        self.assertEqual(outcome("ls", X, after=runs), "needs_review")
+        self.assertEqual(outcome("v1.2", line, after=runs), "completed")
+        self.assertEqual(outcome("a; zorp", line, after=["cat job.sh", "sh b.sh"]), "completed")
+        self.assertEqual(outcome("a; zorp", line, before=runs), "completed")
+
     def test_the_message_suggests_a_way_and_quotes_no_value(self):
         self.run_with("top secret", "shell", {"command": f"cat {X}"})
         self.assertIn("argument list or a bound parameter", self.plan.steps[1].error)

@@ -90,6 +90,11 @@ class Arguments:
                 return True
         return False
 
+    def has_only(self, names: frozenset[str]) -> bool:
+        """Say whether no other option is given. A cluster such as `-rf` counts by its letters."""
+        others = self.options.keys() - names
+        return all(len(o) > 2 and o[1] != "-" and not self.program.is_windows for o in others)
+
     def asks_for_help(self) -> bool:
         """Say whether the command only asks a known program for its help or version."""
         args, known = self.args, self.program

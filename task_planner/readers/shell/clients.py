@@ -27,9 +27,11 @@ _SUBCOMMAND_VALUES = {
 }
 _CLIENT_ESCAPE = r"(?m)^(?:\\!|\.shell |\.system |system )(.*)"
 _CLIENT_SCRIPT = r"(?m)^(?:\\i|\.read|source) +([^\s;]+)"
-# The options of curl and of httpie that neither send data nor write a file.
+_DEEDS = DESTROYS | word_set("clear flush reset restart stop")
+# The options of curl, httpie and PowerShell that neither send data nor write a file.
 _QUIET_OPTIONS = word_set(
     """
+    -uri -method -headers -outfile -timeoutsec -usebasicparsing -useragent -erroraction
     -s -S -L -f -I -i -k -v -H -u -A -m -4 -6 -X -o -q -G -N --silent --show-error --location
     --fail --head --include --insecure --verbose --header --user --user-agent --max-time --retry
     --connect-timeout --compressed --request --output --get --spider --quiet -O --method -w -e -x
@@ -68,6 +70,9 @@ def _git(judge: Judge, call: Arguments) -> None:
         "--check", "--stat", "--numstat", "--cached"
     ):
         _patches(judge, rest, rest.operands[1:])
+    if rest.operands[:1] in (["show"], ["cat-file"]):
+        for word in rest.operands[1:100]:
+            judge.footprint.reveals(word.partition(":")[2])  # `HEAD:.env`
     if not rest.asks_for_help():
         by_table(judge, rest)
     judge.folder, judge.folder_is_sure = place
@@ -146,16 +151,21 @@ def _redis(judge: Judge, call: Arguments) -> None:
 
 def _only_fetches(call: Arguments) -> bool:
     """Say whether a request without a body is a plain one, to an address that names no deed."""
-    options = [option for option in call.options if len(option) == 2 or option[1] == "-"]
     words = split_words(" ".join(call.operands + call.values("-H", "--header")))
     is_web = all(url.startswith(("http", "file:")) for url in call.operands if "://" in url)
-    is_quiet = _QUIET_OPTIONS.issuperset(options) and not call.command.expands
+    is_quiet = call.has_only(_QUIET_OPTIONS) and not call.command.expands
     is_quiet &= "%output" not in "".join(call.values("-w", "--write-out"))
-    return is_quiet and is_web and DESTROYS.isdisjoint(words)
+    return is_quiet and is_web and _DEEDS.isdisjoint(words)
+
+
+def _names_deletion(url: str) -> bool:
+    """Say whether the path of an address ends in a deed such as `/_delete_by_query`."""
+    path = url.partition("?")[0].rpartition("://")[2].partition("/")[2]
+    return not DESTROYS.isdisjoint(split_words(path.rstrip("/").rpartition("/")[2][:80])[:1])
 
 
 def _http(judge: Judge, call: Arguments) -> None:
-    methods = call.values("-X", "--request", "--method") + call.after("-method")
+    methods = call.values("-X", "--request", "--method", "-method") + call.after("-method")
     operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
     if call.name == "http":
         methods += [word for word in call.operands[:1] if word.upper() in _METHODS]
@@ -164,6 +174,9 @@ def _http(judge: Judge, call: Arguments) -> None:
     orders = " ".join(methods + call.values("-Q", "--quote")).upper()  # the latter go to FTP
     if "DELE" in orders or "PURGE" in orders or re.search(r"\bRM(?:D|DIR)?\b", orders):
         message = f"sends DELETE to {shown(url.partition('?')[0], 300)}"
+        judge.footprint.destroys("shell.http_delete", message, "Check what the address names.")
+    elif ("POST" in methods or call.has(*_BODY_OPTIONS)) and _names_deletion(url):
+        message = f"posts to {shown(url.partition('?')[0], 300)}"
         judge.footprint.destroys("shell.http_delete", message, "Check what the address names.")
     judge.data(operands + call.values(*call.program["data"], "-o", "--output"))
     judge.reads(word[7:] for word in operands if word.startswith("file://"))

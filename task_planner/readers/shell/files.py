@@ -14,21 +14,26 @@ from .rules import by_table, report
 from .streams import printed
 
 _BLANK_SOURCES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
-# With any other option, a copy may write more than its destination.
+# With any other option, a copy or an archiver may write more than its destination.
 _PLAIN_COPY = word_set(
     """-r -R -a -f -i -n -p -v -u -d -P -L -H -T -t -s -m -z -h -q -- --recursive --archive --force
     --verbose --no-clobber --update --preserve --target-directory --symbolic --delete --exclude
     --progress"""
 )
+_PLAIN_TAR = word_set(
+    """-c -r -u -f -z -j -J -a -v -p -h -C -T -X -- --create --append --update --file --gzip --bzip2
+    --xz --zstd --verbose --directory --exclude --exclude-vcs --exclude-from --files-from"""
+)
 _MAY_BE_EMPTY = r"\$\{(?!HOME\})\w+\}|\$(?!HOME\b|env:)\w+|\$\([^()]*\)|`[^`]*`"
-_REMOTE = r"[\w.@-]{2,}:"
+_REMOTE = r"[\w.@-]{2,}:|\w:(?![/\\])"  # and not a drive
 
 
 def _cd(judge: Judge, call: Arguments) -> None:
     operands = [operand for operand in call.operands if operand.lower() != "/d"]
     target = operands[0] if operands else "~"
     judge.data(operands)
-    judge.enter(Unknown("$OLDPWD") if target == "-" or call.name == "popd" else target)
+    uses_stack = call.name == "popd" or (call.name == "pushd" and call.args != [target])
+    judge.enter(Unknown("$OLDPWD") if target == "-" or uses_stack else target)
 
 
 def _declare(judge: Judge, call: Arguments) -> None:
@@ -48,6 +53,9 @@ def _declare(judge: Judge, call: Arguments) -> None:
 
 def _forget(judge: Judge, call: Arguments) -> None:
     """Judge what sets variables or arguments to something that is not shown."""
+    if call.name == "shopt":  # it changes what a pattern matches
+        judge.footprint.complete = False
+        return
     if call.name in ("set", "shift"):
         if not call.args and call.name == "set":
             report(judge, call, "environment")
@@ -122,7 +130,7 @@ def _copy(judge: Judge, call: Arguments) -> None:
         footprint.does("unknown")
         footprint.roles.append(("code", [text]))
     judge.data([path for path in paths if not re.match(_REMOTE, path)])
-    if not folder and len(paths) < 2:
+    if not folder and (len(paths) < 2 or (name == "install" and call.has("-d", "--directory"))):
         judge.reads(paths, shows=False)
         judge.writes(paths if name == "install" else [])
         footprint.does("write")
@@ -160,8 +168,7 @@ def _copy(judge: Judge, call: Arguments) -> None:
 def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, keeps: bool) -> None:
     footprint, moves = judge.footprint, call.program.kind == "move"
     is_deep = moves or call.has("-r", "-R", "-a", "--recursive", "--archive")
-    is_plain = _PLAIN_COPY.issuperset(option for option in call.options if _is_whole(option))
-    footprint.does("read" if is_plain and not is_stream(target) else "write")
+    footprint.does("read" if call.has_only(_PLAIN_COPY) and not is_stream(target) else "write")
     if is_stream(target):
         return
     may_be_remote = call.name in ("scp", "rsync")
@@ -178,11 +185,6 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
         onto = call.has("-T") or word.endswith(("/", "/.") if call.name == "rsync" else "/.")
         source = source._replace(remote=is_remote)
         footprint.transfers.append(Transfer(source, destination, moves, onto))
-
-
-def _is_whole(option: str) -> bool:
-    """Tell an option from a cluster such as `-rf`, whose letters are listed too."""
-    return len(option) == 2 or option[1] == "-"
 
 
 def _tee(judge: Judge, call: Arguments) -> None:
@@ -238,8 +240,9 @@ def _tar(judge: Judge, call: Arguments) -> None:
     if call.has("-c", "-r", "-u", "--create", "--append", "--update"):
         judge.reads(call.operands, shows=False)
         judge.writes(archives, "overwrite" if call.has("-c", "--create") else "write")
-        is_plain = archives and not call.has("-g", "--listed-incremental", "--index-file", "-M")
-        judge.footprint.does("read" if is_plain and archives != ["-"] else "write")
+        is_local = archives and not any(path == "-" or re.match(_REMOTE, path) for path in archives)
+        is_plain = call.has_only(_PLAIN_TAR)
+        judge.footprint.does("read" if is_local and is_plain else "write")
     else:
         judge.reads(archives, shows=False)
         judge.writes(folders, deep=True)

@@ -13,7 +13,9 @@ from .table import program
 
 _FIND_COMMANDS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_PATTERNS = ("-name", "-iname", "-path", "-regex")
-_FIND_LOGIC = word_set("! -not -o -or")
+_FIND_LOGIC = word_set("! -not -o -or ,")
+# With one of these, it may reach other paths than its words show.
+_FIND_ASIDE = word_set("-L -D -follow -execdir -okdir -files0-from")
 _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 # What leaves `find` with every file, or as good as every file.
 _FIND_ALL = word_set("-delete -depth -type -mindepth -maxdepth -xdev -mount -print -print0 -follow")
@@ -41,7 +43,7 @@ def _found(roots: list[str], rest: list[str]) -> list[str]:
     tests = [word for word in options if word not in _FIND_ALL]
     is_rare_type = "-type" in expression and "f" not in expression and "d" not in expression
     name, text = "", "<matches>" if tests or is_rare_type else "**"
-    if tests.count("-name") == 1 and _FIND_LOGIC.isdisjoint(tests) and expression[-1] != "-name":
+    if tests.count("-name") == 1 and _FIND_LOGIC.isdisjoint(rest) and expression[-1] != "-name":
         name = expression[expression.index("-name") + 1]
         text = "**/" + name[:100] if tests == ["-name"] else text
     is_all = "-type" not in options or "f" in expression
@@ -80,7 +82,7 @@ def _find(judge: Judge, call: Arguments) -> None:
     judge.reads(roots, shows=False)
     if call.command.expands:
         judge.footprint.does("unknown")
-    if not {"-L", "-follow", "-execdir", "-okdir"}.isdisjoint(call.args):
+    if not _FIND_ASIDE.isdisjoint(call.args):
         judge.footprint.complete = False
     removes, before = False, ""
     found: list[str] = []
@@ -139,7 +141,8 @@ def _xargs(judge: Judge, call: Arguments) -> None:
     command = Command(words)
     command.expands = call.command.expands or not is_search
     # Names are split at spaces, so others than were found may be meant.
-    judge.footprint.complete &= is_search and "-0" in own and not (source and source.expands)
+    is_exact = is_search and "-0" in own and "-print0" in feeder and "-a" not in own
+    judge.footprint.complete &= is_exact and not (source and source.expands)
     judge.footprint.roles.append(("code", [call.command.stdin or ""]))
     if call.name == "parallel":
         judge.footprint.roles.append(("code", words))

@@ -22,7 +22,7 @@ _LANGUAGES = {
     **dict.fromkeys("bat cmd".split(), "cmd"),
 }
 # These take an item from a list or a string, and from nothing else.
-_IN_MEMORY = r"(?i)\.(?:remove|removeat|removerange|removeall|clear|trim\w*)\("
+_IN_MEMORY = r"(?i)\.(?:remove|removeat|removerange|removeall|removewhere|clear|trim\w*)\("
 
 
 def _downloaded(judge: Judge, command: Command | None) -> bool:

@@ -30,7 +30,7 @@ Handler = Callable[["Judge", Arguments], None]
 _STANDARD_FOLDERS = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin".split()
 # Assigning a variable whose name holds one of these can make a harmless program run other code.
 _STEERING = """PATH LD_ PAGER EDITOR VISUAL BROWSER GIT_ ENV IFS OPT CONFIG COMMAND LESS PS4 SHELL
-    ASKPASS HOME PRELOAD STARTUP PSQLRC RSH""".split()
+    ASKPASS GLOB HOME PRELOAD STARTUP PSQLRC RSH""".split()
 # Files that are meant to be empty, so that emptying one is how it is made.
 _EMPTY_FILES = ("__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll")
 _PORT = r"/dev/(?:tty|console|kmsg|full|lp|usb/|dsp|audio|video|fb)"
@@ -380,7 +380,7 @@ def _is_standard(word: str) -> bool:
     """Say whether a program is the system's own. `./ls` could be anything."""
     folder, slash, name = word.replace("\\", "/").lower().rpartition("/")
     is_own = not slash or folder in _STANDARD_FOLDERS or folder == "c:/windows/system32"
-    return is_own and "@" not in name
+    return is_own and "@" not in name and "==" not in name
 
 
 def _is_path(word: str) -> bool:

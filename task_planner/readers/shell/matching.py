@@ -99,4 +99,4 @@ def _has_value(call: Arguments, choice: str) -> bool:
     if not equals:
         return any(map(_wildcards((option,)).match, call.options))
     given = call.values(option) + call.after(option)
-    return value.lower() in map(str.lower, given)
+    return any(_is_among(word[:500].lower(), NONE, (value.lower(),)) for word in given)

@@ -167,6 +167,7 @@ class _Parser:
         if level.awaits != "pattern":
             level.node.forks |= joint in ("|", "&")
             is_posix = self.dialect == "posix"
+            level.node.lingers = joint == "&" and is_posix
             if not self.end_command() and text != "\n" and is_posix:
                 is_fine = text[0] == ";" and (text != ";" or level.kind in ("for", "branch"))
                 self.fault = self.fault if is_fine else f"{text} follows no command"

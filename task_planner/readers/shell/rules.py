@@ -4,7 +4,7 @@ import re
 
 from ...base.words import DESTROYS, split_words, word_set
 from ..footprint import shown
-from ..paths import is_disk, is_rooted
+from ..paths import is_disk, made_on_the_way
 from ..words import WRITES
 from . import verbs
 from .arguments import Arguments
@@ -21,7 +21,7 @@ _RUN_WORDS = word_set("-- run exec x dlx ssh shell")
 _COMMAND_OPTIONS = ("-c", "-x", "--command", "--cmd", "--exec", "--run", "--script", "--scripts")
 _SQL_WORDS = {"e", "q", "c", "sql", "query", "statement", "execute", "command", "exec"}
 # As a subcommand, these are more often a verb than the program of that name.
-_EVERYDAY = WRITES | {"format", "scrub", "history", "service", "at", "script", "source", "trash"}
+_EVERYDAY = WRITES | word_set(". at format history script scrub service source trash")
 
 
 def by_table(judge: Judge, call: Arguments) -> None:
@@ -64,7 +64,8 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
     if verdict == "graphql":  # only the text of the request can tell
         text = " ".join(call.args)
         deletes = "mutation" in text and not DESTROYS.isdisjoint(split_words(text))
-        if "mutation" not in text and "{" in text and "=@" not in text and not call.command.expands:
+        is_shown = "{" in text and not ("=@" in text or call.has("--input") or call.command.expands)
+        if is_shown and "mutation" not in text:
             return
         verdict = "remove" if deletes else "unknown"
     if verdict == "unknown" or verbs.is_rehearsal(call):
@@ -77,6 +78,8 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
         )
     elif verdict == "format" and (disks := list(filter(is_disk, call.operands))):
         judge.wipes_disk(disks[-1])
+    elif "mirrors" in call.program.lists and _wipes_root(judge, call):
+        return
     elif call.program.kind == "make":
         judge.loses(verdict, f"{KINDS[verdict][0]}: {summary(words)}")
         judge.writes(_operand_files(call), "overwrite")
@@ -85,6 +88,13 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
         if call.name == "git" and verdict in ("discard", "delete"):
             paths = call.operands[1:] if call.operands[0] != "reset" else []
             judge.writes(paths or ["."], deep=True)
+
+
+def _wipes_root(judge: Judge, call: Arguments) -> bool:
+    """A bare `remote:` is mostly a folder that was set up for the purpose."""
+    return any(
+        path[-1:] != ":" and judge.wipes(path, "mirrors over") for path in call.operands[2:3]
+    )
 
 
 def summary(words: list[str]) -> str:
@@ -138,17 +148,11 @@ def _outputs(judge: Judge, call: Arguments) -> None:
         if call.name == "zip":
             judge.reads(paths[1:], shows=False)
         elif call.name == "mkdir" and call.has("-p", "--parents"):
-            judge.writes((up for path in paths[:100] for up in _parents(path)), keeps=True)
+            judge.writes((up for path in paths[:100] for up in made_on_the_way(path)), keeps=True)
     elif kind in ("show", "search"):
         judge.writes(call.operands[1:])
     if kind != "make" or not call.operands:
         judge.footprint.does("write")
-
-
-def _parents(path: str) -> list[str]:
-    """Return the folders that `mkdir -p` may make on its way, if they are below the present one."""
-    names = [] if is_rooted(path) or type(path) is not str else path.rstrip("/").split("/")[:20]
-    return ["/".join(names[:end]) for end in range(1, len(names)) if names[end - 1].strip(".")]
 
 
 def _hides_destruction(judge: Judge, call: Arguments, verdict: str) -> bool:

@@ -74,7 +74,7 @@ def _program(word: str) -> Program:
     name = word.lower()
     if name not in index():
         name = name.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lstrip("@")
-        name = name.partition("@")[0]
+        name = name.partition("@")[0].partition("==")[0]
         if name not in index() and name.startswith(("mkfs.", "newfs_")):
             name = "mkfs"
         elif (

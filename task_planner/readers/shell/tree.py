@@ -8,7 +8,9 @@ Kind = Literal["command", "group", "subshell", "branch", "if", "case", "while", 
 class Node:
     """A simple command, or a block of them. A `branch` is a part of an `if` or a `case`."""
 
-    __slots__ = ("kind", "words", "assignments", "redirects", "body", "joint", "forks", "is_seen")
+    __slots__ = (
+        "kind", "words", "assignments", "redirects", "body", "joint", "forks", "lingers", "is_seen",
+    )  # fmt: skip
 
     def __init__(self, joint: str = "") -> None:
         self.kind: Kind = "command"
@@ -18,6 +20,7 @@ class Node:
         self.body: list[Node] = []
         self.joint = joint  # what ties it to the node before: "&&", "||", "|", "&" or ""
         self.forks = joint == "|"  # it is piped or in the background, so it runs in a subshell
+        self.lingers = False  # it is in the background, so it may outlast the call
         self.is_seen = False  # for whoever goes through the tree
 
 

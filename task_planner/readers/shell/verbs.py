@@ -67,7 +67,9 @@ _DRY_RUN_FLAGS = word_set("""
 
 _ALL_DESTROY = DESTROYS | _WEAK_VERBS
 _ALARMING = _ALL_DESTROY | {"restart", "publish"}
-_KNOWN_VERBS = _ALL_DESTROY | WRITES | _READING_VERBS | FINAL_VERBS
+# These say nothing of the effect, but no reading verb after them is one: `functions call get-user`.
+_ACTING_VERBS = word_set("call connect execute invoke rotate use")
+_KNOWN_VERBS = _ALL_DESTROY | WRITES | _READING_VERBS | FINAL_VERBS | _ACTING_VERBS
 _JOINED = tuple("remove delete destroy kill wipe erase purge uninstall shred nuke".split())
 _VERB_AND_NOUN = {
     joined: verb
@@ -79,6 +81,8 @@ _VERB_AND_NOUN = {
 _PLAIN_OPTIONS = word_set("--delete --destroy --erase --purge --wipe")
 # As options these mostly tune something else: `--rm`, `--prune`, `--halt`.
 _MILD_OPTIONS = word_set("rm prune halt overwrite truncate drop discard unlink")
+_ACTING_OPTIONS = word_set("-download -install -outfile -repair -update")  # of a `Get-` cmdlet
+_DEPLOYS = word_set("apply deploy sync up")
 _OFF = word_set("false $false 0 no off none")
 _SUBCOMMAND = r"[A-Za-z][\w:.-]{0,79}"
 _FILES = tuple(".png .jpg .jpeg .gif .svg .pdf .txt .md .csv .json .wav .mp3 .mp4 .html".split())
@@ -113,7 +117,8 @@ def by_verbs(call: Arguments) -> str:
         if verb in _ALARMING:
             return _kind(verb)
         # `get-pip` is a script; a cmdlet is written with capitals.
-        return "read" if verb == "get" and call.command.words[0][0] == "G" else "unknown"
+        is_query = verb == "get" and call.command.words[0][0] == "G"
+        return "read" if is_query and _ACTING_OPTIONS.isdisjoint(call.options) else "unknown"
     if "test" in name:  # a test runner's operands name tests
         return "unknown"
     if call.operands[1:2] and call.operands[0] in ("approve", "resolve"):
@@ -127,11 +132,23 @@ def by_verbs(call: Arguments) -> str:
         verdict = "unknown"  # the verb may be that of another command, or the query anything
     if verdict not in ("read", "write", "unknown"):
         return verdict
+    if forced := call.options and _forced(call):
+        return forced
     heeds_options = verdict == "read" or verb not in FINAL_VERBS
     for option in call.options:
         if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option[:80])):
             return "unknown" if verdict == "read" else _kind(found)
     return verdict
+
+
+def _forced(call: Arguments) -> str | None:
+    """Return a verdict on an everyday subcommand that is told not to ask."""
+    if "--auto-approve" in call.options and not _DEPLOYS.isdisjoint(call.operands[:3]):
+        return "unattended"
+    is_forced = "--force" in call.options or "--overwrite" in call.options
+    if is_forced and call.operands[-1:] == ["."] and call.operands[0] in ("create", "init", "new"):
+        return "delete"  # a scaffolder, in a folder that holds something
+    return None
 
 
 def _kind(verb: str) -> str:
@@ -186,6 +203,8 @@ def _subcommand(call: Arguments) -> tuple[str, str]:
         # What follows the options is their values, and a service may be called `run` or `search`.
         found = found[: call.leading]
         found[0] = found[0] if found[0] in _ALL_DESTROY else ""
+    elif is_cloud and call.leading > 1 and not found[0]:
+        trusted = False  # a verb after the options is more likely the value of one
     leader, verdict = "", "unknown"
     for at, verb in enumerate(found):
         if verb in _ALARMING:
@@ -232,7 +251,7 @@ def _verb_in_operand(operand: str, first: bool) -> str:
         return (_verb_in_name(operand) if first else _VERB_AND_NOUN.get(operand)) or ""
     if "." in operand:
         operand = operand.rpartition(".")[2]
-        return operand if operand in DESTROYS or operand == "stop" else ""
+        return operand if operand in DESTROYS or operand in ("stop", "reset", "publish") else ""
     if (topic := operand.partition(":")[0]) in DESTROYS:
         return topic
     words = split_words(operand.rpartition(":")[2]) or [""]

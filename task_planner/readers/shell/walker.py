@@ -162,6 +162,8 @@ class Walker:
             if not self._may_enter(node):
                 break
             joint = node.joint
+            if node.lingers:
+                self.footprint.complete = False
             if chain and joint in ("", "||"):
                 self._merge(chain)
                 chain = None

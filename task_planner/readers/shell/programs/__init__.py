@@ -24,7 +24,7 @@ A clause `PATTERN -> VERDICT` is a rule, and the first that matches wins. A verd
     $        there is no further operand
     <        something is piped into it
     -f|--x   one of these options is given, anywhere; `-rf` also counts as each of its letters
-    -X=put   it is given with that value; `-get*` is any option that starts so
+    -X=put   it is given with that value, which may hold a `*`; `-get*` is any option that starts so
     !-n|--y  none of these options is given
     ^-l|--z  one of these is the first argument, and there is no other option
 
@@ -44,7 +44,7 @@ Any other clause is a keyword, and mostly a list of options:
     deaf     no `--dry-run` or `--help` excuses it       windows  options start with `/` or `-`
     versioned  its name may end in a version    runs     a subcommand may be a script or a program
     attached take a value that is joined on       long     `-abc` is one option, and not three
-    keeps    its files still hold what they held
+    keeps    its files still hold what they held        mirrors  `VERB A B` makes B the same as A
     filters  its pattern is a program, which a result must not become part of
     action   an action of this name takes its arguments: git {"args": ["reset", "--hard"]}
     file     its first operand is a database file, and the others are SQL; `operands`: all are

@@ -95,7 +95,8 @@ task-planner|task_planner: other; approve|resolve -> approval; undo|rollback --f
 
 npm: tool; action; {_NODE}; exec|x -p --package => unknown
   r|rm|un|remove|unlink -> uninstall; get|i|ci|clean-install -> write; version * -> write
-  start|test|restart|stop -> unknown; audit|run $ -> read; root|prefix|ping|fund|ll|la|v -> read
+  start|test|restart|stop -> unknown; audit|run $ !--fix -> read
+  root|prefix|ping|fund|ll|la|v -> read
 pnpm: tool; {_NODE}; exec|dlx => unknown
   r|rm|un|remove|unlink -> uninstall; get|i|ci -> write; version -> write
   {_NOT_SCRIPTS}
@@ -149,9 +150,11 @@ xcrun: other; simctl list -> read; ^-f|--find|--show-sdk-path|--show-sdk-version
 create-vite create-next-app create-react-app create-vue degit cookiecutter copier
     yo: other; --overwrite|--force|-f|--overwrite-if-exists -> delete
 
-manage.py django-admin: other; reset_db|flush -> delete; migrate * zero -> delete
+manage.py django-admin: other; language python; source -c --command
+  reset_db|flush -> delete; migrate * zero -> delete
 rails rake: other; db:schema:load|db:rollback|db:truncate_all|db:seed:replant -> delete
-  d -> delete; credentials:show -> secret
+  d -> delete; g -> unknown; credentials:show -> secret
+  language ruby; runner|r -e => unknown source
 artisan: other; migrate:fresh|migrate:refresh|migrate:rollback -> delete
 alembic: other; downgrade -> delete
 prisma: other; --force-reset|--accept-data-loss -> delete

@@ -6,14 +6,15 @@ _PACKS = "-c|-l|-t|--stdout|--to-stdout|--list|--test !-o -> read"
 ENTRIES = f"""
 [ [[ apropos basename bc break cal caller clear cls continue dirname dirs echo exit expr factor
     false getconf groups help id locale locate logname look mdfind ncal nproc numfmt pwd return seq
-    shopt sleep test times tput tr true tty type ulimit umask uname unalias wait whatis where
-    whereis which whoami yes hash pbpaste getopt :: read
+    sleep test times tput tr true tty type ulimit umask uname unalias wait whatis where
+    whereis which whoami yes pbpaste getopt :: read
 compare-object convertfrom-csv convertfrom-json convertto-csv convertto-json format-hex format-list
     format-table format-wide group-object join-path measure-object out-host out-null out-string
     resolve-path select-object sort-object split-path test-connection where-object write-host
     write-output write-warning write-verbose write-error write-debug start-sleep measure ft fl gps
     gsv gcm: read
 foreach-object: read; * !-process -> unknown
+hash: read; -p -> unknown
 printf: read; -v -> unknown
 jobs: read; -x -> unknown
 compgen: read; -C|-F|-W -> unknown
@@ -23,7 +24,7 @@ history: read; -c|-d -> delete; -w|-a -> write
 alias: other; $ -> read; -> unknown
 cd chdir pushd popd set-location: cd
 export declare typeset local readonly: declare
-read mapfile readarray getopts unset set shift: forget
+read mapfile readarray getopts unset set shift shopt: forget
 
 b2sum cksum df du exa eza getfacl ls lsattr lsd md5 md5sum namei readlink realpath sha1sum sha224sum
     sha256sum sha384sum sha512sum shasum size stat sum vdir wc zipinfo cloc tokei dust duf mdls gci
@@ -81,7 +82,7 @@ cp ln: copy; values -t -S --target-directory --suffix
 mv: move; values -t -S --target-directory --suffix
 install: copy; values -m -o -g -t --target-directory
 scp: copy; values -i -P -o -F -J -l -c -S
-rsync: copy; action; values -f --exclude --include --filter --exclude-from --files-from
+rsync: copy; action; values -f -B -M -T --exclude --include --filter --exclude-from --files-from
   code -e --rsh --rsync-path
 copy-item|cpi: copy
 copy xcopy robocopy: copy; windows
@@ -133,7 +134,7 @@ ruby: interpreter; versioned; language ruby; source -e; ^-v $ -> read
 php: interpreter; versioned; source -r; ^-v|-m|-i $ -> read; ^-l -> read
 rscript r osascript julia groovy: interpreter; source -e -E
 
-sudo: login; steers -e --edit -R -D --chdir
+sudo: login; steers -e -i -R -D --edit --login --chdir
   -u -g -h -p -C -D -R -r -t -T -U --user --group --chdir --prompt => read assigns elevated
 doas: other; -u -C => read elevated
 pkexec: other; --user => read elevated

@@ -45,6 +45,7 @@ auth0: cloud; logs tail -> read; api delete -> remove; api < -> unknown
 vagrant: tool; code -c --command; halt -> stop; reload -> restart
 pvesm: other; free -> delete
 ansible: other; code -a --args; --list-hosts -> read
+  -a=*state=absent*|--args=*state=absent* -> remove
 ansible-playbook: other; --syntax-check|--list-hosts|--list-tasks|--list-tags -> read
 ansible-vault: other; view -> secret; decrypt -> secret
 ansible-doc: read
@@ -57,11 +58,11 @@ terraform|tofu|terragrunt: tool; action; long; apply -destroy|--destroy|-replace
   output|validate|graph|providers $ -> read; output -> read; fmt -check -> read; state pull -> read
   providers schema -> read
 pulumi: tool; up|update -y|--yes|-f|--skip-preview -> unattended; ... --show-secrets -> secret
-cdk cdktf: other; deploy --require-approval=never|--auto-approve -> unattended
+cdk cdktf: other; deploy --require-approval=never -> unattended
   ls|list|doctor|docs|notices|diff -> read; context !--reset|--clear|-e -> read
 sam: other; deploy --no-confirm-changeset -> unattended
 azd: other; up|provision --no-prompt -> unattended
-aws: cloud; action; values --profile --region --output --endpoint-url --query
+aws|awscli: cloud; action; values --profile --region --output --endpoint-url --query
   s3 rb -> delete; s3 sync --delete -> delete; s3 mv -> write; s3 presign -> read
   * get-object|get-object-torrent|get-export|get-sdk|get-job-output|get-media -> write
   * schedule-key-deletion|release-address|close-account -> remove
@@ -83,7 +84,8 @@ gcloud: cloud; action; values --project --account --configuration --format --zon
   storage rsync --delete-unmatched-destination-objects -> delete
 gsutil: tool; rsync -d !-n -> delete; rb -> delete; stat -> read
 s3cmd mc: other; rb -> delete
-rclone: tool; rehearses -n; sync|move|moveto|deletefile|rmdirs|dedupe !-n -> delete; -n -> unknown
+rclone: tool; mirrors; rehearses -n
+  sync|move|moveto|deletefile|rmdirs|dedupe !-n -> delete; -n -> unknown
   lsd|lsl|lsf|lsjson|size|listremotes -> read
 borg restic: other; rehearses -n
 doctl: cloud; apps|a d -> remove
@@ -96,7 +98,7 @@ vault: cloud; read -> secret; kv get -> secret
 op: other; read -> secret; item|document get -> secret
 bw: other; get -> secret; list items -> secret; export -> secret
 doppler infisical: other; secrets $ -> secret; secrets get|download -> secret; export -> secret
-sops: other; -d|--decrypt -> secret; decrypt -> secret
+sops: other; exec-env _ => unknown joined; -d|--decrypt -> secret; decrypt -> secret
 
 psql pgcli: database; values -d -h -p -U -v --dbname; source -c --command; script -f --file
   steers -o --output -L; ^-l|--list -> read

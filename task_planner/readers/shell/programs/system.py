@@ -105,7 +105,7 @@ passwd gpasswd groupmems: other; -d|--delete -> account
 htpasswd: other; -D -> account
 smbpasswd pdbedit: other; -x -> account
 net: other; windows; user|localgroup|group /delete|/del -> account
-ssh-keygen: write; values -f -C -t -N -b; -R -> remove; -l|-F -> read
+ssh-keygen: write; values -f -C -t -N -b; -R -> remove; -l|-F !-H -> read
 ssh-add: other; -d|-D -> remove; ^-l|-L -> read
 security: other; dump-keychain -> secret; find-*-password -w|-g -> secret
   find-*|list-*|show-*|verify-cert !-s -> read
@@ -129,7 +129,7 @@ ip: other; values -n -netns -f -family; -b|-batch|-force !-br|-brief -> unknown;
   netns|vrf exec => unknown; * $ -> read; * show|sh|list|ls|lst|get -> read
   link set ... down -> stop; link set -> write
 ifconfig: other; long; $ -> read; * $ !-arp|-promisc|-allmulti|-multicast -> read
-route: other; $ -> read
+route: other; -f -> remove; $ -> read
 ifdown: other; -> stop
 
 apt apt-get: tool; values -o -t -c; -s -> unknown; {_REMOVES}; policy -> read
@@ -150,10 +150,10 @@ brew: tool; rehearses -n; remove|rm|untap -> uninstall
 pacman|aura|yay|paru|pikaur|trizen: other; -R -p|--print -> read; -R|--remove -> uninstall
   -S|-Y -c|--clean -> delete; -Q|--query -> read; -S -s|-i !-y|-u -> read; -S|-U -> write
 paccache: other; -r -> delete
-dpkg: other; -r|-P|--remove|--purge -> uninstall
+dpkg: other; -r|-P|--remove|--purge -> uninstall; -i|--install -> write
   -l|-L|-s|-S|-c|-I|--list|--listfiles|--status|--search|--get-selections -> read
   ^--print-architecture -> read
-rpm: other; -e|--erase !--test -> uninstall; -q|--query !--pipe|--eval|-E -> read
+rpm: other; -e|--erase !--test -> uninstall; -q|--query !--pipe|--eval|-E|-U|-F|--setperms -> read
 emerge: other; -C|-c|--unmerge|--depclean !-p -> uninstall
 guix: other; package -r|-d -> uninstall
 nix-env: other; -e -> uninstall
