@@ -95,8 +95,8 @@ def _resolutions(
 
 
 def _likely_executor(context: Context, plan: TaskPlan) -> list[str]:
-    if any(tool.function for tool in context.tools.values()):
-        return []
+    if functions := {name for name, tool in context.tools.items() if tool.function}:
+        return ["--shell"] if "shell" in {step.action for step in plan.steps} - functions else []
     if all(step.action == "shell" for step in plan.steps):
         return ["--shell"]
     return ["--executor", "MODULE:FUNCTION"]
