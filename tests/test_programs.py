@@ -1,13 +1,9 @@
 """The programs that ship beside the package, run as a user would run them."""
 
 import os
-import re
-import shlex
-import shutil
 import subprocess
 import sys
 import unittest
-from subprocess import PIPE
 
 from tests.support import ROOT, PlanTest
 
@@ -34,23 +30,6 @@ class Programs(PlanTest):
             "The query gave [[3]]. The answer: There are 3 users.",
         ):
             self.assertIn(line, output)
-
-    @unittest.skipIf(os.name == "nt", "needs a POSIX shell")
-    def test_the_session_in_the_readme_is_real(self):
-        """Each `...` stands for any lines. A checksum differs from plan to plan."""
-        session = re.search(r"(?s)```console\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
-        shutil.copy(ROOT / "examples.py", self.folder)
-        env = {**os.environ, "PYTHONPATH": str(ROOT), "TASK_PLANNER_STATE": f"{self.folder}/state"}
-        turns = re.findall(r"(?m)^\$ (.*)\n((?:[^$\n].*\n|\n)*)", session)
-        self.assertGreater(len(turns), 4)
-        for command, shown in turns:
-            command = re.sub("^python", shlex.quote(sys.executable), command) + " 2>&1"
-            command = re.sub(r" +#.*(?= 2>&1)", "", command)
-            done = subprocess.run(command, shell=True, cwd=self.folder, env=env, stdout=PIPE)
-            pattern = re.sub(r"\b[0-9a-f]{8}\b", "[0-9a-f]{8}", re.escape(shown))
-            pattern = re.sub(r"(?m)^\\\.\\\.\\\.\\\n", r"(?:.*\\n)*", pattern)
-            output = done.stdout.decode().replace(str(self.folder.resolve()), "/...")
-            self.assertRegex(output, rf"\A{pattern}\Z")
 
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):

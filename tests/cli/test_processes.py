@@ -18,8 +18,9 @@ STUBBORN = "trap '' TERM; exec 3> alive; sleep 30 & touch started; wait"
 
 @posix_only
 class Recipe(CliTest):
-    def test_the_readmes_run_is_killed_and_resumed(self):
-        blocks = re.findall(r"(?s)```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))
+    def test_the_manuals_run_is_killed_and_resumed(self):
+        page = (ROOT / "docs" / "recovery.md").read_text("utf-8")
+        blocks = re.findall(r"(?s)```sh\n(.*?)```", page)
         (recipe,) = (block for block in blocks if "kill -9" in block)
         self.write("python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
         os.chmod("python", 0o700)
