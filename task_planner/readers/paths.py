@@ -56,6 +56,7 @@ _VARIABLE = r"(?i)(?:%homedrive%)?%([\w()]+)%|\$(?:env:)?(\w+)|\$\{(?:env:)?([\w
 _PREFIX = r"(?i)file://(?:localhost)?(?:/(?=[a-z]:))?|//[?.]/(?=[a-z]:)"
 _ALIAS = r"/private(?=/(?:etc|var)(?:/|$))|(?:/mnt/|/cygdrive/|/(?=[c-h]))([a-z])(?=/|$)"
 _HOME = r"(?:~[\w.-]*|/root|/var/root|(?:/home|/users|[a-z]:/users)/[^/]+)(?=/|$)"
+_VOLUME = r"/volumes/[^/]+$"  # a drive, on macOS
 _RESPELT = frozenset("\\$%~")
 # `user@host:` as rsync has it, or a drive that another Windows machine shares.
 _MACHINE = r"(?!file:|[A-Za-z]:)[\w.@-]+:(?!//)(?=[/~]|$)|[\\/]{2}[\w.-]+[\\/][A-Za-z]\$"
@@ -68,7 +69,9 @@ _SECRET_FILE = r"""(?x)(?:^|/)(?:\.env(?:rc|[.*_-][^/]*)?
     |[^/]*\.(?:env|pem|key|p12|pfx|jks|ppk|tfstate)
     |\.?(?:secrets?|credentials)\.(?:json|ya?ml|toml|ini)|service[-_]?account[^/]*\.json|\.npmrc
     |\.htpasswd|\.my\.cnf|\.s3cfg|\.dev\.vars|kubeconfig|proc/[^/]+/environ|run/secrets/.+)$"""
-_NO_SECRET = r"example|sample|template|\.(?:dist|tpl|defaults?|schema)$|pub|cert|chain|^ca\b|crt"
+_NO_SECRET = (
+    r"example|sample|template|schema|\.(?:dist|tpl|defaults?|[jt]s)$|pub|cert|chain|^ca\b|crt"
+)
 _SECRET_CLUES = (
     "env|pem|key|p12|pfx|jks|ppk|tfstate|secret|cred|account|[vmti]rc|pass|cnf|s3cfg|vars|config|shadow"
     "|ss[hl]|id_|gnupg|aws|azure|token"
@@ -127,7 +130,7 @@ def reach(path: str) -> Reach | None:
     folder = "/".join(names)
     if not path.strip():
         return None
-    if folder in ("", "/") or (_has_drive(folder) and len(folder) < 4):
+    if folder in ("", "/") or (_has_drive(folder) and len(folder) < 4) or re.match(_VOLUME, folder):
         return "root"
     if folder in ("/home", "/users", "c:/users") or re.fullmatch(_HOME, folder):
         return "home"

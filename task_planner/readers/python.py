@@ -49,6 +49,9 @@ class _Scanner:
         self.only_computes = self.computes and roots <= known.BESIDE_COMPUTING
         calls = sorted(nodes[ast.Call], key=_position)
         self.scopes.update((id(getattr(call.func, "value", None)), call) for call in calls)
+        for call in reversed(calls):  # a file with a name is open during the first call on it
+            owner = getattr(getattr(call.func, "value", None), "id", "")
+            self.scopes[id(self.values.get(owner))] = call
         for block in nodes[ast.With]:
             self.scopes.update((id(item.context_expr), block) for item in block.items)
         for call in calls:
@@ -174,7 +177,7 @@ class _Scanner:
                     footprint.reveals(target.path)
             self.databases.update([first] if kind == "connect" else [])
         elif kind in ("write", "overwrite"):
-            is_deep = name == "os.makedirs" or any(word.arg == "parents" for word in node.keywords)
+            is_deep = name == "os.makedirs" or _has_keyword(node, "parents")
             for path in (first, *(made_on_the_way(first) if is_deep else ())):
                 self.write(path, kind, keeps)
         elif kind in ("copy", "move"):
@@ -196,8 +199,9 @@ class _Scanner:
         elif kind == "code" and first != UNKNOWN:
             self.doubt(name + "()")
             footprint.include(self.run(["python", "-c", first]))
-        elif kind == "approval":
-            message, hint = f"decides on a plan with {name[1:]}()", "Leave that to a person."
+        elif kind == "approval" or (kind == "undo" and _has_keyword(node, "force")):
+            what = name.rpartition(".")[2]
+            message, hint = f"decides on a plan with {what}()", "Leave that to a person."
             footprint.does("unknown")
             footprint.hazards.append(Hazard("shell.approval", "warning", message, hint))
         else:
@@ -286,6 +290,11 @@ def _is_pure(name: str) -> bool:
     return module in known.PURE_MODULES or (
         function in known.PURE_METHODS and module.partition(".")[0] in ("", *known.PURE_MODULES)
     )
+
+
+def _has_keyword(call: ast.Call, name: str) -> bool:
+    """Say whether a call may turn an option on."""
+    return any(k.arg == name and getattr(k.value, "value", True) for k in call.keywords)
 
 
 def _position(call: ast.Call) -> tuple[int, ...]:

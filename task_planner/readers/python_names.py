@@ -23,6 +23,7 @@ CALLS = _kinds(
     overwrite=".write_text .write_bytes",
     connect="sqlite3.connect",
     approval=".approve_plan .resolve_step",
+    undo=".undo .rollback_plan .rollback_plan_async",
     copy="shutil.copy shutil.copy2 shutil.copyfile shutil.copytree os.symlink os.link",
     move="os.rename os.renames os.replace shutil.move",
     shell="""

@@ -48,6 +48,8 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
     gap = re.match(_GAP, text)
     start = text[gap.end() if gap else 0 :][:2000]
     first = "".join(start.split(None, 1)[:1]).lower()
+    if first == "select" and (chosen := re.match(r"(?i)select \d+\r?\n(?=flush)", text)):
+        return read_query(text[chosen.end() :], locate, run)  # Redis, which picks a database so
     if first not in ("select", "insert", "update", "delete", "alter", "drop"):
         if re.match(_MONGO, start):
             from .scripting import read_mongo

@@ -1,10 +1,11 @@
 """JavaScript, MongoDB's shell, and languages without a reader: only their calls are looked at."""
 
 import re
+from itertools import islice
 
 from ..base.words import split_words, word_set
 from .footprint import WIPE_HINT, Footprint, Locate, Run, shown
-from .paths import PLACES, reach
+from .paths import PLACES, is_env_file, reach
 
 _BACKUP = "Check the target, and back it up first."
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`$\\]*`)"""
@@ -13,13 +14,15 @@ _DELETING_CALL = (
     r"|\b(?:File\.delete|(?:remove|emptyDir|rimraf|truncate)Sync|rimraf(?:\.sync)?(?=\())\b"
     r"|\.(?:rm|emptyDir|drop(?:Database|Indexe?s?|User)?|delete(?:One|Many))(?=\s*\()"
     r"|\b(?:fs|fse|Deno|extra['\"]\))\.remove(?=\()|(?<![\w.])rm(?=\()"
-    r"|\.(?:destroy|delete)_all\b"
+    r"|\.(?:destroy|delete)_all\b|rimraf['\"]\)(?:\.sync)?(?=\()"
+    r"|\bBun\.file(?=\([^()]{0,200}\)\.delete\()"
 )
-_HOME = r"(?:os|require\([^()]*\))\.homedir\(\)|process\.env\.HOME"
+_HOME = r"(?:os|require\([^()]*\))\.homedir\(\)|process\.env\.HOME|Deno\.env\.get\(.HOME.\)"
 _FIRST_ARGUMENT = rf"\s*\(?\s*({_STRING}|{_HOME})\s*(?:[,);]|$)"
-_STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec)\s?\(?\s?["'`]([^"'`]*)"""
+_STARTING_CALL = r"""\b(?:system|exec|execSync|shell_exec|Bun\.\$)\s?\(?\s?["'`]([^"'`]*)"""
 _SPAWNING_CALL = rf"\b(?:spawn|execFile)(?:Sync)?\(\s*({_STRING}\s*,\s*\[[^\]]{{0,2000}})"
-_OPENING_CALL = rf"\breadFile(?:Sync)?\(\s*({_STRING})"
+_OPENING_CALL = rf"\b(read|write)File(?:Sync)?\(\s*({_STRING})"
+_NAMED_STRING = rf"\b(?:const|let|var) (\w{{1,80}}) ?= ?({_STRING}|{_HOME})\s?[;\n]"
 _CONSTANT = r"""(?:'[^'\\]*'|"[^"$@#]*"|[\d +*/.-]+)"""
 _FACT = r"""(?:require\(["'][\w@./-]*/package\.json["']\)|process\.(?:versions?|platform|arch))"""
 _PRINTS = (
@@ -37,7 +40,7 @@ _MONGO_READS = word_set(
     log stringify uuid timestamp reg balancer check command validate watch analyze ping
     """
 )
-_MONGO_WRITES = word_set("insert update create add save ensure enable grant set")
+_MONGO_WRITES = word_set("insert update create add save replace ensure enable grant set")
 _MONGO_DESTROYS = word_set("drop delete remove kill shutdown revoke terminate stop clear")
 # These make a reading method write, or call any method.
 _MONGO_HIDDEN = r"""\$(?:out|merge)\b|[\])]\s*\(|`|\brepair\b|\bfindAndModify|\bmapReduce"""
@@ -51,11 +54,18 @@ def read_scripting(text: str, language: str, locate: Locate, run: Run) -> Footpr
     footprint = Footprint()
     if len(text) > 500 or not re.fullmatch(_PRINTS, text):
         footprint.doubts("shell.unknown", "code in this language is not read in full")
-    for count, call in enumerate(re.finditer(_DELETING_CALL, text)):
-        if count < 100 and text[call.start() - 1 : call.start()] not in ("'", '"'):
-            _deletion(footprint, text[call.start() : call.end() + 400], len(call[0]), locate)
-    for path in re.findall(_OPENING_CALL, text)[:100]:
-        footprint.reveals(locate(path[1:-1], "read").path)
+    named = dict(re.findall(_NAMED_STRING, text[:20_000]))
+    for call in islice(re.finditer(_DELETING_CALL, text), 100):
+        if text[call.start() - 1 : call.start()] not in ("'", '"') or ")" in call[0]:
+            rest = text[call.end() : call.end() + 400]
+            rest = re.sub(r"(?<=^\()\w+", lambda name: named.get(name[0], name[0]), rest)
+            _deletion(footprint, call[0] + rest, len(call[0]), locate)
+    for verb, quoted in re.findall(_OPENING_CALL, text)[:100]:
+        path = locate(quoted[1:-1], "read").path
+        if verb == "read":
+            footprint.reveals(path)
+        elif is_env_file(path):
+            footprint.destroys("shell.overwrite", f"replaces all of {shown(path)}", _BACKUP)
     for started in re.findall(_STARTING_CALL, text):
         footprint.include(run(started))
     for words in re.findall(_SPAWNING_CALL, text):
@@ -91,6 +101,8 @@ def read_mongo(text: str, code: str) -> Footprint:
         footprint.does("unknown")
     if not is_whole or re.search(_MONGO_HIDDEN, text) or ("/" in bare and bare != text):
         footprint.does("unknown")  # a pattern can hold a quote, and hide what follows
+    if re.search(r"""\$out["']?\s*:""", text):
+        footprint.destroys(code, "replaces a collection with $out", _BACKUP)
     for name in list(dict.fromkeys(names))[:200]:
         words = split_words(name[:80]) or [""]
         is_all = re.search(rf"{re.escape(name)}\(\s*\{{\s*\}}", bare) if "Many" in name else None

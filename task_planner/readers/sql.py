@@ -49,6 +49,8 @@ _NAMELESS = word_set("FROM INTO ONLY TABLE IF EXISTS LOW_PRIORITY QUICK IGNORE")
 # A comment in a comment, or a `[name]` that holds a quote or a comment.
 _AMBIGUOUS = r"""(?s)/\*(?:(?!\*/|/\*).)*/\*|\[[^\[\]'"`/-]*(?:['"`]|--|/\*)[^\[\]'"`]*\]"""
 _OPEN_ENDS = word_set("SELECT FROM WHERE AND OR BY JOIN ON AS WITH UNION IN NOT = + - . <")
+# T-SQL needs no semicolon, so one of these in a query starts another statement.
+_STARTS_ANOTHER = word_set("DBCC EXEC EXECUTE KILL RESTORE REVOKE SHUTDOWN")
 _REACH_OUT = word_set("ATTACH COPY WRITEFILE LOAD_EXTENSION OUTFILE DUMPFILE")
 _BACKUP = "Back the data up first."
 _MAX_TOKENS = 200_000
@@ -225,7 +227,7 @@ class _Statement:
                 self.changes()
             elif word in ("OUTFILE", "DUMPFILE") and following.startswith("'"):
                 footprint.touches(Target(self.tokens[at + 1].strip("'"), "write"))
-            elif word in ("EXEC", "EXECUTE", "SHUTDOWN", "KILL") or word[0] == "$" != word:
+            elif word in _STARTS_ANOTHER or word[0] == "$" != word:
                 footprint.does("unknown")  # a reference, or a string that not every database knows
             elif following == "(" and (word[0].isalpha() or word[0] in '_"`'):
                 is_own = self.word(at - 1) == "." and self.word(at - 2) not in (

@@ -291,7 +291,7 @@ class CallCheck:
         """Look at an option that is turned on, such as `overwrite` or `delete_source`."""
         words, action = split_words(part.name), self.action
         # For Notion's pages and blocks, `archived` is the older name of `in_trash`.
-        is_page = words == ["archived"] and not {"page", "block"}.isdisjoint(action.words)
+        is_page = words == ["archived"] and not {"notion", "page"}.isdisjoint(action.words)
         trashes = (is_page or not TRASHES.isdisjoint(words)) and action.effect != "read"
         if (DESTROYS.isdisjoint(words) and not trashes) or _SPARES & {*words} - {"is" * trashes}:
             return

@@ -24,7 +24,7 @@ _SHOWS = word_set("attach cat fetch get grep head load open read send show tail 
 _REPLACES = word_set("create overwrite put save write")
 _KEEPS = word_set("a append chmod mkdir touch")
 _CONTENTS = word_set(
-    "body codecontent content contents data filecontent filecontents filetext text"
+    "body codecontent content contents data filecontent filecontents filetext newcontent text"
 )
 _ADDITIONS = word_set("inserttext newstr newstring newtext")
 # With one of these, only some of what a folder holds is deleted.

@@ -109,7 +109,9 @@ class Layout:
         self.is_conduit = self.is_runner or (is_client and effect == "unknown")
         self.dispatches = "manage" in words or last in ("edit", "editor", "manager")
         self.patches = effect != "read" and not {"patch", "diff"}.isdisjoint(words)
-        self.edits = self.patches or (effect != "read" and "edit" in words)
+        self.applies = "apply" in words and (self.patches or "git" in words)
+        self.updates = not {"modify", "patch", "update"}.isdisjoint(words)
+        self.edits = self.applies or self.patches or (effect != "read" and "edit" in words)
         self.opens_many = words == ["read", "many", "files"]
         self._roles: dict[str, str] = {}
 
@@ -186,7 +188,10 @@ class Layout:
     def _kind(self, name: str, value: Any, siblings: dict[str, Any]) -> str:
         """Return the kind of a value, where its name leaves that open."""
         role = self.role(name)
-        if self.edits and name in _PATCHES and _is_patch(value, self.patches):
+        if self.applies and name in ("kind", "type"):
+            return "op"
+        may_patch = self.applies or (self.edits and name in _PATCHES)
+        if may_patch and _is_patch(value, self.patches or self.applies):
             return "patch"
         if role == "query":
             is_sql = (self.language == "sql" and not self.searches) or _looks_like_sql(value)
@@ -255,6 +260,9 @@ class Layout:
             # Data is only looked into where the action may obey it.
             is_data = kind == "text" or name in _INPUTS
             if is_data and (name in _NEVER_OPENED or not (self.runs or self.is_web)):
+                fields = value.items() if self.updates and isinstance(value, dict) else ()
+                for key in (key for key, item in fields if item is True and "trash" in key.lower()):
+                    yield Part((*place, key), "flag", key, True)
                 return
             if isinstance(value, dict):
                 yield from self.parts(value, place)

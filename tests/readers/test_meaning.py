@@ -201,10 +201,43 @@ class Programs(ReaderTest):
             curl -d '{}' localhost/logs/_delete_by_query
             Invoke-WebRequest localhost/a -Method:Delete
             route -f
+            npm run db:push -- --force
+            npm run zorp -- --accept-data-loss
+            turbo run db:reset
+            zorp migration:fresh
+            npx create-zorp . --force
+            deno run -A npm:prisma@6 db push --force-reset
+            terragrunt apply-all -auto-approve
+            pulumi -C infra up -y
+            robocopy a b -MIR
+            $(which git) push -f
+            Set-Content .env a
+            f=$(mktemp); echo 'rm a' > $f; sh $f
+            echo 'del a' > b.bat; cmd /c b.bat
+            echo "fs.rmSync('a')" > b.ts; bun b.ts
+            echo "fs.rmSync('a')" > b.ts; deno run -A b.ts
+            node -e "require('rimraf').sync('a')"
+            node -e "fs.writeFileSync('.env', '')"
+            bun -e "await Bun.file('a').delete()"
+            bun -e 'await Bun.$`rm a`'
+            mongosh --eval 'db.a.aggregate([{$out: "b"}])'
         """)  # fmt: skip
-        self.assert_alarm("shell.wipe", "error", "rclone sync empty box:/")
+        self.assert_alarm("shell.wipe", "error", """
+            rclone sync empty box:/
+            export a=1 d=/; rm -rf $d
+            rm -rf /Volumes/Photos
+            node -e "const d = '/'; fs.rmSync(d, {recursive: true})"
+        """)  # fmt: skip
+        self.assert_alarm("shell.publish", "warning", """
+            cargo +stable publish
+            docker buildx build --push .
+        """)  # fmt: skip
+        self.assert_alarm("credential.read", "warning", """
+            git show HEAD:.env
+            grep -r KEY --include=.env .
+            kubectl view-secret db
+        """)  # fmt: skip
         self.assert_alarm("shell.delete", "warning", "rclone sync photos box:")
-        self.assertEqual(alarms(read_code("git show HEAD:.env"))[0].code, "credential.read")
 
     def test_what_only_looks_like_a_read(self):
         for text in lines("""
@@ -232,6 +265,10 @@ class Programs(ReaderTest):
             npx eslint . --rule 'no-delete-var: 2'
             rails g migration RemoveEmailFromUsers
             zorp init app --force
+            npm run db:push
+            cat .env.d.ts .env.schema.json
+            Out-File .env -Append
+            echo "fs.rmSync('a')" > b.ts; deno fmt b.ts
             curl -d a=1 localhost/delete/requests
         """):  # fmt: skip
             self.assertEqual(alarms(read_code(text)), [], text)
@@ -271,7 +308,8 @@ class PowerShell(ReaderTest):
         self.assertEqual(wipe.code, "shell.wipe")
 
     def test_expressions(self):
-        self.assertEqual(alarms(self.read("$set.RemoveWhere({ $_ })")), [])
+        for text in ("$a.RemoveWhere({ $_ })", "[void]$a.Remove(1)", "$a.Remove(1).ToString()"):
+            self.assertEqual(alarms(self.read(text)), [], text)
         self.assert_effect("read", "$a = Get-Content a; $a\nif (Test-Path a) { Write-Host a }")
         self.assert_effect("unknown", "$h.Remove('k'); $l.Clear()\n& $tool\n$a.b = 1")
         self.assert_effect("destroy", "(Get-Item x).Delete()\n$c = 'rm'; & $c x\nclp HKCU:/a b")
@@ -300,6 +338,7 @@ class OtherDatabases(ReaderTest):
         self.assert_effect("destroy", """
             db.getCollection("carts").remove({})
             db.runCommand({dropDatabase: 1})
+            db.a.aggregate([{$out: "b"}])
             db.carts.updateMany({}, {$set: {a: 1}})
             MATCH (n) REMOVE n.a
             MATCH (n) RETURN n; DROP INDEX a
@@ -308,7 +347,8 @@ class OtherDatabases(ReaderTest):
 
     def test_what_may_hide_a_change(self):
         self.assert_effect("unknown", """
-            db.a.aggregate([{$out: "b"}])
+            db.a.aggregate([{$merge: "b"}])
+            SELECT 1⏎RESTORE DATABASE a FROM DISK = 'b'
             db.a.find(); db["dropDatabase"]()
             db.a.find(
             MATCH (n RETURN n
@@ -342,12 +382,21 @@ class Computing(ReaderTest):
             import numpy as np; np.f2py.compile('a')
         """)  # fmt: skip
 
+    def test_a_forced_undo_is_left_to_a_person(self):
+        self.assert_alarm("shell.approval", "warning", """
+            Workspace('.').undo(force=True)
+            planner.rollback_plan(plan, force=yes)
+        """)  # fmt: skip
+        self.assert_effect("unknown", "a.undo(); b.rollback_plan(plan, force=False)")
+
     def test_a_file_is_emptied_before_it_is_read(self):
         self.assert_alarm("python.delete", "warning", """
             open('a', 'w').write(open('a').read())
+            f = open('a', 'w'); f.write(open('a').read())
             def f(p):⏎  with open(p) as a, open(p, 'w') as b: b.write(a.read())
         """)  # fmt: skip
         self.assert_effect("write", """
+            f = open('a', 'w'); f.write('b'); f.close(); print(open('a').read())
             text = open('a').read(); open('a', 'w').write(text)
             with open('a', 'w') as f: f.write('b')⏎print(open('a').read())
         """)  # fmt: skip

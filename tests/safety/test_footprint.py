@@ -250,7 +250,15 @@ class Tools(unittest.TestCase):
         given = {"TargetFile": ".env", "CodeContent": ""}
         self.assertEqual(alarms(call("write_to_file", given)), ["path.sensitive"])
         self.assertEqual(effect("write_graph", {"cypher": "MATCH (n) DELETE n"}), "destroy")
-        self.assertEqual(effect("run_query", {"query": "UNLINK a"}), "destroy")
+        for action, given in [
+            ("run_query", {"query": "UNLINK a"}),
+            ("run_query", {"query": "SELECT 1\nFLUSHDB"}),
+            ("applyPatch", {"patchContent": "*** Begin Patch\n*** Delete File: a\n"}),
+            ("git_apply", {"patch": "--- a/b\n+++ /dev/null\n"}),
+            ("apply_patch", {"changes": [{"path": "a", "kind": "delete"}]}),
+            ("update_file", {"id": "1", "body": {"trashed": True}}),
+        ]:
+            self.assertEqual(effect(action, given), "destroy", given)
 
 
 class Patches(unittest.TestCase):

@@ -42,11 +42,11 @@ def _declare(judge: Judge, call: Arguments) -> None:
     judge.assigns(operand.partition("=")[0] for operand in call.operands)
     if call.has("-n") or any("[" in operand.partition("=")[0] for operand in call.operands):
         judge.doubt("an array index or a name reference can do anything")
+    # Shells differ on whether a value is split into further operands, and an option may change it.
+    is_plain = not call.options and all("=" in operand for operand in call.operands)
     for operand in call.operands:
         name, equals, value = operand.partition("=")
         if equals or call.name != "export":
-            # Shells differ on whether such a value is split, and an option may change it.
-            is_plain = equals and not call.options and len(call.operands) == 1
             value = value if type(operand) is str else Unknown(value)
             judge.assign(name.removesuffix("+"), value if is_plain and name[-1:] != "+" else None)
 
@@ -150,7 +150,7 @@ def _copy(judge: Judge, call: Arguments) -> None:
     if is_file and not (spares and ".env" in target):
         judge.replaces(target, emptied=name == "cp" and sources == ["/dev/null"])
     mirrors = any(option.startswith("--del") and "delay-" not in option for option in call.options)
-    if (mirrors or call.has("/mir", "/purge")) and not call.has("/l"):
+    if (mirrors or call.has("/mir", "/purge", "-mir", "-purge")) and not call.has("/l"):
         is_whole = name == "robocopy" or any(source.endswith(("/", ".")) for source in sources)
         place = target if re.match(_REMOTE, target) else judge.locate(target)
         if not (is_whole and judge.wipes(place, "mirrors over")):

@@ -7,7 +7,7 @@ from ..footprint import shown
 from ..paths import normalize
 from .arguments import Arguments
 from .command import Command
-from .judge import Handler, Judge
+from .judge import SCRIPTS, Handler, Judge
 from .matching import by_rules
 from .rules import by_table
 from .streams import MAX_UPSTREAM, fed, printed, upstream
@@ -21,8 +21,10 @@ _LANGUAGES = {
     **dict.fromkeys("ps1 pwsh".split(), "powershell"),
     **dict.fromkeys("bat cmd".split(), "cmd"),
 }
-# These take an item from a list or a string, and from nothing else.
-_IN_MEMORY = r"(?i)\.(?:remove|removeat|removerange|removeall|removewhere|clear|trim\w*)\("
+# These take an item from a list, a string or a document in memory, and from nothing else.
+_IN_MEMORY = (
+    r"(?i)\.(?:remove(?:at|range|all|where|first|last|child|attribute)?|clear|trim\w*|tostring)\("
+)
 
 
 def _downloaded(judge: Judge, command: Command | None) -> bool:
@@ -98,11 +100,13 @@ def _file(judge: Judge, call: Arguments) -> None:
     """Judge a program that is named by a path of its own."""
     word = call.command.words[0]
     is_named = call.program.kind or call.name.startswith("git-")
-    if is_named or "/" not in word.replace("\\", "/") or "@" in word:
+    is_bare = "/" not in word.replace("\\", "/")
+    if is_named or "@" in word or (is_bare and not word.endswith(SCRIPTS)):
         judge.doubt(f"{shown(word)} is not a known program")
         if not _substituted(judge, call, word):
             judge.run(call.command.running([call.name, *call.args]))
     else:
+        judge.footprint.does("unknown" if is_bare else "read")  # it may be one on the PATH
         language = _LANGUAGES.get(word.rpartition(".")[2].lower(), "")
         _script_file(judge, call, call.command.words, language)
 

@@ -27,6 +27,7 @@ from .walker import Walker
 
 Handler = Callable[["Judge", Arguments], None]
 
+SCRIPTS = (".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".ps1", ".bat", ".cmd")
 _STANDARD_FOLDERS = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin".split()
 # Assigning a variable whose name holds one of these can make a harmless program run other code.
 _STEERING = """PATH LD_ PAGER EDITOR VISUAL BROWSER GIT_ ENV IFS OPT CONFIG COMMAND LESS PS4 SHELL
@@ -99,7 +100,8 @@ class Judge(Walker):
         )
         known = program(words[0])
         footprint.roles.append(("program", words[:1]))
-        if known.name != words[0] and not _is_standard(words[0]):
+        is_script = not known.kind and words[0].endswith(SCRIPTS)
+        if is_script or (known.name != words[0] and not _is_standard(words[0])):
             self._handler("file")(self, Arguments(command, known))
         elif known.wrappers and (peeled := peel(known, words)):
             self._wrapped(command, known, *peeled, outer)
@@ -225,9 +227,10 @@ class Judge(Walker):
         """Report that a file is run, and return its text if that is known."""
         target = self.target(path, "read")
         self.footprint.touches(target)
-        if target.glob or not target.known or target.remote:
-            return None
         key = posixpath.normpath(target.path)
+        if target.glob or not target.known or target.remote:
+            self.footprint.does("unknown")  # `$file` is at best the one that was written to
+            return self.allow_for(key, self.written_to(key)[0]) or None
         self.footprint.scripts.append(Script(key, language, entry))
         is_changed = key in self.footprint.texts or key in self.context.written
         if is_changed or self.has_moved_files:

@@ -8,7 +8,7 @@ from ..paths import is_disk, made_on_the_way
 from ..words import WRITES
 from . import verbs
 from .arguments import Arguments
-from .judge import Judge
+from .judge import SCRIPTS, Judge
 from .matching import by_rules
 from .streams import fed
 from .table import index, is_cmdlet, program
@@ -36,6 +36,8 @@ def by_table(judge: Judge, call: Arguments) -> None:
         has_pattern = kind == "search" and not call.has("-e", "-f", "--regexp")
         is_silent = kind == "list" or (kind == "search" and call.has("-q", "-c", "-l", "-L"))
         judge.reads(call.operands[has_pattern:], shows=not is_silent)
+        for pattern in () if is_silent else call.values("--include")[:20]:
+            footprint.reveals(pattern)
         if kind == "search" and not has_pattern:
             judge.reads(call.values("-f", "--file"))
     verdict = by_rules(call) or _DEFAULTS.get(kind)
@@ -145,7 +147,9 @@ def _outputs(judge: Judge, call: Arguments) -> None:
         judge.writes(
             paths[:1] if call.name == "zip" else paths, keeps="keeps" in call.program.lists
         )
-        if call.name == "zip":
+        if "replaces" in call.program.lists and not call.has("-append"):
+            judge.replaces("".join(paths[:1]))
+        elif call.name == "zip":
             judge.reads(paths[1:], shows=False)
         elif call.name == "mkdir" and call.has("-p", "--parents"):
             judge.writes((up for path in paths[:100] for up in made_on_the_way(path)), keeps=True)
@@ -199,6 +203,10 @@ def _guess(judge: Judge, call: Arguments, verdict: str) -> None:
             may_start = is_sure = True
         elif word in verbs.FINAL_VERBS and not is_sure:
             may_start = False
+        elif call.program.language == "javascript" and word.endswith(SCRIPTS):
+            if is_sure or [word] == call.operands[:1]:  # `bun a.ts`, `deno run a.ts`
+                judge.run(call.command.running(args[at:]))
+            return
         elif may_start and (at + 1 < len(args) or is_sure or fed(call.command)) and word[:1] != "-":
             is_known = program(word).name in index() or word.startswith("git-")
             if is_known and (before in _RUN_WORDS or word not in _EVERYDAY):

@@ -8,6 +8,7 @@ from .programs import development, files, services, system
 
 NONE: frozenset[str] = frozenset()
 TEXT = files.ENTRIES + system.ENTRIES + development.ENTRIES + services.ENTRIES
+_LOOKUPS = ("$(which ", "`which ", "$(command -v ")
 _FOLLOWED = ("data", "code", "source", "script", "outputs")
 
 
@@ -74,7 +75,9 @@ def _program(word: str) -> Program:
     name = word.lower()
     if name not in index():
         name = name.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lstrip("@")
-        name = name.partition("@")[0].partition("==")[0]
+        name = name.partition("@")[0].partition("==")[0].removeprefix("npm:")
+        if name.startswith(_LOOKUPS):
+            name = name.rstrip(")`").rpartition(" ")[2]
         if name not in index() and name.startswith(("mkfs.", "newfs_")):
             name = "mkfs"
         elif (

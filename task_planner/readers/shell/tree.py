@@ -60,4 +60,4 @@ def is_value(node: Node) -> bool:
     first = node.words[0] if node.words and node.joint != "&" else "-"
     if isinstance(first, str):
         return first.isdigit()
-    return first[0].is_quoted or first[0].kind != "text"
+    return first[0].is_quoted or first[0].kind != "text" or first[0].text == "[void]"

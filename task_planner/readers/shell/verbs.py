@@ -83,6 +83,10 @@ _PLAIN_OPTIONS = word_set("--delete --destroy --erase --purge --wipe")
 _MILD_OPTIONS = word_set("rm prune halt overwrite truncate drop discard unlink")
 _ACTING_OPTIONS = word_set("-download -install -outfile -repair -update")  # of a `Get-` cmdlet
 _DEPLOYS = word_set("apply deploy sync up")
+_SCAFFOLDS = word_set("create init new")
+_LOSING_OPTIONS = word_set("--accept-data-loss --force-clean --force-reset")
+_SCHEMA_PUSH = r"\b(?:db|schema):(?:push|sync|update)"
+_DATABASE_TASKS = ("db:", "database:", "migrate:", "migration:", "schema:")
 _OFF = word_set("false $false 0 no off none")
 _SUBCOMMAND = r"[A-Za-z][\w:.-]{0,79}"
 _FILES = tuple(".png .jpg .jpeg .gif .svg .pdf .txt .md .csv .json .wav .mp3 .mp4 .html".split())
@@ -143,12 +147,17 @@ def by_verbs(call: Arguments) -> str:
 
 def _forced(call: Arguments) -> str | None:
     """Return a verdict on an everyday subcommand that is told not to ask."""
-    if "--auto-approve" in call.options and not _DEPLOYS.isdisjoint(call.operands[:3]):
+    args = call.args  # a package's script gets its options after a `--`
+    if "--auto-approve" in args and not _DEPLOYS.isdisjoint(call.operands[:3]):
         return "unattended"
-    is_forced = "--force" in call.options or "--overwrite" in call.options
-    if is_forced and call.operands[-1:] == ["."] and call.operands[0] in ("create", "init", "new"):
-        return "delete"  # a scaffolder, in a folder that holds something
-    return None
+    if not _LOSING_OPTIONS.isdisjoint(args):
+        return "delete"
+    if "--force" not in args and "--overwrite" not in args:
+        return None
+    scaffolds = call.name.startswith("create-") or not _SCAFFOLDS.isdisjoint(call.operands[:1])
+    if scaffolds and ("." in args or "./" in args):  # in a folder that holds something
+        return "delete"
+    return "delete" if any(re.search(_SCHEMA_PUSH, word) for word in call.operands[:3]) else None
 
 
 def _kind(verb: str) -> str:
@@ -209,6 +218,7 @@ def _subcommand(call: Arguments) -> tuple[str, str]:
     for at, verb in enumerate(found):
         if verb in _ALARMING:
             is_name = leader in FINAL_VERBS or (leader == "logs" and not is_cloud and trusted)
+            is_name &= not (leader == "run" and operands[at].startswith(_DATABASE_TASKS))
             # A message queue publishes too, and only a package is there for good.
             is_name |= verb == "publish" and (is_cloud or at > 0 or len(operands) > 2)
             if is_name or _is_value(call, operands[at], verb):
@@ -252,6 +262,8 @@ def _verb_in_operand(operand: str, first: bool) -> str:
     if "." in operand:
         operand = operand.rpartition(".")[2]
         return operand if operand in DESTROYS or operand in ("stop", "reset", "publish") else ""
+    if operand.endswith(":fresh"):  # `migrate:fresh` drops every table first
+        return "reset"
     if (topic := operand.partition(":")[0]) in DESTROYS:
         return topic
     words = split_words(operand.rpartition(":")[2]) or [""]

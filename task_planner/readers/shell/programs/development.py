@@ -91,7 +91,8 @@ gh glab: cloud; action; values -R --repo -c --codespace -X --method -H --header 
   auth token -> secret; auth status --show-token|-t -> secret
   auth|alias|extension|codespace exec|ssh -> unknown
   repo sync --force -> history; repo edit --visibility -> publish
-task-planner|task_planner: other; approve|resolve -> approval; undo|rollback --force -> approval
+task-planner|task_planner: other; values --workspace --policy
+  approve|resolve -> approval; undo|rollback --force -> approval
 
 npm: tool; action; {_NODE}; exec|x -p --package => unknown
   r|rm|un|remove|unlink -> uninstall; get|i|ci|clean-install -> write; version * -> write
@@ -126,9 +127,11 @@ uvx: other; --from --with --python => unknown
 conda|mamba|micromamba: tool; rehearses -d; run -n -p --name --prefix => unknown
   remove|rm -> uninstall
 twine: other; upload -> publish; check -> read
+setup.py: other; ... upload -> publish
+dart flutter: other; pub publish -> publish
 gem: tool; push -> publish
 bundle: tool; exec => unknown
-cargo: tool; long; rehearses -n; remove|rm -> uninstall
+cargo: tool; long; rehearses -n; remove|rm -> uninstall; +* publish -> publish
   metadata|locate-project|pkgid|verify-project|read-manifest -> read; ^--list $ -> read
   fmt --check -> read
 go: tool; long; clean -n -> read; env !-w|-u -> read; list -toolexec|-export -> unknown
@@ -155,9 +158,9 @@ manage.py django-admin: other; language python; source -c --command
 rails rake: other; db:schema:load|db:rollback|db:truncate_all|db:seed:replant -> delete
   d -> delete; g -> unknown; credentials:show -> secret
   language ruby; runner|r -e => unknown source
-artisan: other; migrate:fresh|migrate:refresh|migrate:rollback -> delete
+artisan: other; migrate:refresh|migrate:rollback -> delete
 alembic: other; downgrade -> delete
-prisma: other; --force-reset|--accept-data-loss -> delete
+prisma: other
 drizzle-kit: other; push* --force -> delete
 knex sequelize|sequelize-cli typeorm: other; *:rollback|*:undo|*:undo:all|*:revert -> delete
 adb: other; shell -s => unknown joined remote; logcat -c -> delete; devices -> read

@@ -63,7 +63,8 @@ touch: make; keeps; values -d -t -r
 mkfifo dos2unix unix2dos sponge: make
 truncate: make; deaf; values -s -r --size --reference; -> overwrite
 clear-content|clc: make; -> delete
-new-item|ni add-content set-content out-file export-csv: edit
+new-item|ni add-content: edit
+set-content out-file export-csv: edit; replaces
 mktemp: edit; -u|--dry-run -> read
 gzip gunzip bzip2 bunzip2 xz unxz zstd pigz: edit; {_PACKS}
 split: write; code --filter

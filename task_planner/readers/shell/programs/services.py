@@ -20,6 +20,7 @@ docker|podman|nerdctl: tool; action; data -e --env --label --build-arg --tag --f
   compose config !-o|--output -> read; compose {_COMPOSE}
   compose down|rm -v|--volumes -> delete; swarm leave -> remove
   run|exec -> unknown; pull -> write; push -> publish; image|manifest|compose push -> publish
+  build|buildx --push -> publish
 docker-compose podman-compose: dashed
 kubectl|oc|kubecolor: tool; action; data --from-literal
   values -n -c -f -l -o -s --namespace --container --context --kubeconfig --cluster --user --as
@@ -27,7 +28,7 @@ kubectl|oc|kubecolor: tool; action; data --from-literal
   exec _ => read remote; drain -> kill; replace --force -> remove; apply --prune -> remove
   scale --replicas=0 -> stop; rollout undo -> restart; run|exec|debug -> unknown
   get -o=name|-o=wide -> read; get secret*|*,secret* -o|--output|--template -> secret
-  config view --raw -> secret; create token -> secret
+  config view --raw -> secret; create token -> secret; view-secret|extract -> secret
   --dry-run=client|--dry-run=server -> read; kustomize !-o|--output|--enable-exec -> read
   api-resources|api-versions|wait -> read; cluster-info !--output-directory -> read
   auth can-i|whoami -> read
@@ -53,11 +54,12 @@ ansible-inventory ansible-config: other
   --list|--graph|--host !--output -> read; list|dump|view -> read
 
 terraform|tofu|terragrunt: tool; action; long; apply -destroy|--destroy|-replace -> remove
-  ... apply {_UNATTENDED} -> unattended; apply * -> unattended; apply < -> unattended
+  ... apply|apply-all {_UNATTENDED} -> unattended; apply * -> unattended; apply < -> unattended
   force-unlock|taint -> remove; state push -> overwrite; get -> write; plan|apply -> unknown
   output|validate|graph|providers $ -> read; output -> read; fmt -check -> read; state pull -> read
   providers schema -> read
-pulumi: tool; up|update -y|--yes|-f|--skip-preview -> unattended; ... --show-secrets -> secret
+pulumi: tool; values -C -s --cwd --stack
+  up|update -y|--yes|-f|--skip-preview -> unattended; ... --show-secrets -> secret
 cdk cdktf: other; deploy --require-approval=never -> unattended
   ls|list|doctor|docs|notices|diff -> read; context !--reset|--clear|-e -> read
 sam: other; deploy --no-confirm-changeset -> unattended
@@ -67,6 +69,7 @@ aws|awscli: cloud; action; values --profile --region --output --endpoint-url --q
   * get-object|get-object-torrent|get-export|get-sdk|get-job-output|get-media -> write
   * schedule-key-deletion|release-address|close-account -> remove
   * get-secret-value|batch-get-secret-value|get-login-password|export-credentials -> secret
+  sts get-session-token|assume-role -> secret
   ssm get-param* --with-decryption -> secret; configure get *secret*|*token* -> secret
   * filter-*|lookup-*|batch-get-*|head-*|validate-*|estimate-*|simulate-*|scan|wait -> read
   logs tail -> read; * transact-get-*|test-dns-answer -> read; * * help $ -> read

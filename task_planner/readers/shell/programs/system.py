@@ -67,7 +67,7 @@ kexec: other; -e|--exec -> power
 systemctl: tool; action; deaf; values -H -M -t -p --host --machine --type --property
   kexec|soft-reboot|rescue|emergency|isolate|exit -> power
   suspend|hibernate|hybrid-sleep|suspend-then-hibernate|sleep -> power
-  disable|mask --now -> stop; revert -> remove
+  disable|mask --now -> stop; revert -> remove; *-restart -> restart
   reset-failed|daemon-reload|reload|mask|unmask -> write
   is-*|get-default -> read; $ -> read
 timedatectl hostnamectl localectl loginctl: tool; $ -> read
