@@ -171,7 +171,8 @@ class TaskPlanner:
         call = checks.read_fields(given, fields.INTENT, (), problems)
         if problems:
             raise PlanFormatError(*problems)
-        return assess_call(context_of(self), call["action"], call["parameters"])
+        keeper = self.workspace.for_plans() if self.workspace else None
+        return assess_call(self.safety_validator, keeper, call["action"], call["parameters"])
 
     def approve_plan(
         self,

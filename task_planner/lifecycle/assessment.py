@@ -22,10 +22,11 @@ from ..readers.effects import Effect, worst
 from ..safety.findings import Finding, Report
 from ..safety.rollback import needed_backups
 from ..safety.scripts import PlanScripts
+from ..safety.validator import SafetyValidator
 from .context import Context
 
 if TYPE_CHECKING:
-    from .workspace import Sight
+    from .workspace import Keeper, Sight
 
 
 class Assessment:
@@ -198,12 +199,14 @@ def _in_order(findings: list[Finding], step_ids: Collection[str]) -> list[Findin
     return sorted(dict.fromkeys(findings), key=lambda f: positions.get(f.step_id or "", -1))
 
 
-def assess_call(context: Context, action: str, parameters: dict[str, Any]) -> Report:
+def assess_call(
+    validator: SafetyValidator, workspace: "Keeper | None", action: str, parameters: dict[str, Any]
+) -> Report:
     """Check one call, whose parameters are literal."""
-    validator, sight = context.validator, None
-    if context.workspace:
+    sight = None
+    if workspace:
         step = Step("step1", "", action, parameters, literal=True)
-        sight = context.workspace.sight(validator, [call_of(step)], [])
+        sight = workspace.sight(validator, [call_of(step)], [])
     findings, effect = validator.assess_call(action, parameters, sight.scripts if sight else None)
     findings += sight.findings if sight else []
     shown = [{"action": action, "parameters": parameters}, [f.code for f in findings]]

@@ -66,8 +66,8 @@ class SecondCheck:
                 found = [*self._check_code(text, "code", shown(path))]
             else:
                 found = [] if plan.are_read else [_whole("code", shown(path), whole)]
-            written = self._pending.parameters.items()
-            name = next(n for n, v in written if any(word in as_text(v) for word in references))
+            word, written = next(iter(references)), self._pending.parameters
+            name = next(name for name in written if word in as_text(written[name]))
             yield from (item._replace(parameter=name) for item in found)
 
     def _value(self, reference: Reference) -> str:

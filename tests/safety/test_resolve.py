@@ -1,9 +1,12 @@
 """The second check, once references are filled in, as a run meets it."""
 
+import tempfile
 import unittest
+from pathlib import Path
 
 from task_planner import Finding, TaskPlanner
 from task_planner.readers.shell import table
+from task_planner.workspace import Workspace
 
 from .support import alarms, step
 
@@ -79,6 +82,22 @@ class Resolved(unittest.TestCase):
         self.assertEqual(outcome("v1.2", line, after=runs), "completed")
         self.assertEqual(outcome("a; zorp", line, after=["cat job.sh", "sh b.sh"]), "completed")
         self.assertEqual(outcome("a; zorp", line, before=runs), "completed")
+
+    def test_under_a_workspace_a_whole_script_is_checked_when_it_is_run(self):
+        for text, code in {"ls": "completed", "git push -f": "needs_review"}.items():
+            with tempfile.TemporaryDirectory() as root, tempfile.TemporaryDirectory() as store:
+                script = Path(root, "job.sh").resolve()
+                write = step("write_file", {"path": str(script), "content": X})
+                steps = [step("get"), write, step("sh", {"command": ["sh", str(script)]})]
+
+                def executor(name, given, script=script, text=text):
+                    return script.write_text(given["content"]) if name == "write_file" else text
+
+                planner = TaskPlanner(workspace=Workspace(root, store=store))
+                plan = planner.create_plan("t", "", steps)
+                planner.approve_plan(plan)
+                self.assertEqual(planner.execute_plan(plan, executor).code, code)
+                self.assertEqual(script.read_text(), text)
 
     def test_the_message_suggests_a_way_and_quotes_no_value(self):
         self.run_with("top secret", "shell", {"command": f"cat {X}"})

@@ -36,7 +36,7 @@ def by_table(judge: Judge, call: Arguments) -> None:
         has_pattern = kind == "search" and not call.has("-e", "-f", "--regexp")
         is_silent = kind == "list" or (kind == "search" and call.has("-q", "-c", "-l", "-L"))
         judge.reads(call.operands[has_pattern:], shows=not is_silent)
-        for pattern in () if is_silent else call.values("--include")[:20]:
+        for pattern in () if is_silent else call.options.get("--include", [])[:20]:
             footprint.reveals(pattern)
         if kind == "search" and not has_pattern:
             judge.reads(call.values("-f", "--file"))
