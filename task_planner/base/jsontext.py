@@ -7,6 +7,7 @@ import re
 
 from ..errors import PlanFormatError
 from .hints import Any
+from .system import patiently
 from .text import brief, visible
 
 MAX_FILE_BYTES = 2**30
@@ -21,7 +22,7 @@ _KEY_OR_BRACE = r'("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|[{}]'
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    with open(path, "rb") as file:
+    with patiently(lambda: open(path, "rb")) as file:
         size = os.fstat(file.fileno()).st_size
         check_size(size, path)
         data = file.read(-1 if size else MAX_FILE_BYTES + 1)  # a pipe has no size

@@ -1,5 +1,6 @@
 """Standard output for results, and standard error for the rest."""
 
+import errno
 import json
 import os
 import sys
@@ -64,7 +65,8 @@ class Stream:
             with open(os.devnull, "wb") as nowhere:  # or every later flush would fail again
                 os.dup2(nowhere.fileno(), self._file.fileno())
             # A reader that has gone, as `head` does, is no failure. A full disk is.
-            if not (isinstance(error, BrokenPipeError) or self.is_terminal):
+            is_closed_on_windows = os.name == "nt" and error.errno == errno.EINVAL
+            if not (isinstance(error, BrokenPipeError) or is_closed_on_windows or self.is_terminal):
                 raise
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import OutcomeUnknown, PermanentError
 from .family import GRACE, MARK_VARIABLE, POLL, Family, guard_program
+from .windows import CREATION_FLAGS, ProcessTree
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -55,6 +56,7 @@ class Command:
         self._is_cancelled = is_cancelled
         self._is_exiting = False
         self._guard: Popen[bytes] | None = None
+        self._tree: ProcessTree | None = None  # on Windows, in place of the guard
         self._outputs: dict[str, _Output] = {}
         self._survivors: set[int] | None = None  # once it was ended
         self._ending = threading.Lock()
@@ -83,6 +85,12 @@ class Command:
                 guard = ["/bin/sh", "-c", _GUARD, "guard", *guard_program(mark)]
                 self._guard = _spawn(guard, "/", environment, readers, has_input=True)
             self._process = _spawn(words, folder, environment | {MARK_VARIABLE: marks}, writers)
+            if os.name == "nt":
+                try:
+                    self._tree = ProcessTree(self._process.pid)
+                except BaseException:
+                    self._process.kill()
+                    raise
             self._family.known.add(self._process.pid)
             self._tell_guard(str(self._process.pid))
         finally:
@@ -102,6 +110,9 @@ class Command:
         finally:
             _running.discard(self)
             self._dismiss_guard(word)
+            if self._tree and word:
+                with self._ending:
+                    self._tree.leave()
 
     def wait(self) -> int:
         """Return the exit code. Raise `OutcomeUnknown` as soon as nobody waits for that."""
@@ -123,7 +134,11 @@ class Command:
     def end(self) -> None:
         """End the command and all that it started."""
         with self._ending:
-            if self._survivors is None:
+            if self._survivors is None and self._tree:
+                self._tree.end()
+                self._process.wait()
+                self._survivors = set()
+            elif self._survivors is None:
                 self._survivors = self._family.end()
                 self._process.poll()  # which reaps it
                 self._tell_guard(" ".join(map(str, self._survivors)))
@@ -195,7 +210,7 @@ def _spawn(
         stderr=outputs[1],
         # The terminal's Ctrl-C misses it, and so does a signal to the runner's process group.
         start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        creationflags=CREATION_FLAGS if os.name == "nt" else 0,
     )
 
 

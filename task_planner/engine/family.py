@@ -57,8 +57,6 @@ class Family:
 
     def end(self) -> set[int]:
         """Ask the members to end, then kill them. Return those that are still alive."""
-        if sys.platform == "win32":
-            return self._end_trees()
         left = self.look(_processes())
         self._send(left, signal.SIGTERM)
         for number in (0, signal.SIGKILL):
@@ -68,14 +66,6 @@ class Family:
                 time.sleep(POLL)
                 left = self.look(_processes())
         return left
-
-    def _end_trees(self) -> set[int]:
-        import subprocess
-
-        while self.known:
-            tree = ["taskkill", "/F", "/T", "/PID", str(self.known.pop())]
-            subprocess.run(tree, capture_output=True, check=False)
-        return set()
 
     def _send(self, pids: set[int], number: int) -> None:
         """Signal whole groups where they belong, which reaches a child that was just forked."""

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from ..base.system import installed
 from ..base.text import brief
 from ..base.values import digest
 from ..errors import OutcomeUnknown, PermanentError
@@ -93,9 +94,7 @@ def problem_with(action: str, parameters: dict[str, Any]) -> str | None:
 
 def _find_sh() -> str | None:
     """Text is checked by the rules of sh. To cmd.exe, `echo 'a & del b'` is two commands."""
-    from shutil import which
-
-    return which("sh") if sys.platform == "win32" else "/bin/sh"
+    return installed("sh") if sys.platform == "win32" else "/bin/sh"
 
 
 def _step_mark(run_id: str, step_id: str) -> str:

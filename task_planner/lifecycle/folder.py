@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from ..base.masking import Masker
+from ..base.system import patiently
 from ..errors import PlanError, Refusal
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan
@@ -125,7 +126,7 @@ def _is_plan(path: str) -> bool:
     """Say whether a file is, or was, a plan, without reading all of a large one that is not."""
     if os.path.exists(path + ".journal"):
         return True
-    with open(path, "rb") as file:
+    with patiently(lambda: open(path, "rb")) as file:
         text = file.read(_SNIFFED)
         file.seek(max(len(text), os.fstat(file.fileno()).st_size - _SNIFFED))
         text = (text + file.read(_SNIFFED)).replace(b"\0", b"")  # which makes UTF-16 readable

@@ -1,5 +1,6 @@
 """Signatures by OpenSSH's `ssh-keygen -Y`, as git makes them. Imported only when one is used."""
 
+import errno
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..base.jsontext import read_text
+from ..base.system import installed
 from ..base.text import brief, visible
 from ..errors import PlanFormatError, Refusal
 
@@ -69,8 +71,10 @@ def _read_signers(path: str) -> bytes:
 
 def _keygen(folder: str, text: str, *arguments: str) -> "subprocess.CompletedProcess[str]":
     try:
+        if not (program := installed("ssh-keygen")):
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
         return subprocess.run(
-            ["ssh-keygen", "-Y", *arguments],
+            [program, "-Y", *arguments],
             cwd=folder,
             input=text,
             capture_output=True,

@@ -4,10 +4,10 @@ import errno
 import os
 import stat
 import sys
-import time
 from contextlib import suppress
 
 from ..base.jsontext import check_size, read_bytes
+from ..base.system import patiently
 from ..base.text import visible
 from ..errors import PlanFormatError
 
@@ -39,7 +39,7 @@ def write_atomically(path: str, text: str) -> os.stat_result:
             sync(file)
         finally:
             os.close(file)
-        _replace(scratch, path)
+        patiently(lambda: os.replace(scratch, path), seconds=5)
     except BaseException:
         with suppress(OSError):
             _remove(scratch)
@@ -87,14 +87,6 @@ def _copy_owner_and_mode(source: str, target: str) -> None:
             os.chown(target, -1, old.st_gid)
             os.chown(target, old.st_uid, -1)
     os.chmod(target, stat.S_IMODE(old.st_mode))
-
-
-def _replace(source: str, target: str) -> None:
-    for _ in range(200 if os.name == "nt" else 0):  # Windows refuses while a watcher reads
-        with suppress(PermissionError):
-            return os.replace(source, target)
-        time.sleep(0.025)
-    return os.replace(source, target)
 
 
 def sync_folder(path: str) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..base.hints import Any
+from ..base.system import patiently
 from ..errors import PlanLockedError, Refusal
 
 # Windows has no shared locks, so a writer locks all of these bytes and a watcher any one.
@@ -59,11 +60,11 @@ class Lock:
         """Take the lock, or take it again once its file is gone. Whatever happens, `release` it."""
         _close_in_forks()
         _open_locks.add(self)
+        flags = os.O_RDONLY if self._shared else os.O_RDWR | os.O_CREAT
         while not self.is_in_place():  # its last holder may remove it while we lock it
             self._close_file()
-            flags = os.O_RDONLY if self._shared else os.O_RDWR | os.O_CREAT
             try:
-                self._file = os.open(self.path, flags, 0o600)
+                self._file = patiently(lambda: os.open(self.path, flags, 0o600))
             except FileNotFoundError:
                 if self._shared:
                     break

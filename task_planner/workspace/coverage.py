@@ -9,6 +9,8 @@ from .entries import ROOT, parents
 from .patterns import TooMany, expand
 from .settings import Rules, Settings, relative
 
+_INVALID_NAME = 123  # what Windows says of a name that no file can have, such as `*.txt`
+
 
 def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
     """Return the path from the root that a write would reach, or None if it is outside.
@@ -21,7 +23,8 @@ def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
 
 def real_path(path: str, *, follow: bool) -> str:
     folder, name = os.path.split(path)
-    if follow or name in ("", ".", ".."):
+    # Windows takes `.GIT`, `.git.` and `GIT~1` for `.git`, and only `realpath` tells.
+    if follow or name in ("", ".", "..") or (os.name == "nt" and not os.path.islink(path)):
         return os.path.realpath(path)
     return os.path.join(os.path.realpath(folder), name)
 
@@ -40,8 +43,9 @@ def survey(
             names = os.listdir(real) if stat.S_ISDIR(found.st_mode) else None
         except (FileNotFoundError, NotADirectoryError):
             continue
-        except OSError:
-            yield path, 0, False
+        except OSError as error:
+            if getattr(error, "winerror", None) != _INVALID_NAME:
+                yield path, 0, False
             continue
         if names is None:
             fits = stat.S_ISREG(found.st_mode) and found.st_size <= rules.max_file_bytes

@@ -50,7 +50,9 @@ def _stamps(path: str) -> dict[str, tuple[int, int, int]]:
             if not suffix:
                 raise
         else:
-            stamps[suffix] = (found.st_ctime_ns, found.st_mtime_ns, found.st_size)
+            # On Windows, ctime is when a file was made.
+            changed = found.st_mtime_ns if os.name == "nt" else found.st_ctime_ns
+            stamps[suffix] = (changed, found.st_mtime_ns, found.st_size)
     return stamps
 
 

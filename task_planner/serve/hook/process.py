@@ -132,6 +132,8 @@ def _send(answer: Answer) -> int:
     try:
         for stream, text in ((sys.stdout, out), (sys.stderr, err)):
             if text:
+                if hasattr(stream, "reconfigure"):  # on Windows a pipe has a legacy code page
+                    stream.reconfigure(encoding="utf-8", errors="backslashreplace")
                 stream.write(text)
                 stream.flush()
     except (OSError, AttributeError):  # closed, so a denial may not have been heard
