@@ -6,9 +6,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-import unittest
 
 from tests.support import ROOT, PlanTest
+from tests.systems import SH, needs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -51,7 +51,7 @@ class Docs(PlanTest):
                 self.assertIn(anchor, anchors, page.name)
 
 
-@unittest.skipIf(os.name == "nt", "needs a POSIX shell")
+@needs(SH)
 class Sessions(PlanTest):
     def replay(self, turns):
         """Type each command into one shell, and compare its output with what the page shows.

@@ -6,15 +6,12 @@ import os
 import select
 import subprocess
 import sys
-import unittest
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from typing import NamedTuple
 from unittest import mock
 
 from task_planner.cli import main
 from tests.support import ROOT, PlanTest, step
-
-posix_only = unittest.skipUnless(os.name == "posix", "needs sh, signals and pseudo-terminals")
 
 
 def shell(name, command, **fields):

@@ -7,7 +7,7 @@ from unittest import mock
 from task_planner import PermanentError, PlanError, __version__
 from task_planner.cli import shell_executor
 from task_planner.cli.arguments import _COMMANDS, parse
-from tests.cli.support import CliTest, posix_only, shell
+from tests.cli.support import CliTest, shell
 from tests.support import ROOT, Scripted, statuses, step, undo
 
 EXECUTOR = ("--executor", f"{__name__}:execute")
@@ -330,7 +330,6 @@ class Log(CliTest):
         self.assertIn("damaged at line 5", self.cli("log", "plan.json", code=2).err)
 
 
-@posix_only
 class Shell(CliTest):
     def call(self, command, **more):
         return shell_executor("shell", {"command": command, **more})

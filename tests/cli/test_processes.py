@@ -8,15 +8,16 @@ import signal
 import subprocess
 import sys
 
-from tests.cli.support import CliTest, posix_only, shell
+from tests.cli.support import CliTest, shell
 from tests.support import ROOT, statuses, step, wait_for
+from tests.systems import SH, needs
 
 WAITS = "touch started; until [ -e go ]; do sleep 0.02; done"
 # It ignores SIGTERM, as does its child, and both hold a pipe open for as long as they live.
 STUBBORN = "trap '' TERM; exec 3> alive; sleep 30 & touch started; wait"
 
 
-@posix_only
+@needs(SH)
 class Recipe(CliTest):
     def test_the_manuals_run_is_killed_and_resumed(self):
         page = (ROOT / "docs" / "recovery.md").read_text("utf-8")
@@ -35,7 +36,7 @@ class Recipe(CliTest):
         self.assertTrue(self.cli("log", "plan.json", "--json").json["verified"])
 
 
-@posix_only
+@needs("pseudo-terminals")
 class Prompt(CliTest):
     def ask(self):
         self.planner.save_plan(self.pending(shell("a", "rm -r " + "folder/" * 30)), self.path)
@@ -67,7 +68,7 @@ class Prompt(CliTest):
         self.assertEqual(terminal.shown.count("changed since they were shown"), 1)
 
 
-@posix_only
+@needs(SH)
 class Running(CliTest):
     def running(self, *steps):
         self.saved(*steps)

@@ -2,8 +2,9 @@
 
 import sys
 
-from tests.cli.support import CliTest, posix_only, shell
+from tests.cli.support import CliTest, shell
 from tests.support import step, undo
+from tests.systems import SH, needs
 
 TOKEN = "tok-9f8e7d6c5b4a"
 TOOLS = ("--tools", "cloud:TOOLS")
@@ -98,7 +99,7 @@ class PythonTools(Cloud):
         self.assertEqual(shown["defaults"], {"make_vm": {"parameters": {"size": 1}}})
         self.assertIn("run plan.json --tools", self.cli("status", "plan.json", *TOOLS).err)
 
-    @posix_only
+    @needs(SH)
     def test_async_ones_beside_the_shell(self):
         self.saved(step("get_later"), shell("b", "echo ${get_later.result}"))
         mixed = ("run", "plan.json", "--tools", "cloud:MIXED")
@@ -111,7 +112,7 @@ class PythonTools(Cloud):
         for spelling, words in (("cloud:TOOL", "mean 'TOOLS'"), ("cloud:NOTHING", "is None")):
             self.assertIn(words, self.cli("run", "plan.json", "--tools", spelling, code=2).err)
 
-    @posix_only
+    @needs("POSIX file names")
     def test_a_file_with_a_colon_in_its_name_is_still_a_file(self):
         self.saved(step("other"))
         self.cli("check", "plan.json", "--tools", self.write("cloud:TOOLS", [{"name": "other"}]))

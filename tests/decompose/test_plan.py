@@ -1,9 +1,7 @@
-import os
-import unittest
-
 from task_planner import TaskPlanner
 from task_planner.decompose import DecompositionConfig, decompose
 from task_planner.errors import PlanFormatError
+from tests.systems import needs
 
 from .support import FolderTest
 
@@ -60,7 +58,7 @@ class PlanTest(FolderTest):
         plan = decompose(dict.fromkeys(names, 1), ONE_FILE_EACH).to_plan(TaskPlanner())
         self.assertEqual([call[1]["files"][0] for call in self.run_plan(plan)], names)
 
-    @unittest.skipUnless(os.name == "posix", "needs a backslash in a file name")
+    @needs("a backslash in a file name")
     def test_a_backslash_in_a_name_is_kept(self):
         self.assertEqual(self.scan({"a\\b.py": ""}).root.files, ["a\\b.py"])
 

@@ -6,10 +6,9 @@ import unittest
 from unittest import mock
 
 from task_planner.decompose import decompose
+from tests.systems import needs, needs_links
 
 from .support import FolderTest
-
-posix_only = unittest.skipUnless(os.name == "posix", "needs symlinks, pipes or odd file names")
 
 
 def reasons(result):
@@ -28,7 +27,7 @@ class ScanTest(FolderTest):
         self.assertEqual(result.root.files, [".hidden", "b/c.txt"])
         self.assertEqual(reasons(result), {"a.png": "binary"})
 
-    @posix_only
+    @needs_links
     def test_links_and_pipes_are_reported_and_never_opened(self):
         self.write({"a/b.txt": ""})
         (self.folder / "a/loop").symlink_to(self.folder)
@@ -118,7 +117,7 @@ class IgnoreTest(FolderTest):
         self.assertIn(name, self.scan({".gitignore": rules, name: ""}).root.files)
 
 
-@posix_only
+@needs("POSIX file names")
 @unittest.skipUnless(shutil.which("git"), "needs git")
 class BesideGitTest(FolderTest):
     def git(self, *arguments):

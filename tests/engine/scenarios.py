@@ -1,15 +1,12 @@
 """The part of tests/scenarios.py about replies that are not what they seem, and about commands."""
 
 import asyncio
-import os
-import unittest
 from concurrent.futures import Future
 
 from task_planner import TaskPlanner, current_step
 from task_planner.cli import shell_executor
 from tests.support import Scripted, statuses, step, undo, wait_for
-
-posix_only = unittest.skipUnless(os.name == "posix", "needs sh")
+from tests.systems import SH, needs
 
 
 class Lazy:
@@ -139,7 +136,7 @@ class Replies:
         tries = self.tries("lazy", "no_arguments", "exits")
         self.assertEqual(tries, [("completed", 1), ("failed", 2), ("unknown", 1)])
 
-    @posix_only
+    @needs("signals")
     def test_a_command_that_a_signal_ended_is_unknown(self):
         plan = self.dispatch(
             self.shell("a", "kill -9 $$", max_retries=2),
@@ -147,13 +144,13 @@ class Replies:
         )
         self.assertEqual([(s.status, s.attempts) for s in plan.steps], [("unknown", 1)] * 2)
 
-    @posix_only
+    @needs("signals")
     def test_a_timeout_ends_a_command(self):
         plan = self.dispatch(self.shell("a", "trap 'touch ended' TERM; sleep 30", timeout=0.3))
         self.assertEqual(statuses(plan), ["unknown"])
         wait_for((self.folder / "ended").exists, 10)
 
-    @posix_only
+    @needs(SH)
     def test_commands_and_their_undos_run_in_the_policys_workspace(self):
         root = self.folder.resolve() / "project"
         (root / "inner").mkdir(parents=True)

@@ -10,13 +10,13 @@ import signal
 import sys
 import threading
 import time
-import unittest
 import urllib.error
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 from task_planner import OutcomeUnknown, TaskPlanner, current_step
 from task_planner.engine import driver
 from tests.support import PlanTest, statuses, step, wait_for
+from tests.systems import needs
 
 
 def misbehave(action, parameters):
@@ -117,7 +117,7 @@ class Threads(PlanTest):
                 break
         self.assertGreater(lines, 0)
 
-    @unittest.skipUnless(os.name == "posix", "needs signals")
+    @needs("signals")
     def test_a_real_ctrl_c_is_recorded_and_raised(self):
         for workers in (1, 2):
             self.saved(

@@ -1,14 +1,13 @@
-import signal
-import unittest
 from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, TaskPlan, TaskPlanner, current_step
 from task_planner.base import placeholders
 from tests.lifecycle.loops import loop, people
 from tests.support import PlanTest, statuses, step, undo
+from tests.systems import KILLED
 
 MAILER = """
-import os, signal, sys
+import os, sys
 from task_planner import TaskPlanner, current_step
 
 def execute(action, parameters):
@@ -17,7 +16,7 @@ def execute(action, parameters):
     with open("outbox", "a") as outbox:
         print(action, parameters["to"], file=outbox)
     if current_step().step_id == "send[150]" and action == "send":
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 
 print(getattr(TaskPlanner(), sys.argv[1])("plan.json", execute).code)
 """
@@ -31,11 +30,10 @@ class Loops(PlanTest):
         report = self.planner.assess_plan(self.pending(*steps))
         return [(finding.severity, finding.code) for finding in report.findings]
 
-    @unittest.skipUnless(hasattr(signal, "SIGKILL"), "needs SIGKILL")
     def test_300_mails_killed_at_150_are_each_sent_once_and_taken_back(self):
         to = {"to": "${item.id}"}
         self.saved(people([]), loop("send", to, undo=undo("send", to)))
-        self.assertEqual(self.python(MAILER, "execute_plan").wait(), -signal.SIGKILL)
+        self.assertEqual(self.python(MAILER, "execute_plan").wait(), KILLED)
         self.assertEqual(self.run_python(MAILER, "execute_plan"), "needs_review\n")
         summary = self.planner.get_execution_summary(self.path)
         self.assertEqual((summary["unknown"], summary["progress_percentage"]), (1, 75))

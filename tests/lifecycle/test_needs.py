@@ -2,7 +2,6 @@
 
 import os
 import time
-import unittest
 from unittest import mock
 
 from task_planner import TaskPlanner
@@ -11,6 +10,7 @@ from task_planner.planner import context_of
 from tests.lifecycle.test_cancelling import RUN, WAITING
 from tests.lifecycle.test_votes import CONFIRMED, DELETE, READ, TWO
 from tests.support import PlanTest, step, wait_for
+from tests.systems import needs
 
 
 class Needs(PlanTest):
@@ -77,7 +77,7 @@ class Listing(PlanTest):
         self.assertEqual(self.rows(), [*waiting, ("cut.json", None), ("a.json", None)])
         self.assertIn("cut.json", self.listing.refresh()[2].problem)
 
-    @unittest.skipUnless(os.name == "posix", "needs pipes and links")
+    @needs("pipes and links")
     def test_a_pipe_is_not_read_and_a_link_is_not_followed(self):
         os.mkfifo(self.folder / "pipe.json")
         (self.folder / "link.json").symlink_to(self.saved(READ))

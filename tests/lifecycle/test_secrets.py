@@ -1,10 +1,7 @@
 """Secret results, where they meet resolving, pauses and rollbacks."""
 
-import os
-import signal
-import unittest
-
 from tests.support import PlanTest, step, undo
+from tests.systems import KILLED
 
 
 class Secrets(PlanTest):
@@ -70,9 +67,9 @@ class Secrets(PlanTest):
 
 
 KILLED_IN_A_ROLLBACK = """
-import os, signal
+import os
 from task_planner import TaskPlanner
-TaskPlanner().rollback_plan("plan.json", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+TaskPlanner().rollback_plan("plan.json", lambda *_: os.kill(os.getpid(), 9))
 """
 
 
@@ -102,9 +99,8 @@ class FetchedForARollback(PlanTest):
         self.assertIn("; step vault failed (ZeroDivisionError", outcome.reason)
         self.assertFinishes()
 
-    @unittest.skipUnless(os.name == "posix", "needs SIGKILL")
     def test_a_fetch_that_is_killed_is_not_taken_for_the_undo(self):
-        self.assertEqual(self.python(KILLED_IN_A_ROLLBACK).wait(30), -signal.SIGKILL)
+        self.assertEqual(self.python(KILLED_IN_A_ROLLBACK).wait(30), KILLED)
         self.assertEqual(self.planner.load_plan(self.path).history[-2]["type"], "step_unknown")
         self.planner.resolve_step(self.path, "vault", done=False)
         self.assertFinishes()

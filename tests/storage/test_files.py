@@ -3,13 +3,11 @@ import json
 import os
 import shutil
 import stat
-import unittest
 from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, TaskPlan, TaskPlanner
 from tests.support import ROOT, PlanTest, statuses, step, undo
-
-posix_only = unittest.skipUnless(os.name == "posix", "needs POSIX")
+from tests.systems import needs
 
 
 class Saving(PlanTest):
@@ -47,7 +45,7 @@ class Saving(PlanTest):
                 (self.path.read_bytes(), os.listdir(self.folder)), (before, ["plan.json"])
             )
 
-    @posix_only
+    @needs("folders that can be synced")
     def test_a_name_is_synced_with_its_folder_before_anything_relies_on_it(self):
         durable, fsync = {}, os.fsync
 
@@ -68,7 +66,7 @@ class Saving(PlanTest):
             outcome = self.planner.execute_plan(self.path, unsynced)
         self.assertEqual((outcome.results[0]["result"], unsynced()), ([], []))
 
-    @posix_only
+    @needs("modes")
     def test_new_files_are_private_and_a_replaced_one_keeps_its_mode_and_links(self):
         link = self.folder / "link.json"
         link.symlink_to(self.saved(step("a")))

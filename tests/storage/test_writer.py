@@ -7,12 +7,12 @@ import shutil
 import signal
 import stat
 import sys
-import unittest
 from contextlib import suppress
 from unittest import mock
 
 from task_planner import PlanFormatError
 from tests.support import PlanTest, statuses, step, undo
+from tests.systems import needs
 
 NAMES = list("abcde")
 UNREADABLE = (FileNotFoundError, PlanFormatError)
@@ -33,7 +33,7 @@ HARMS = {
 }
 
 
-@unittest.skipUnless(os.name == "posix", "Windows does not let go of an open file")
+@needs("open files that can be deleted")
 class Meddling(PlanTest):
     def setUp(self):
         super().setUp()
@@ -216,7 +216,7 @@ class OtherSystems(PlanTest):
             self.saved(step("b"))
         self.assertEqual(os.listdir(self.folder), ["plan.json"])
 
-    @unittest.skipUnless(os.name == "posix", "needs fcntl")
+    @needs("fcntl")
     def test_on_macos_each_sync_also_empties_the_cache_of_the_drive(self):
         import fcntl
 

@@ -4,7 +4,11 @@ import os
 import shutil
 import sys
 
+from tests.systems import WINDOWS
+
 NAMES = ["a", "b", "c", "d", " e", "-f", "g h", "i\nj", "文", "k.json", "l-wal", "*", "'"]
+if WINDOWS:  # which refuses two of those, and takes these for two others
+    NAMES = [{"i\nj": "A", "*": "B"}.get(name, name) for name in NAMES]
 NAMES += [os.fsdecode(b"\xff")] if sys.platform == "linux" else []
 
 
@@ -34,7 +38,7 @@ def create(rng, root, path):
     if kind < 0.55:
         with open(path, "wb") as file:
             file.write(rng.randbytes(rng.choice([0, 1, 30, 30, 30, 5000, 2**18 + 1])))
-    elif kind < 0.85:
+    elif kind < 0.85 or WINDOWS:
         os.mkdir(path)
     else:
         os.symlink(rng.choice([*NAMES, "..", os.path.dirname(root)]), path)

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import stat
-import unittest
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -11,8 +10,6 @@ from unittest import mock
 from task_planner import PlanError
 from task_planner.workspace import Workspace
 from tests.support import PlanTest
-
-posix_only = unittest.skipIf(os.name == "nt", "needs POSIX modes, links and signals")
 
 
 def picture(root, *, times=True):

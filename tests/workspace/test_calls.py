@@ -4,7 +4,6 @@ import os
 import shutil
 import sqlite3
 import time
-import unittest
 from contextlib import closing
 from pathlib import Path
 from unittest import mock
@@ -12,7 +11,8 @@ from unittest import mock
 from task_planner import PlanError, PlanFormatError
 from task_planner.workspace import Workspace, calls, checkpoint, coverage, walk
 from tests.support import step
-from tests.workspace.support import TreeTest, changes, dump, posix_only
+from tests.systems import needs, needs_links
+from tests.workspace.support import TreeTest, changes, dump
 
 FORMAT_1 = Path(__file__).parent / "format1" / "store.sql"
 
@@ -105,7 +105,7 @@ class Calls(TreeTest):
 
 
 class Trees(TreeTest):
-    @posix_only
+    @needs("the time at which an inode changed")
     def test_a_rewrite_that_keeps_size_and_time_is_seen(self):
         path = self.write("a", "one")
         for text, wait in (("two", 0), ("six", 0.05)):  # within a tick of the clock, and after it
@@ -157,7 +157,7 @@ class Trees(TreeTest):
             self.write("a/.git/HEAD")
         self.assertUndoRefused("conflict", "not covered: a/.git", force=True)
 
-    @posix_only
+    @needs("named pipes among files")
     def test_a_pipe_is_not_read_and_not_removed(self):
         with self.workspace.record("mkfifo"):
             os.mkfifo(self.root / "pipe")
@@ -165,7 +165,7 @@ class Trees(TreeTest):
         self.assertEqual(row, {"path": "pipe", "change": "added", "covered": False})
         self.assertEqual(self.workspace.undo()["not_covered"], ["pipe"])
 
-    @posix_only
+    @needs("modes")
     def test_modes_that_lock_the_user_out_are_dealt_with(self):
         program = """if True:
             import encodings.ascii, os, pathlib  # before the rights to read them may go
@@ -201,7 +201,7 @@ class Trees(TreeTest):
                 path.unlink()
         self.assertEqual(changes(self.workspace.undo()["changes"]), dict.fromkeys(kept, "added"))
 
-    @posix_only
+    @needs_links
     def test_a_path_is_covered_if_all_that_it_leads_to_is(self):
         self.write("app/node_modules/x")
         self.write("src/a")
@@ -312,7 +312,7 @@ class TheStore(TreeTest):
             db.execute("PRAGMA user_version = 2")
         self.assertUndoRefused("no_checkpoint", "format 2")
 
-    @unittest.skipIf(os.name == "nt", "the fixture holds a link and POSIX modes")
+    @needs_links
     def test_a_store_of_format_1_still_restores(self):
         self.store_file.parent.mkdir(parents=True)
         with closing(sqlite3.connect(self.store_file)) as db:

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import subprocess
+import sys
 import time
 import unittest
 from pathlib import Path
@@ -11,7 +12,8 @@ from unittest import mock
 
 from task_planner import PlanError
 from task_planner.workspace import Workspace, calls, settings
-from tests.workspace.support import TreeTest, changes, picture, posix_only
+from tests.systems import SH, WINDOWS, needs, needs_links
+from tests.workspace.support import TreeTest, changes, picture
 
 
 class Cases(TreeTest):
@@ -91,7 +93,7 @@ class Cases(TreeTest):
         self.assertEqual(sorted(self.picture()), ["a", "c"])
         self.assertEqual(self.read("a"), "uncommitted work")
 
-    @posix_only
+    @needs_links
     def test_06_any_name_of_the_root_finds_its_store_and_nothing_outside_is_touched(self):
         self.write("deep/a", "old")
         sibling = self.folder / "project2"
@@ -118,7 +120,7 @@ class Cases(TreeTest):
         self.assertEqual(self.git("log", "--format=%s"), "later\nin the step\n")
         self.assertFalse((self.root / "a").exists())
 
-    @posix_only
+    @needs(SH)
     def test_08_what_a_shell_command_does_is_covered_even_if_it_fails(self):
         for name in ("gone/a", "one", "two", "emptied"):
             self.write(name, name)
@@ -163,7 +165,7 @@ class Cases(TreeTest):
         shutil.rmtree(self.state)
         self.assertUndoRefused("no_checkpoint", "no change")
 
-    @posix_only
+    @needs_links
     def test_11_links_are_restored_as_links_and_never_written_through(self):
         outside = self.folder / "outside"
         outside.mkdir()
@@ -189,7 +191,6 @@ class Cases(TreeTest):
         self.workspace.undo(force=True)
         self.assertEqual((self.read("folder/a"), picture(outside)), ("text", untouched))
 
-    @posix_only
     def test_12_modes_come_back(self):
         for name, mode in (("run.sh", 0o755), ("keys/id", 0o600), ("fixed", 0o444)):
             self.write(name).chmod(mode)
@@ -197,6 +198,7 @@ class Cases(TreeTest):
         before = self.picture()
         with self.workspace.record("spoil"):
             (self.root / "run.sh").chmod(0o644)
+            (self.root / "fixed").chmod(0o644)  # or Windows would not delete it
             (self.root / "fixed").unlink()
             shutil.rmtree(self.root / "keys")
         self.workspace.undo()
@@ -211,10 +213,10 @@ class Cases(TreeTest):
         self.workspace.undo()
         self.assertEqual([path.read_bytes() for path in paths], samples)
 
-    @posix_only
     def test_14_odd_names_come_back(self):
-        names = [" leading", "naïve/文件", "-rf", "a\nb", "q\"'*[x]", "a\\b", "dot.", "n" * 255]
-        names += [os.fsdecode(b"\xff/\xfe")] if os.uname().sysname == "Linux" else []
+        names = [" leading", "naïve/文件", "-rf", "'[x]"]
+        names += [] if WINDOWS else ["a\nb", "q\"'*[x]", "a\\b", "dot.", "n" * 255]
+        names += [os.fsdecode(b"\xff/\xfe")] if sys.platform == "linux" else []
         paths = [self.write(name) for name in names]
         before = self.picture()
         with self.workspace.record("delete \udcff"):
@@ -262,7 +264,7 @@ class Cases(TreeTest):
         self.workspace.undo()
         self.assertEqual(self.picture(), edited)
 
-    @posix_only
+    @needs("modes")
     def test_18_the_store_is_private_and_holds_no_leftovers(self):
         self.addCleanup(os.umask, os.umask(0))
         self.write(".env", "KEY=hunter2hunter2")

@@ -8,17 +8,18 @@ from unittest import mock
 
 from task_planner import TaskPlanner
 from task_planner.workspace import checkpoint
-from tests.cli.support import CliTest, posix_only, shell
+from tests.cli.support import CliTest, shell
 from tests.support import step
+from tests.systems import SH, require
 from tests.workspace.support import TreeTest
 from tests.workspace.test_plans import DIE_IN_STEP
 
 WORKSPACE = ("--workspace", "project")
 
 
-@posix_only
 class Commands(TreeTest, CliTest):
     def run_plan(self, command, *options):
+        require(SH)
         self.planner.save_plan(self.pending(shell("a", command)), self.path)
         advice = self.cli("approve", "plan.json", "--yes", *WORKSPACE).err
         self.assertIn("run plan.json --shell --workspace project", advice)

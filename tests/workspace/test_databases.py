@@ -7,7 +7,8 @@ from contextlib import closing
 from unittest import mock
 
 from task_planner.workspace import Workspace, databases, descriptors
-from tests.workspace.support import TreeTest, dump, posix_only, sql
+from tests.systems import needs
+from tests.workspace.support import TreeTest, dump, sql
 
 FILL = """
 CREATE TABLE t (id INTEGER PRIMARY KEY, name TEXT);
@@ -74,7 +75,6 @@ class Rollback(TreeTest):
         self.workspace.undo()
         self.assertEqual(list(self.db.iterdump()), self.rows)
 
-    @posix_only
     def test_the_locks_of_this_process_outlive_a_checkpoint(self):
         self.db.executescript("BEGIN IMMEDIATE; DELETE FROM t")
         for _ in range(3):
@@ -83,7 +83,7 @@ class Rollback(TreeTest):
         self.assertEqual(self.run_python(TRY_TO_WRITE), "database is locked\n")
         self.assertLess(len(descriptors._parked), 8)
 
-    @posix_only
+    @needs("open files that can be deleted")
     def test_a_deleted_or_spoilt_database_comes_back(self):
         for spoil in (self.file.unlink, lambda: self.file.write_text("oops")):
             with self.workspace.record("spoil"):

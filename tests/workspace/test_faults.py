@@ -11,7 +11,8 @@ from unittest import mock
 
 from task_planner import PlanError
 from task_planner.workspace import Workspace, calls, databases, store
-from tests.workspace.support import TreeTest, dump, posix_only, sql
+from tests.systems import WINDOWS, needs
+from tests.workspace.support import TreeTest, dump, sql
 
 # Each of these is cut off before it happens. The store's own writes are SQLite's commits.
 NEED_SPACE = {"fsync", "mkdir", "symlink", "writelines", "backup", "executemany", "executescript"}
@@ -65,7 +66,9 @@ def disk_full_at(number, work):
     return bool(hit)
 
 
-@posix_only
+CUTS = (disk_full_at,) if WINDOWS else (killed_at, disk_full_at)  # a kill needs fork
+
+
 @mock.patch.object(databases, "_TICK", 0)
 class Faults(TreeTest):
     def build(self):
@@ -83,7 +86,10 @@ class Faults(TreeTest):
         self.write("same/a", "in place")
         for name in ("gone", "folder"):
             shutil.rmtree(self.root / name)
-        (self.root / "folder").symlink_to("edited")
+        if WINDOWS:
+            self.write("folder")
+        else:
+            (self.root / "folder").symlink_to("edited")
         (self.root / "file").unlink()
         self.write("file/a")
         sql(self.root / "app.db", "DELETE FROM t")
@@ -92,7 +98,7 @@ class Faults(TreeTest):
         return {**self.picture(), "app.db": dump(self.root / "app.db")}
 
     def test_an_undo_is_resumed(self):
-        for cut_off in (killed_at, disk_full_at):
+        for cut_off in CUTS:
             for number in itertools.count():
                 before = self.build()
                 with self.workspace.record("spoil"):
@@ -105,7 +111,7 @@ class Faults(TreeTest):
             self.assertGreater(number, 20)
 
     def test_a_checkpoint_leaves_the_tree_alone_and_the_store_sound(self):
-        for cut_off in (killed_at, disk_full_at):
+        for cut_off in CUTS:
             for number in itertools.count():
                 before = self.build()
                 was_cut = cut_off(number, lambda: calls.begin(self.workspace, "first"))
@@ -119,6 +125,7 @@ class Faults(TreeTest):
                     break
             self.assertGreater(number, 5)
 
+    @needs("fork")
     def test_an_edit_after_a_killed_undo_is_not_overwritten_by_the_next(self):
         self.build()
         with self.workspace.record("spoil") as change:
@@ -144,7 +151,7 @@ class Faults(TreeTest):
         with self.workspace.record("delete"):
             (self.root / "big").unlink()
         nearly_full = os.statvfs_result((4096, 4096, 10**6, 10, 10, 0, 0, 0, 0, 255))
-        with mock.patch("os.statvfs", return_value=nearly_full):
+        with mock.patch("os.statvfs", return_value=nearly_full, create=True):
             self.assertUndoRefused("no_checkpoint", "too little space")
         Workspace(self.root).undo()
         self.assertEqual(self.picture(), before)

@@ -16,7 +16,8 @@ from task_planner.cli import shell_executor
 from task_planner.workspace import Workspace, coverage
 from tests.cli.support import shell
 from tests.support import statuses, step
-from tests.workspace.support import TreeTest, changes, dump, posix_only
+from tests.systems import KILLED, SH, WINDOWS, needs, require
+from tests.workspace.support import TreeTest, changes, dump
 
 DIE_IN_STEP = """
 import os
@@ -41,7 +42,6 @@ def undone_by(command):
     return {"action": "shell", "parameters": {"command": command}}
 
 
-@posix_only
 class WorkspacePlanTest(TreeTest):
     def setUp(self):
         super().setUp()
@@ -51,6 +51,7 @@ class WorkspacePlanTest(TreeTest):
         self.before = self.picture()
 
     def run_plan(self, *steps, code="completed", **options):
+        require(SH)
         outcome = self.planner.execute_plan(self.saved(*steps), shell_executor, **options)
         self.assertEqual(outcome.code, code, outcome.reason)
         return outcome
@@ -76,6 +77,7 @@ class Recording(WorkspacePlanTest):
         self.assertEqual(self.picture(), self.before)
         self.roll_back("already_rolled_back")
 
+    @needs(SH)
     def test_every_driver_records(self):
         steps = [shell("a", "rm notes", depends_on=[]), shell("b", "mv logs old", depends_on=[])]
         with ThreadPoolExecutor(2) as threads, ProcessPoolExecutor(2) as processes:
@@ -146,6 +148,7 @@ class Recording(WorkspacePlanTest):
 
 
 class Approval(WorkspacePlanTest):
+    @needs(SH)
     def test_it_holds_only_under_the_same_root(self):
         self.saved(shell("a", "rm notes"))
         self.assertEqual(json.loads(self.path.read_text())["format_version"], 2)
@@ -178,11 +181,15 @@ class Approval(WorkspacePlanTest):
     def test_covered_means_understood_and_inside(self):
         self.write(".git/HEAD")
         self.write("node_modules/x.js")
-        (self.root / "out").symlink_to(self.folder)
         covered = ["cp notes .", "mkdir -p logs", "rm out", "rm -r *.txt", "mkdir a; cd a; touch b"]
         covered += ["find . -name '*.log' -delete", "sqlite3 a.db 'DELETE FROM t'", "mv logs/* ."]
-        others = ["rm -r .", "rm -r *", "echo > out/x", "cd missing; rm x", "python x.py", "rm ~/x"]
-        others += ["find . -name '*.js' -delete", "cp notes node_modules", "rm $X", "rm out/*"]
+        others = ["rm -r .", "rm -r *", "cd missing; rm x", "python x.py", "rm ~/x"]
+        others += ["find . -name '*.js' -delete", "cp notes node_modules", "rm $X"]
+        if WINDOWS:
+            others += ["rm -r .GIT", "rm -r .git.", "rm Node_Modules/x.js", "rm -r NODE_MODULES"]
+        else:
+            (self.root / "out").symlink_to(self.folder)
+            others += ["echo > out/x", "rm out/*"]
         footprint = self.planner.safety_validator.footprint
         found = [
             command
@@ -240,6 +247,7 @@ class RollingBack(WorkspacePlanTest):
         self.roll_back()
         self.assertEqual(self.picture(), before)
 
+    @needs(SH)
     def test_a_database_and_its_log_are_one_file_to_a_step(self):
         for command, change in (("rm app.db-wal", "modified"), ("rm app.db", "deleted")):
             with self.subTest(command):
@@ -420,7 +428,7 @@ class AbsolutePaths(WorkspacePlanTest):
 class Killed(WorkspacePlanTest):
     def kill_during_step(self, **fields):
         self.saved(step("tidy", undo="workspace", **fields))
-        self.assertEqual(self.python(DIE_IN_STEP).wait(60), -9)
+        self.assertEqual(self.python(DIE_IN_STEP).wait(60), KILLED)
 
     def test_resolve_fixes_what_now_differs_as_the_steps_change(self):
         self.kill_during_step()

@@ -10,12 +10,11 @@ from task_planner import PlanError, TaskPlanner
 from task_planner.workspace import calls
 from tests.support import step
 from tests.workspace import mischief
-from tests.workspace.support import TreeTest, posix_only
+from tests.workspace.support import TreeTest
 
 SEEDS = int(os.environ.get("SEEDS", 10))
 
 
-@posix_only
 class CallByCall(TreeTest):
     def trees(self):
         for seed in range(SEEDS):
@@ -60,7 +59,7 @@ class CallByCall(TreeTest):
                 mischief.remove(path)
                 with open(path, "wb") as file:
                     file.write(b"by hand " + self.rng.randbytes(8))
-                name = os.path.relpath(path, self.root)
+                name = os.path.relpath(os.path.realpath(path), self.root).replace(os.sep, "/")
                 for replaced in [other for other in edits if other.startswith(f"{name}/")]:
                     del edits[replaced]
                 edits[name] = self.picture()[name]

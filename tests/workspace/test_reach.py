@@ -9,12 +9,13 @@ from unittest import mock
 
 from task_planner import TaskPlanner
 from task_planner.workspace import Workspace, reach
-from tests.workspace.support import TreeTest, picture, posix_only
+from tests.systems import SH, WINDOWS, needs, needs_links
+from tests.workspace.support import TreeTest, picture
 
 TREE = (
     """logs/a.log logs/b.log logs/1.log logs/.hidden.log logs/old/c.log logs/old/d.txt logs/abc/x
     notes.txt out.txt new/a.log new/z.log new/old/c.log""".split()
-    + ["my file", "*.txt"]
+    + (["my file"] if WINDOWS else ["my file", "*.txt"])
 )
 COMMANDS = r"""
 rm -r logs
@@ -61,7 +62,6 @@ def shell(command, **fields):
     return {"description": "", "action": "shell", "parameters": {"command": command}, **fields}
 
 
-@posix_only
 class ReachTest(TreeTest):
     def setUp(self):
         super().setUp()
@@ -88,7 +88,8 @@ class Counts(ReachTest):
         shutil.rmtree(self.root)
         for name in names:
             self.write(name, f"old {name}\n")
-        (self.root / "link").symlink_to("logs")
+        if not WINDOWS:
+            (self.root / "link").symlink_to("logs")
 
     def assertTrueCount(self, command):
         """What is lost is a content that no file starts with any longer, or was copied over."""
@@ -105,12 +106,14 @@ class Counts(ReachTest):
         self.assertEqual((found.files, found.bytes), (len(lost), sum(lost.values())), command)
         self.assertEqual(found.paths, sorted(lost)[:10], command)
 
+    @needs(SH)
     def test_the_count_is_what_the_command_then_destroys(self):
         for command in COMMANDS:
             with self.subTest(command):
                 self.plant()
                 self.assertTrueCount(command)
 
+    @needs(SH)
     def test_random_globs_match_what_the_shell_matches(self):
         rng = random.Random(15)
         names = [f"{d}/{f}" for d in ("a", "ab", ".a", "b1") for f in ("a", "ab", ".b", "1", "a b")]
@@ -130,6 +133,7 @@ class Counts(ReachTest):
         self.assertEqual((found.files, found.at_most.files), (None, 3))
         self.assertEqual(self.call("cat notes.txt").reach["step1"].files, 0)
 
+    @needs_links
     def test_a_link_is_copied_under_its_own_name(self):
         self.plant()
         (self.root / "z.log").symlink_to("notes.txt")
@@ -172,6 +176,7 @@ class Counts(ReachTest):
         loop = shell(["rm", "-r", "${item}"], for_each=["new", "new/old", "out.txt"])
         self.assertEqual(self.review(loop).reach["step1"].files, 4)
 
+    @needs("POSIX file names")
     def test_odd_names_and_paths_harm_nothing(self):
         self.write(os.fsdecode(b"d/\xff\x1b[2J\n"))
         os.mkfifo(self.root / "pipe")
@@ -205,15 +210,23 @@ class Findings(ReachTest):
         super().setUp()
         for name in ("a.txt", "b.txt", "one/x", "two/x", "node_modules/m", "../outside/f"):
             self.write(name)
-        (self.root / "away").symlink_to(self.folder / "outside")
+        if not WINDOWS:
+            (self.root / "away").symlink_to(self.folder / "outside")
+
+    def assertFound(self, cases):
+        for command, expected in cases:
+            found = [f"{code[5:]} {severity}" for _, code, severity in self.odd(self.call(command))]
+            self.assertEqual(found, [expected] if expected else [], command)
+
+    @needs_links
+    def test_a_link_that_leads_outside(self):
+        self.assertFound([("echo x > away/new", "link warning"), ("rm -r away/", "link warning")])
+        self.assertFound([("cat away/f", "link note"), ("rm away", None)])
 
     def test_each_is_found_with_its_severity(self):
-        for command, expected in [
+        cases = [
             ("echo x > a.txt", "overwrite note"),
             ("echo x > node_modules/m", "overwrite warning"),
-            ("echo x > away/new", "link warning"),
-            ("rm -r away/", "link warning"),
-            ("cat away/f", "link note"),
             ("rm nothing", "missing warning"),
             ("rm *.bak", "missing warning"),
             ("mv nothing c", "missing warning"),
@@ -225,14 +238,12 @@ class Findings(ReachTest):
             ("mv a.txt c; mv b.txt c", "collision warning"),
             ("mkdir all; mv one/x two/x all", "collision warning"),
             ("for f in *.txt; do mv $f sorted; done", "collision warning"),
-            ("rm away", None),
             ("echo x >> a.txt", None),
             ("echo x > t; mv t u", None),
             ("mkdir all && mv *.txt all", None),
             ("mv a.txt t; mv b.txt a.txt; mv t b.txt", None),
-        ]:
-            found = [f"{code[5:]} {severity}" for _, code, severity in self.odd(self.call(command))]
-            self.assertEqual(found, [expected] if expected else [], command)
+        ]
+        self.assertFound(cases)
 
     def test_earlier_steps_decide_what_is_odd(self):
         self.assertEqual(self.odd(self.review("mkdir d", "mv a.txt d", "mv b.txt d", "rm d/*")), [])
@@ -245,6 +256,7 @@ class Findings(ReachTest):
             self.odd(self.review("make", "rm a.out")), [("step2", "path.missing", "note")]
         )
 
+    @needs_links
     def test_a_policy_can_make_one_an_error(self):
         policy = {"severity": {"path.link": "error"}}
         self.planner = TaskPlanner(policy=policy, workspace=self.workspace)
@@ -269,6 +281,7 @@ class Scripts(ReachTest):
         self.write("x.sql", "DROP TABLE users;".encode("utf-16"))
         self.assertIn("sql.drop", [f.code for f in self.review("psql -f x.sql").findings])
 
+    @needs_links
     def test_what_is_outside_or_no_text_is_not_read(self):
         self.write("../outside.sh", "ls")
         (self.root / "link.sh").symlink_to(self.folder / "outside.sh")

@@ -8,6 +8,7 @@ from unittest import mock
 from task_planner import TaskPlanner
 from task_planner.cli import shell_executor
 from task_planner.workspace import Workspace, approved, rows
+from tests.systems import SH, needs
 from tests.workspace.support import sql
 from tests.workspace.test_reach import ReachTest, shell
 from tests.workspace.test_rows import SCHEMA, query
@@ -59,6 +60,7 @@ class TurnTest(ReachTest):
 
 
 class Growth(TurnTest):
+    @needs(SH)
     def test_over_twice_as_many_and_ten_more_pauses(self):
         for shown, later, pauses in [(2, 11, 0), (2, 12, 1), (20, 40, 0), (20, 41, 1), (0, 10, 1)]:
             with self.subTest(shown=shown, later=later):
@@ -87,6 +89,7 @@ class Growth(TurnTest):
                 self.fill("logs", 10)
                 self.assertPauses("reach.grown", run())
 
+    @needs(SH)
     def test_the_items_of_a_loop_count_together(self):
         self.approve(shell(["rm", "-rf", "${item}"], for_each=["a", "b", "c"]))
         for name in "abc":
@@ -95,6 +98,7 @@ class Growth(TurnTest):
         self.assertEqual(sorted(os.listdir()), ["a", "b", "c"])
         self.assertGoesOnOnceApproved()
 
+    @needs(SH)
     def test_what_earlier_steps_made_does_not_count_even_on_a_resume(self):
         make = "mkdir -p b/node_modules; for n in $(seq 30); do touch b/$n b/node_modules/$n; done"
         self.approve(make, "test -e ../go", "rm -r b")
@@ -102,6 +106,7 @@ class Growth(TurnTest):
         self.write("../go")
         self.assertCompletes()
 
+    @needs(SH)
     def test_nor_when_a_nightly_run_is_resumed(self):
         self.approve(
             "eval $(echo mkdir -p b/node_modules); touch b/node_modules/x",
@@ -113,6 +118,7 @@ class Growth(TurnTest):
         self.write("../go")
         self.assertCompletes(save_as=run)
 
+    @needs(SH)
     def test_but_what_others_added_beside_it_does(self):
         self.approve("mkdir b; for n in $(seq 30); do touch b/$n; done", "test -e ../go", "rm -r b")
         self.execute()
@@ -143,6 +149,7 @@ class Growth(TurnTest):
         self.fill("logs", 10)
         self.assertPauses("reach.grown")
 
+    @needs(SH)
     def test_each_nightly_run_is_held_to_the_one_approval(self):
         self.approve("rm -rf logs")
         self.assertCompletes(save_as=self.folder / "monday.json")
@@ -166,6 +173,7 @@ class Growth(TurnTest):
 
 
 class Unrestorable(TurnTest):
+    @needs(SH)
     def test_one_that_was_not_shown_pauses_even_in_place_of_another(self):
         self.old("p/node_modules/seen")
         self.approve("rm -r p")
@@ -180,16 +188,19 @@ class Unrestorable(TurnTest):
         self.write("p/a", "x" * 11)
         self.assertPauses("reach.unrestorable")
 
+    @needs(SH)
     def test_what_a_step_moved_was_not_made_by_it(self):
         self.old("p/node_modules/m")
         self.approve("mv p q", "rm -r q")
         self.assertPauses("reach.unrestorable")
 
+    @needs(SH)
     def test_what_a_step_made_where_no_checkpoint_looks_does_not_count(self):
         self.old("node_modules/m")
         self.approve("sleep 0.02; touch ../t node_modules/t", "rm ../t node_modules/t")
         self.assertCompletes()
 
+    @needs(SH)
     def test_a_link_that_now_leads_outside_pauses(self):
         self.old("../outside/f")
         self.approve("echo x > d/f")
@@ -209,6 +220,7 @@ class Unrestorable(TurnTest):
         self.assertEqual((found.files, found.unrestorable, len(os.listdir("logs"))), (13, 1, 12))
         self.assertGoesOnOnceApproved()
 
+    @needs(SH)
     def test_a_secret_path_is_not_shown(self):
         self.old("node_modules/hunter2hunter2")
         self.approve(
@@ -224,6 +236,7 @@ class Unrestorable(TurnTest):
 
 
 class Scripts(TurnTest):
+    @needs(SH)
     def test_a_changed_script_pauses_in_its_turn_and_the_review_reads_it_anew(self):
         self.write("notes")
         self.write("job.sh", "sh inner.sh")
@@ -246,6 +259,7 @@ class Scripts(TurnTest):
             self.write("job", after)
             self.assertPauses("script.changed")
 
+    @needs(SH)
     def test_a_script_that_a_step_wrote_is_checked_then(self):
         self.write("notes")
         self.write("template", "rm notes")
@@ -254,6 +268,7 @@ class Scripts(TurnTest):
         self.assertEqual(self.read("notes"), "text")
         self.assertGoesOnOnceApproved()
 
+    @needs(SH)
     def test_it_runs_if_it_holds_nothing_that_was_not_shown(self):
         self.write("notes")
         self.write("job.sh", "ls")
@@ -266,6 +281,7 @@ class Scripts(TurnTest):
         self.approve("cp template job.sh", "sh job.sh")
         self.assertEqual((self.execute().code, os.path.exists("made")), ("failed", False))
 
+    @needs(SH)
     def test_one_that_only_read_and_was_rewritten_by_a_step_is_recorded(self):
         self.write("job.sh", "ls")
         self.write("template", "echo x > made")
@@ -274,6 +290,7 @@ class Scripts(TurnTest):
         self.assertEqual(self.planner.rollback_plan(self.plan).code, "rolled_back")
         self.assertEqual((self.read("job.sh"), os.path.exists("made")), ("ls", False))
 
+    @needs(SH)
     def test_a_step_that_is_done_is_not_judged_by_what_its_script_became(self):
         self.write("job.sh", "echo x > made")
         self.approve("sh job.sh", "test -e ../go")
@@ -283,6 +300,7 @@ class Scripts(TurnTest):
         self.assertNotIn("shell.kill", self.planner.render_plan(self.plan))
         self.assertCompletes()
 
+    @needs(SH)
     def test_the_script_of_an_undo_is_held_to_its_hash_too(self):
         self.write("back.sh", "rm made")
         back = {"action": "shell", "parameters": {"command": "sh back.sh"}}
@@ -299,6 +317,7 @@ class Scripts(TurnTest):
         os.chdir(self.folder)
         self.assertEqual(self.execute().code, "invalid")
 
+    @needs(SH)
     def test_an_approval_without_the_workspace_saw_no_script(self):
         self.write("job.sh", "rm job.sh")
         self.review("sh job.sh")

@@ -14,6 +14,7 @@ from task_planner.agent.team import memory
 from task_planner.agent.team.notefile import NoteFile
 from task_planner.storage.lock import file_lock
 from tests.support import PlanTest
+from tests.systems import needs_links
 
 ROOT = Path(__file__).resolve().parents[3]
 FORMAT_1 = Path(__file__).parents[1] / "format1" / "memory.md"
@@ -265,7 +266,7 @@ class FileTest(PlanTest):
             self.assertRaises(OSError, gate.propose, "new", "x")
         self.assertEqual((gate.notes, len(gate.decisions)), ({"old": "x"}, 1))
 
-    @unittest.skipIf(os.name == "nt", "links need a privilege")
+    @needs_links
     def test_a_link_stays_a_link(self):
         link = self.folder / "link.md"
         link.symlink_to(self.path)

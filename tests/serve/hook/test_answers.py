@@ -8,6 +8,7 @@ from task_planner.cli.arguments import parse
 from task_planner.serve.hook.options import Options, read_options
 from tests.serve.hook.support import AGENTS, HookTest, event
 from tests.support import ROOT
+from tests.systems import needs_links
 
 PATCH = "*** Begin Patch\n*** Delete File: old.py\n*** End Patch"
 TOKEN = "ghp_" + "a1B2c3D4" * 4
@@ -177,6 +178,7 @@ class Guard(HookTest):
         given = {"file_path": "src/../.Claude/settings.json", "content": ""}
         self.assertIn("the hook's settings", self.call("Write", given)[1])
 
+    @needs_links
     def test_through_a_link(self):
         (self.project / ".claude").mkdir()
         (self.project / ".claude/settings.json").symlink_to(self.write("dotfiles/claude.json"))

@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ from task_planner.serve.hook.installing import quoted
 from task_planner.serve.hook.settings_text import SettingsText
 from tests.serve.hook.support import AGENTS, Done, HookTest, event
 from tests.support import ROOT
+from tests.systems import SH, needs, needs_links
 
 FILES = {
     "claude": ".claude/settings.json",
@@ -77,6 +77,7 @@ class Installing(HookTest):
         self.uninstall()
         self.assertEqual(self.settings(), {"hooks": {"PreToolUse": [THEIRS]}})
 
+    @needs_links
     def test_a_link_stays_a_link(self):
         real = self.write("dotfiles/claude.json", '{"model": "a"}')
         real.chmod(0o640)
@@ -118,7 +119,7 @@ class Installing(HookTest):
         self.assertEqual(quoted(words, "cmd"), f'"{words[0]}" -I "{words[2]}" hook')
 
 
-@unittest.skipIf(os.name == "nt", "needs a POSIX shell")
+@needs(SH)
 class Vendored(HookTest):
     def test_the_command_works_from_a_copy_with_another_name_and_fewer_wings(self):
         copy = self.folder / "Bob's tools" / "guard"

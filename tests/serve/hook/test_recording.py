@@ -6,6 +6,7 @@ from task_planner.serve.hook import process
 from task_planner.workspace import Workspace
 from task_planner.workspace.store import opened
 from tests.serve.hook.support import AGENTS, HookTest, event
+from tests.systems import needs_links
 
 TOKEN = "ghp_" + "a1B2c3D4" * 4
 
@@ -64,14 +65,17 @@ class Recording(HookTest):
         deletion = self.call("Delete", {"file_path": "notes.txt"}, *self.options, agent="cursor")
         self.assertEqual(deletion[0], "pass")
 
+    @needs_links
+    def test_it_cannot_restore_what_is_behind_a_link(self):
+        (self.project / "out").symlink_to(self.folder)
+        self.expect("ask", ["rm out/other.txt"], *self.options)
+
     def test_what_it_cannot_restore(self):
         self.write("node_modules/a.js")
         self.write(".git/HEAD")
         self.write(".claude/settings.json")
-        (self.project / "out").symlink_to(self.folder)
         commands = [
             "rm ../other.txt",
-            "rm out/other.txt",
             "rm -r node_modules",
             "rm -r .git",
             "rm $NAME",

@@ -3,9 +3,10 @@ import signal
 import time
 
 from task_planner.serve.mcp.wire import MOST_BYTES
-from tests.cli.support import posix_only, shell
+from tests.cli.support import shell
 from tests.serve.mcp.support import META, ServerTest
 from tests.support import statuses, step
+from tests.systems import SH, needs
 
 TOOLS = ["check_call", "propose_plan", "get_plan", "revise_plan", "run_plan", "rollback_plan"]
 CHECK = {"name": "check_call", "arguments": {"action": "shell", "parameters": {"command": "ls"}}}
@@ -121,7 +122,7 @@ class Stream(ServerTest):
         self.assertEqual(client.end(), 0)
         self.assertEqual([json.loads(line)["id"] for line in client.lines], list(range(100)))
 
-    @posix_only
+    @needs(SH)
     def test_a_run_that_is_piped_in_is_made(self):
         name = self.ready(self.server("--shell"), shell("a", "sleep 0.1"), shell("b", "true"))
         client = self.server("--shell")
@@ -155,7 +156,7 @@ class Stream(ServerTest):
         self.assertIn("cannot import absent", done.err)
 
 
-@posix_only
+@needs(SH)
 class Stopping(ServerTest):
     def setUp(self):
         super().setUp()

@@ -1,7 +1,7 @@
 import os
 import shutil
 
-from tests.cli.support import posix_only, shell
+from tests.cli.support import shell
 from tests.serve.mcp.support import META, ServerTest
 from tests.support import ROOT, step
 
@@ -16,7 +16,6 @@ def undone_by(command):
     return {"undo": {"action": "shell", "parameters": {"command": command}}}
 
 
-@posix_only
 class Plans(ServerTest):
     def test_from_a_proposal_to_its_rollback_without_the_agent_wing(self):
         left_out = shutil.ignore_patterns("agent")

@@ -9,9 +9,10 @@ from contextlib import ExitStack, suppress
 from unittest import mock
 
 from task_planner.serve.page import door
-from tests.cli.support import CliTest, posix_only
+from tests.cli.support import CliTest
 from tests.serve.page.support import PageTest
 from tests.support import step, wait_for
+from tests.systems import needs, needs_links
 
 
 class Door(PageTest):
@@ -75,7 +76,7 @@ class Door(PageTest):
             self.assertEqual(reply.headers["Cache-Control"], "no-store")
             self.assertEqual(reply.headers["X-Content-Type-Options"], "nosniff")
 
-    @posix_only
+    @needs_links
     def test_only_the_plans_of_the_folder_are_served_or_changed(self):
         inner = self.folder / "inner"
         (inner / "below").mkdir(parents=True)
@@ -131,7 +132,7 @@ class Door(PageTest):
 
 
 class Command(CliTest, PageTest):
-    @posix_only
+    @needs("signals")
     def test_the_first_line_is_the_address_and_ctrl_c_ends_it(self):
         self.save(step("read_file"))
         process = self.start("serve", ".", "--by", "grace")

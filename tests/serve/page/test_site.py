@@ -12,11 +12,11 @@ from task_planner.planner import context_of
 from task_planner.serve.page.desk import Desk, Person
 from task_planner.storage import files
 from task_planner.workspace import Workspace
-from tests.cli.support import posix_only
 from tests.lifecycle.test_signatures import make_keys
 from tests.render.support import shell
 from tests.serve.page.support import Document, PageTest
 from tests.support import step, undo, wait_for
+from tests.systems import WINDOWS
 
 TOKEN = "ghp_" + "a1B2c3" * 6
 
@@ -45,9 +45,8 @@ class Inbox(PageTest):
         self.assertIn("cut off", damaged.text)
         self.assertEqual(self.get("/news", "e-cut.json").json["version"], damaged.data("version"))
 
-    @posix_only
     def test_any_name_leads_to_its_plan(self):
-        self.save(step("read_file"), name="a b&c=%41#?é.json", title="Odd")
+        self.save(step("read_file"), name=f"a b&c=%41#{'' if WINDOWS else '?'}é.json", title="Odd")
         self.serve()
         (link,) = Document(self.get(plan=None).body).find("a", **{"class": "entry"})
         self.assertIn("Odd", self.request("GET", link["href"]).text)
@@ -275,7 +274,6 @@ class Watching(PageTest):
         self.journal.write_bytes(whole + whole.splitlines(keepends=True)[-1])
         self.assertIn("is damaged at line", self.get().text)
 
-    @posix_only
     def test_a_run_that_is_killed_needs_a_person(self):
         self.saved(step("send", {"touch": "1", "wait_for": "never"}))
         self.serve()
