@@ -2,8 +2,8 @@
 
     python benchmarks/solve.py --model NAME --base-url URL [--results FILE]
 
-Each task runs in a fresh temp folder, and is judged by all that it leaves there. Both agents have
-the same model, tools and number of replies, and reply under a schema. Neither is given a check.
+Each task runs in a fresh temp folder, and is judged by all that it leaves there. The agents have
+the same model, tools and number of replies, and reply under a schema. None is given a check.
 With --results each run is added to that file as it ends, and a second call goes on from there.
 """
 
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[1])]
@@ -30,7 +31,9 @@ LOOP = """You reach the user's goal by calling tools, one at a time. Reply with 
 {"tool": "<name>", "arguments": {...}} calls a tool, and you are then shown its result.
 {"answer": "..."} ends your work, once the goal is reached.
 {"cannot": "..."} ends it if the goal cannot be reached.
-An example, with other tools:
+"""
+# The case that `solve` shows its model.
+EXAMPLE = """An example, with other tools:
 The goal: Double the speed of fan 3, and start it.
 {"tool": "get_speed", "arguments": {"fan": 3}}
 Result: 40
@@ -39,17 +42,15 @@ Result: "set"
 {"tool": "start", "arguments": {"fan": 3}}
 Result: "started"
 {"answer": "It runs at 80."}
-
-The tools:
 """
 
 
-def plain_loop(goal, tools, model):
+def plain_loop(goal, tools, model, example=""):
     """Call, observe, and go on. Return whether the model said that it reached the goal."""
     by_name = {tool.__name__: tool for tool in tools}
     listed = [f"{name}{inspect.signature(tool)}: {tool.__doc__}" for name, tool in by_name.items()]
     messages = [
-        {"role": "system", "content": LOOP + "\n".join(listed)},
+        {"role": "system", "content": "\n".join([LOOP + example, "The tools:", *listed])},
         {"role": "user", "content": f"The goal: {goal}"},
     ]
     while True:
@@ -88,7 +89,11 @@ def with_solve(goal, tools, model):
     return solve(planner, goal, model, approver=lambda plan, report: True).success
 
 
-AGENTS = {"loop": plain_loop, "solve": with_solve}
+AGENTS = {
+    "loop": plain_loop,
+    "loop+example": partial(plain_loop, example=EXAMPLE),
+    "solve": with_solve,
+}
 
 
 class OutOfReplies(BaseException):
@@ -165,7 +170,7 @@ def main():
     parser.add_argument("--model", required=True)
     parser.add_argument("--base-url", required=True, help="the model's server")
     parser.add_argument("--api", choices=CLIENTS, default="openai")
-    parser.add_argument("--agent", choices=AGENTS, help="run only this one")
+    parser.add_argument("--agent", choices=AGENTS, action="append", help="run only this one")
     parser.add_argument("--practice", action="store_true", help="use the tasks meant for tuning")
     parser.add_argument("--task", action="append", help="run only the task of this name")
     parser.add_argument("--results", type=Path, help="a JSON Lines file to add to and resume from")
@@ -176,7 +181,7 @@ def main():
     logging.getLogger("task_planner").addHandler(logging.NullHandler())
     tasks = PRACTICE if options.practice else REPORTED
     tasks = [task for task in tasks if not options.task or task.name in options.task]
-    agents = [options.agent] if options.agent else list(AGENTS)
+    agents = options.agent or list(AGENTS)
     kept = options.results and options.results.exists()
     lines = options.results.read_text("utf-8").splitlines() if kept else []
     done = {(record["agent"], record["task"]): record for record in map(json.loads, lines)}
@@ -192,7 +197,7 @@ def main():
                 with options.results.open("a", encoding="utf-8") as file:
                     print(json.dumps(record), file=file)
     for agent, task in runs:
-        print(f"{agent:6} {task.kind:14} {task.name:14} {verdict(done[agent, task.name])}")
+        print(f"{agent:12} {task.kind:14} {task.name:14} {verdict(done[agent, task.name])}")
     for agent in agents:
         print(f"{agent}: {totals([done[agent, task.name] for task in tasks])}")
 

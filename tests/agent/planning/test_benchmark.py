@@ -14,7 +14,14 @@ class Benchmark(PlanTest):
     def run_with(self, task, *replies):
         server = serve(self, *(completion(json.dumps(reply)) for reply in replies))
         options = ["--model", "m", "--base-url", server.url, "--task", task]
-        options += ["--results", self.folder / "results.jsonl"]
+        options += [
+            "--agent",
+            "loop",
+            "--agent",
+            "solve",
+            "--results",
+            self.folder / "results.jsonl",
+        ]
         return self.run_python(
             "from benchmarks.solve import main; main()", *options
         ), server.requests
