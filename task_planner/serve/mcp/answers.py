@@ -57,7 +57,14 @@ def findings_of(findings: Iterable[Finding]) -> Json:
 def reach_of(report: Report, step_id: str) -> Json:
     """Return what a step would delete or overwrite in the workspace, if anything."""
     reach = report.reach.get(step_id)
-    return {"reach": Masker()(asdict(reach))} if reach and (reach.files != 0 or reach.rows) else {}
+    if not (reach and (reach.files != 0 or reach.rows)):
+        return {}
+    return {"reach": Masker()(asdict(reach, dict_factory=_told))}
+
+
+def _told(fields: list[tuple[str, Any]]) -> Json:
+    """Nulls would fill an agent's context. Only that of `files` stays, to say it is not known."""
+    return {name: value for name, value in fields if value is not None or name == "files"}
 
 
 def failure_of(error: Exception, masker: Masker) -> Json:

@@ -189,6 +189,9 @@ class Plans(ServerTest):
         proposed = client.propose(shell("a", "rm notes"), waits)
         name = proposed["name"]
         self.assertEqual(proposed["steps"][0]["reach"]["files"], 1)
+        self.assertNotIn(None, proposed["steps"][0]["reach"].values())
+        unclear = client.call("check_call", action="shell", parameters={"command": "rm $X"})
+        self.assertEqual([key for key, n in unclear["reach"].items() if n is None], ["files"])
         self.approve(name, "--workspace", ".")
         client.begin("run_plan", "run", name=name)
         while client.next()["params"]["message"] != "b: started":
