@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Generator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..base.values import stored_form
+from ..base.values import stored_form, strict_json
 from ..errors import OutcomeUnknown, PermanentError
 
 # "timed_out" is any request without an answer, also a dropped connection or a killed command.
@@ -155,25 +155,28 @@ def _is_unanswered(kind: type) -> bool:
 
 
 def returned(value: Any) -> Reply:
-    if what := _deferred(value):
-        error = f"the executor returned {what}; see its work to the end, and return the result"
-        return Reply("unknown", error)
-    result, size = stored_form(value)
+    odd: set[type] = set()  # the classes of the parts that have no JSON form
+
+    def note(part: Any) -> Any:
+        odd.add(type(part))
+        return strict_json(part)
+
+    if what := _deferred(type(value)):
+        return _unfinished(what)
+    result, size = stored_form(value, other=note)
+    if what := min(filter(None, map(_deferred, odd)), default=None):
+        return _unfinished(f"a {type(value).__name__} that holds {what}")
     kind, problem = _as_mcp(value, result) if type(result) is dict else ("returned", None)
     return Reply(kind, problem, value, result, size)
 
 
-def _deferred(value: Any) -> str | None:
-    """Name a value that stands for work which may not have happened yet, or holds only such."""
-    if type(value) not in (dict, list, tuple, set):
-        return _deferred_kind(type(value))
-    for items in (value, value.values()) if type(value) is dict else (value,):
-        if items and all(_deferred_kind(type(item)) for item in items):
-            return f"a {type(value).__name__} that holds {_deferred_kind(type(next(iter(items))))}"
-    return None
+def _unfinished(what: str) -> Reply:
+    error = f"the executor returned {what}; see its work to the end, and return the result"
+    return Reply("unknown", error)
 
 
-def _deferred_kind(kind: type) -> str | None:
+def _deferred(kind: type) -> str | None:
+    """Name a class that stands for work which may not have happened yet."""
     if kind in _PLAIN:
         return None
     if hasattr(kind, "__await__") or hasattr(kind, "add_done_callback"):

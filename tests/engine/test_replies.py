@@ -7,6 +7,7 @@ import tarfile
 import urllib.request
 from concurrent.futures import Future
 from multiprocessing.pool import ThreadPool
+from types import SimpleNamespace
 
 from task_planner import PermanentError
 from tests.engine.dropping import Client
@@ -66,6 +67,16 @@ class Meanings(PlanTest):
             forms += [{Future()}, {Future(): "a"}, {"a": Future()}, filter(print, "a")]
             for value in forms:
                 self.assertEqual(self.outcome_of(lambda value=value: value), ("unknown", 1))
+
+    def test_such_work_counts_among_other_values_and_at_any_depth(self):
+        for value in (
+            [1, Future()],
+            {"count": 2, "rows": (n for n in "ab")},
+            {"jobs": [{"id": 1, "done": Future()}]},
+            SimpleNamespace(sent=map(print, "a")),
+        ):
+            self.assertEqual(self.outcome_of(lambda value=value: value), ("unknown", 1))
+        self.assertEqual(self.outcome_of(lambda: [1, object()]), ("completed", 1))
 
     def test_look_alikes_are_results(self):
         with contextlib.closing(sqlite3.connect(":memory:")) as database:
