@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..base.text import visible
 from ..errors import Refusal, Remedy, Verdict
 from ..plan.events import Standing
 from ..plan.items import share_done
@@ -52,7 +53,15 @@ def outlook_of(context: Context, plan: TaskPlan, assessment: Assessment | None =
     tally = count(assessment, standing, undo=undo)
     if not may_need_someone(plan):
         return Outlook(None, None, tally)
-    return _outlook(plan, in_the_way(assessment, standing, tally, undo=undo), tally)
+    return _outlook(plan, in_the_way(assessment, standing, tally, undo=undo) or _halt(plan), tally)
+
+
+def _halt(plan: TaskPlan) -> Verdict | None:
+    """Return what has just halted a run. Some causes, such as a full store, show only in one."""
+    last = plan.history[-1] if plan.history else {}
+    if last.get("type") == "run_ended" and "reason" in last:
+        return Verdict("needs_review", visible(str(last["reason"])), Remedy.REVIEW)
+    return None
 
 
 def need_of(verdict: Verdict | None) -> str | None:

@@ -133,9 +133,13 @@ class Run:
                 if step.status == "running" and not step.items:
                     unknown = kind_of("unknown", undo and not step.repeating)
                     transaction.record(unknown, {"error": "interrupted"}, step.step_id)
-            status, verdict = judge(core.halted.verdict if core.halted else None)
+            halted = core.halted.verdict if core.halted else None
+            status, verdict = judge(halted)
             verdict = recorder.amend(verdict) if recorder else verdict
-            transaction.record("run_ended", {"status": status, "code": verdict.code})
+            ended = {"status": status, "code": verdict.code}
+            if status == "needs_review" and halted and halted.code != "stopped":
+                ended["reason"] = self.results.mask_error(halted.account)
+            transaction.record("run_ended", ended)
         return verdict
 
     def _preparer(self, calls: list[Call], grant: Grant, sources: Sources) -> Prepare:

@@ -146,7 +146,6 @@ class Opening:
         self._target = target if isinstance(target, TaskPlan) else stores.open_store(target)
         self._key = key
         self._on_event = on_event
-        self._masker: Masker | None = None
         self._token = object()
         self._stack = ExitStack()
         self._transaction: Transaction | None = None

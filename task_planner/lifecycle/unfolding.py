@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..base.placeholders import Reference
+from ..errors import Refusal
 from ..plan.calls import Call
 from ..plan.conditions import holds
 from ..plan.fold import Fold
-from ..plan.step import is_done
+from ..plan.step import is_completed, is_done
 from .sources import Sources
 
 
@@ -19,10 +20,17 @@ def is_omitted(call: Call, fold: Fold, sources: Sources) -> bool:
         returned_nothing = source and source.result is None and not reference.path
         return None if returned_nothing else sources.lookup(call)(reference)
 
-    if any(fold.steps[step_id].status == "omitted" for step_id in call.needs):
-        return True
     is_decided = call.step.when is None or call.state.attempts
-    return not (is_decided or holds(call.step.when or "", lookup))
+    lacks_step = any(fold.steps[step_id].status == "omitted" for step_id in call.needs)
+    if not lacks_step and (is_decided or holds(call.step.when or "", lookup)):
+        return False
+    if done := next(filter(is_completed, call.state.items), None):  # in an earlier revision
+        raise Refusal(
+            "needs_review",
+            f"{call.name} would be omitted, but {done.step_id} is completed; "
+            "revise the plan, and give the rest to a step with a new id",
+        )
+    return True
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,12 @@ class Totals:
         self.step.attempts = max(self.step.attempts, item.attempts)
         if item.undoing:
             self.step.undoing = self.step.undoing or self.step.status
-        self.sum_up(at, item)
+        if self.step.result:  # it was completed, so an item is repeated or its result supplied
+            self.step.result[item.order] = item.result
+            self.step.masked = self.step.masked or item.masked
+        self.sum_up(at)
 
-    def sum_up(self, at: str, changed: Step | None = None) -> None:
+    def sum_up(self, at: str) -> None:
         step, counts = self.step, self._counts
         while self._troubled and not step.items[self._troubled[0]].error:
             heapq.heappop(self._troubled)
@@ -55,10 +58,7 @@ class Totals:
             step.status = next((s for s in _FIRST_TO_SHOW if counts[s]), after)
         elif counts[StepStatus.COMPLETED] == len(step.items):
             step.status, step.completed_at = StepStatus.COMPLETED, at
-            if changed and step.result:  # an item was repeated, or its result supplied
-                step.result[changed.order] = changed.result
-                step.masked = step.masked or changed.masked
-            else:
+            if not step.result:
                 step.result = [item.result for item in step.items]
                 step.masked = any(item.masked for item in step.items)
         else:

@@ -2,6 +2,7 @@ from unittest import mock
 
 from task_planner import PlanError, PlanFormatError, TaskPlan, TaskPlanner, current_step
 from task_planner.base import placeholders
+from task_planner.plan.fold import Fold
 from tests.lifecycle.loops import loop, people
 from tests.support import PlanTest, statuses, step, undo
 from tests.systems import KILLED
@@ -182,6 +183,36 @@ class Loops(PlanTest):
                 self.assertEqual(self.planner.execute_plan(self.path, self.send).code, "completed")
                 self.planner.rollback_plan(self.path, self.send)
                 self.assertEqual(self.sent, sent.split())
+
+    def test_a_loop_with_a_completed_item_is_never_omitted(self):
+        never = {"value": "${get_flag.result}", "equals": "never"}
+        for earlier, change in (
+            ([], {"when": never}),
+            ([step("get_more", when=never)], {"depends_on": ["get_more"]}),
+        ):
+            with self.subTest(change):
+                self.setUp()
+                self.failed_at_b()
+                revised = self.mailing(["a", "B", "c"]) | change
+                self.planner.revise_plan(self.path, [step("get_flag"), *earlier, revised])
+                self.planner.approve_plan(self.path)
+                outcome = self.planner.execute_plan(self.path, self.executor)
+                self.assertEqual(
+                    (outcome.code, statuses(outcome.plan)[-1]), ("needs_review", "pending")
+                )
+                reason = self.planner.get_execution_summary(self.path)["reason"]
+                self.assertIn("send[0] is completed", reason)
+                self.planner.rollback_plan(self.path, self.send)
+                self.assertEqual(self.sent, ["-a"])
+
+    def test_items_that_are_repeated_side_by_side_each_give_their_new_result(self):
+        plan = self.ran(self.mailing(["a", "b"])).plan
+        fold = Fold(plan)
+        for item in ("send[0]", "send[1]"):
+            fold.record("step_started", {}, item)
+        for item in ("send[0]", "send[1]"):
+            fold.record("step_completed", {"result": f"new {item}"}, item)
+        self.assertEqual(plan.steps[0].result, ["new send[0]", "new send[1]"])
 
     def test_a_revision_may_not_move_a_completed_item_or_misdirect_its_undo(self):
         self.failed_at_b(stop_on_error=False)
