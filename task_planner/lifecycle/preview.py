@@ -1,5 +1,6 @@
 """What a run would do now, without doing it: the dry run, and what a plan waits for."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..base.credentials import mask_parameters
@@ -9,11 +10,12 @@ from ..errors import PlanError, Refusal, Verdict
 from ..plan.binding import as_written
 from ..plan.calls import Call, call_of, each_call
 from ..plan.events import Standing
+from ..plan.fields import read_steps
 from ..plan.fold import Fold
 from ..plan.inputs import settle_inputs
-from ..plan.items import new_item
+from ..plan.items import new_item, with_items
 from ..plan.plan import TaskPlan, live
-from ..plan.step import has_begun, is_done
+from ..plan.step import Step, has_begun, is_done
 from ..storage.store import open_store
 from . import progress
 from .assessment import Assessment
@@ -66,24 +68,37 @@ def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Out
         whole, changes, conflict = context.workspace.rehearse(plan, force=options.force)
         obstacle = obstacle or conflict
     calls = [call for call in each_call(assessment.calls) if has_begun(call.state)]
-    whole |= {call.step_id for call in calls if call.owed_undo()}
-    left = standing.left_behind + progress.left_over(calls, assessment.only_reading(standing))
-    left = [step_id for step_id in left if step_id not in whole]
+    without_undo = [call for call in calls if not call.owed_undo()]
+    left = progress.left_over(without_undo, assessment.only_reading(standing))
+    left = [each for each in dict.fromkeys(standing.left_behind + left) if each not in whole]
+    untold = {*changes, *left} - {call.step_id for call in calls}
+    replaced = {step.step_id: step for step in _replaced(plan) if step.step_id in untold}
     rows = []
-    for call in calls:
-        undo = call.owed_undo()
+    for state, undo in [
+        *((step, None) for step in replaced.values()),
+        *((call.state, call.owed_undo()) for call in calls),
+    ]:
         said = {
             "would_run": bool(undo),
             "action": undo and undo.action,
             "parameters": undo and mask_parameters(as_written(undo.parameters)),
-            "changes": changes.get(call.step_id, []),
+            "changes": changes.get(state.step_id, []),
         }
-        rows.append(result_row(call.state, call.step_id not in left, said))
+        rows.append(result_row(state, state.step_id not in left, said))
     if obstacle:
         cause = f"a real rollback would not get through: {obstacle.cause}"
         return conclude(True, rows, plan, obstacle._replace(code="dry_run", cause=cause))
     cause = f"a real rollback may leave effects of step {listing(left, most=50)}"
     return conclude(True, rows, plan, Verdict("dry_run", cause) if left else NOTHING_CALLED)
+
+
+def _replaced(plan: TaskPlan) -> Iterator[Step]:
+    """Yield the steps and items that had begun when a revision replaced them."""
+    for event in plan.history:
+        for stored in event["replaced"] if event["type"] == "revised" else ():
+            (step,) = read_steps([stored | {"depends_on": None}], stored=True)
+            step.order = stored["order"]
+            yield from filter(has_begun, with_items([step]))
 
 
 def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdict | None:

@@ -54,6 +54,7 @@ class Transfer(NamedTuple):
     destination: Target
     moves: bool
     onto: bool = False  # it takes the place of `destination` even if that is a folder
+    links: bool = False  # what it makes is a link to `source`
 
 
 class Script(NamedTuple):

@@ -185,7 +185,8 @@ class _Scanner:
             onto = name not in ("shutil.copy", "shutil.copy2", "shutil.move")
             footprint.touches(source)
             footprint.touches(destination := self.target(second, "write", True))
-            footprint.transfers.append(Transfer(source, destination, kind == "move", onto))
+            links = name in ("os.symlink", "os.link")
+            footprint.transfers.append(Transfer(source, destination, kind == "move", onto, links))
         elif kind in ("delete", "delete_tree", "truncate"):
             self.delete(first, kind)
         elif kind == "kill":

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from hashlib import sha256
 
 from . import contents, descriptors
 from .databases import SIDE_FILES
@@ -11,10 +12,15 @@ from .settings import Rules
 from .store import OutOfTime, Store
 from .walk import Listing, Row, Walk, stamp_of
 
-# The name under which a restore writes a file before it moves it into place.
-UNFINISHED = ".task-planner-restore.tmp"
-
 _QUIET_FOR = 1.0  # seconds before progress is shown
+
+
+def unfinished_name(root: str) -> str:
+    """Return the name under which a restore writes a file before it moves it into place.
+
+    Such a file is never kept and always removed, so nobody else may come upon its name.
+    """
+    return f".task-planner-{sha256(os.fsencode(root)).hexdigest()[:16]}.tmp"
 
 
 def checkpoint(store: Store, rules: Rules, *, bounded: bool = False) -> int:
@@ -38,6 +44,7 @@ class _Look:
         self.mark: int = store.fact("mark", 0) + 1
         self._store, self._rules, self._db = store, rules, store.db
         self._root = os.path.join(store.settings.root, "")
+        self._unfinished = unfinished_name(store.settings.root)
         self._device = os.stat(store.settings.store).st_dev
         self._began = time.time_ns()
         self._is_first = not self._db.execute("SELECT 1 FROM entries").fetchone()
@@ -88,7 +95,7 @@ class _Look:
         for row in sorted(rows) if sides else rows:  # a database comes before its side files
             name, its_rows = row[0], [row]
             beside = kinds.get(name.rpartition("-")[0], "file") if name in sides else "file"
-            if name == UNFINISHED or beside == "database":
+            if name == self._unfinished or beside == "database":
                 continue
             if sides:
                 its_rows += filter(None, (sides.get(name + end) for end in SIDE_FILES[:2]))

@@ -3,8 +3,9 @@
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from ..readers.footprint import Footprint, Target
+from ..readers.footprint import Footprint, Target, Transfer
 from .entries import ROOT, parents
 from .patterns import TooMany, expand
 from .settings import Rules, Settings, relative
@@ -80,8 +81,6 @@ def covers(settings: Settings, paths: Iterable[str], *, follow: bool = True) -> 
 
 def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
     """Return the paths in the tree at or below which a call changes things; None if not known."""
-    if not _is_certain(settings, footprint):
-        return None
     places = (
         locate(settings, path, follow=follow)
         for target in footprint.targets
@@ -90,17 +89,15 @@ def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
         for follow in (False, True)
     )
     try:
-        return sorted({place for place in places if place})
+        return sorted(set(filter(None, places))) if _is_certain(settings, footprint) else None
     except (TooMany, ValueError):  # no path can hold a NUL
         return None
 
 
 def is_covered(settings: Settings, footprint: Footprint) -> bool:
     """Say whether all of a call's effects are understood, and an undo would take them all back."""
-    if not _is_certain(settings, footprint):
-        return False
     try:
-        return all(
+        return _is_certain(settings, footprint) and all(
             covers(settings, _reached(settings, footprint, each), follow=each.access != "delete")
             for each in footprint.targets
             if each.access != "read"
@@ -112,7 +109,38 @@ def is_covered(settings: Settings, footprint: Footprint) -> bool:
 def _is_certain(settings: Settings, footprint: Footprint) -> bool:
     """A Python file is read, but not the modules that it imports, which may lie beside it."""
     is_python = (s.language == "python" or s.path.endswith(".py") for s in footprint.scripts)
-    return is_known(settings, footprint) and not any(is_python)
+    if any(is_python) or not is_known(settings, footprint):
+        return False
+    return not (footprint.transfers and _writes_through_own_link(settings, footprint))
+
+
+def _writes_through_own_link(settings: Settings, footprint: Footprint) -> bool:
+    """A link that a call makes, copies or moves is not there before it, and may be gone after."""
+    arrivals: dict[Path, list[tuple[Path, Transfer]]] = {}
+    for transfer in footprint.transfers:
+        destination = _place(settings, transfer.destination.path)
+        enters = not transfer.onto and os.path.isdir(destination)
+        for source in (_place(settings, path) for path in expand(settings, transfer.source)):
+            place = destination / source.name if enters else destination
+            arrivals.setdefault(place, []).append((source, transfer))
+    for target in (each for each in footprint.targets if each.access != "read"):
+        for written in _reached(settings, footprint, target):
+            path = _place(settings, written)
+            for place in (path, *path.parents):
+                arrived = arrivals.get(place, [])
+                is_arrival = len(arrived) == 1 and arrived[0][1].destination == target
+                is_removal = target.access == "delete" and not written.endswith(("/", "/."))
+                if place == path and (is_arrival or is_removal):
+                    continue
+                for source, transfer in arrived:
+                    origin = source / path.relative_to(place)
+                    if transfer.links or Path(os.path.realpath(origin)) != origin:
+                        return True
+    return False
+
+
+def _place(settings: Settings, path: str) -> Path:
+    return Path(real_path(os.path.join(settings.root, os.path.expanduser(path)), follow=False))
 
 
 def is_known(settings: Settings, footprint: Footprint) -> bool:

@@ -10,7 +10,7 @@ from ..base.text import visible
 from ..errors import Refusal, Remedy
 from ..storage.disk import sync, sync_folder
 from . import contents, databases, descriptors, records
-from .checkpoint import UNFINISHED, checkpoint
+from .checkpoint import checkpoint, unfinished_name
 from .entries import ROOT, WITH_CONTENT, Entry, kind_of, pack, parents
 from .records import Record
 from .settings import Rules
@@ -66,6 +66,7 @@ class _Writer:
     def __init__(self, store: Store, present: dict[str, Entry | None]) -> None:
         self._store = store
         self._present = present
+        self._unfinished = unfinished_name(store.settings.root)
         self._entered: dict[str, int] = {}  # the folders written in, with the mode that they had
 
     def apply(self, targets: dict[str, Entry | None]) -> None:
@@ -98,13 +99,13 @@ class _Writer:
             mode = self._entered[folder] = os.lstat(real).st_mode
             if ~mode & stat.S_IRWXU:
                 os.chmod(real, stat.S_IMODE(mode) | stat.S_IRWXU)
-            _unlink(os.path.join(real, UNFINISHED))
+            _unlink(os.path.join(real, self._unfinished))
         return real_path(self._store, path)
 
     def _remove(self, path: str, present: Entry) -> None:
         real = self._enter(path)
         if present.kind == "folder":
-            _unlink(os.path.join(real, UNFINISHED))
+            _unlink(os.path.join(real, self._unfinished))
             os.rmdir(real)
             self._entered.pop(path, None)
         else:
@@ -124,7 +125,7 @@ class _Writer:
         if same or kind_of(present) == "unreadable" or self._overwrite(path, real, target):
             _set_facts(real, target)
             return
-        unfinished = os.path.join(os.path.dirname(real), UNFINISHED)
+        unfinished = os.path.join(os.path.dirname(real), self._unfinished)
         try:
             self._create(unfinished, path, target)
             _require_as_kept(real, present)

@@ -316,6 +316,76 @@ class RollingBack(WorkspacePlanTest):
         self.run_plan(shell("a", "ln -s .. up && echo x > up/outside"))
         self.roll_back("partly_rolled_back")
 
+    def test_nor_is_one_through_a_link_that_is_gone_again(self):
+        outside = self.folder / "outside"
+        (self.root / "logs/out").symlink_to(outside)
+        for number, command in enumerate(
+            (
+                "ln -s ../outside l && echo x > l && rm l",
+                "ln -sf ../outside l && cp notes l && rm l",
+                "ln ../outside l && echo x >> l && rm l",
+                "ln -s .. up && echo x > up/outside && rm up",
+                "ln -s ../outside . && echo x > outside && rm outside",
+                "ln -s ../outside l && mv l m && echo x > m && rm m",
+                "mv logs/out l && echo x > l && rm l",
+                "cp -a logs copy && echo x > copy/out && rm -r copy",
+            )
+        ):
+            with self.subTest(command):
+                outside.write_text("before")
+                self.path = self.folder / f"{number}.json"
+                self.run_plan(shell("a", command))
+                self.assertNotEqual(outside.read_text(), "before")
+                self.roll_back("partly_rolled_back")
+
+    def test_what_such_a_link_led_to_in_the_tree_is_restored(self):
+        self.run_plan(shell("a", "ln -s notes l && echo x > l && rm l"))
+        self.roll_back("partly_rolled_back")
+        self.assertEqual(self.picture(), self.before)
+
+    def test_a_link_that_is_only_made_and_a_copy_that_is_edited_are_covered(self):
+        links = shell("a", "ln -s notes l && ln -s notes m && rm m")
+        self.run_plan(links, shell("b", "cp -r logs copy && echo x >> copy/a.log"))
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
+
+    def test_a_file_that_is_named_like_a_restores_own_is_kept(self):
+        for name in (".task-planner-restore.tmp", "logs/.task-planner-restore.tmp"):
+            self.write(name, "mine")
+        before = self.picture()
+        self.run_plan(shell("a", "rm -r logs notes"))
+        self.roll_back()
+        self.assertEqual(self.picture(), before)
+
+    def test_a_checkpoint_that_failed_is_the_reason_for_a_review(self):
+        self.planner.workspace = Workspace(self.root, max_store_bytes=5)
+        self.run_plan(shell("a", "rm notes"), code="no_checkpoint")
+        summary = self.planner.get_execution_summary(self.path)
+        self.assertEqual((summary["status"], summary["needs"]), ("needs_review", "review"))
+        self.assertRegex(summary["reason"], "step a was not started.*max_store_bytes")
+        self.planner.workspace = self.workspace
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+        self.assertIsNone(self.planner.get_execution_summary(self.path)["reason"])
+
+    def test_a_dry_run_tells_of_the_steps_that_a_revision_replaced(self):
+        self.run_plan(shell("a", "rm notes && cat gone"), code="failed")
+        for number, new_id in enumerate("ab"):
+            self.planner.revise_plan(self.path, [shell(new_id, f"mkdir d{number}")])
+            self.planner.approve_plan(self.path)
+            (row,) = self.roll_back("dry_run", dry_run=True).results
+            self.assertEqual((row["step_id"], row["status"], row["success"]), ("a", "failed", True))
+            self.assertEqual(row["result"]["changes"], [{"path": "notes", "change": "added"}])
+        self.roll_back()
+        self.assertEqual(self.picture(), self.before)
+
+    def test_a_dry_run_does_not_count_a_new_undo_for_the_step_that_was_replaced(self):
+        self.run_plan(shell("a", "touch ../outside && cat gone"), code="failed")
+        self.planner.revise_plan(self.path, [shell("a", "mkdir d", undo=undone_by("rmdir d"))])
+        self.planner.approve_plan(self.path)
+        self.assertTrue(self.planner.execute_plan(self.path, shell_executor))
+        self.assertIn("may leave effects of step a", self.roll_back("dry_run", dry_run=True).reason)
+        self.roll_back("partly_rolled_back", shell_executor)
+
     def test_a_change_outside_a_known_footprint_is_listed_and_left_alone(self):
         def meanwhile(event):
             if event["type"] == "step_started":

@@ -172,6 +172,7 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
     if is_stream(target):
         return
     may_be_remote = call.name in ("scp", "rsync")
+    links = call.name == "ln" or (call.name == "cp" and call.has("-s", "--symbolic"))
     destination = judge.target(target, "write", True)._replace(keeps=keeps)
     if may_be_remote and re.match(_REMOTE, target):
         destination = destination._replace(path=target, remote=True)
@@ -184,7 +185,7 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
         is_remote = source.remote or (may_be_remote and re.match(_REMOTE, word) is not None)
         onto = call.has("-T") or word.endswith(("/", "/.") if call.name == "rsync" else "/.")
         source = source._replace(remote=is_remote)
-        footprint.transfers.append(Transfer(source, destination, moves, onto))
+        footprint.transfers.append(Transfer(source, destination, moves, onto, links))
 
 
 def _tee(judge: Judge, call: Arguments) -> None:

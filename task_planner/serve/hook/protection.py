@@ -62,7 +62,7 @@ def _changed(footprint: Footprint) -> Iterator[tuple[Target, bool]]:
     for target in footprint.targets:
         if target.access != "read" and not target.remote:
             yield target, target.access == "delete" or target.path in moved
-    for source, destination, _, onto in footprint.transfers:
+    for source, destination, _, onto, _ in footprint.transfers:
         if not destination.remote:
             name = "" if onto else os.path.basename(source.path.rstrip("/"))
             path = os.path.join(destination.path, name)
