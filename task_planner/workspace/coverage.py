@@ -119,10 +119,11 @@ def _writes_through_own_link(settings: Settings, footprint: Footprint) -> bool:
     arrivals: dict[Path, list[tuple[Path, Transfer]]] = {}
     for transfer in footprint.transfers:
         destination = _place(settings, transfer.destination.path)
-        enters = not transfer.onto and os.path.isdir(destination)
         for source in (_place(settings, path) for path in expand(settings, transfer.source)):
-            place = destination / source.name if enters else destination
-            arrivals.setdefault(place, []).append((source, transfer))
+            if not transfer.onto:  # the destination may be a folder by then
+                arrivals.setdefault(destination / source.name, []).append((source, transfer))
+            if transfer.onto or not os.path.isdir(destination):
+                arrivals.setdefault(destination, []).append((source, transfer))
     for target in (each for each in footprint.targets if each.access != "read"):
         for written in _reached(settings, footprint, target):
             path = _place(settings, written)

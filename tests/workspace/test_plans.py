@@ -329,6 +329,7 @@ class RollingBack(WorkspacePlanTest):
                 "ln -s ../outside l && mv l m && echo x > m && rm m",
                 "mv logs/out l && echo x > l && rm l",
                 "cp -a logs copy && echo x > copy/out && rm -r copy",
+                "mkdir d && cp -a logs d && echo x > d/logs/out && rm -r d",
             )
         ):
             with self.subTest(command):
