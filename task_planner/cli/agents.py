@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..base.masking import Masker
-from ..engine.attempt import describe
+from ..engine.replies import describe
 from ..errors import PlanError, PlanFormatError, Refusal
 from ..plan import checks
 from ..render.lines import Line, counted

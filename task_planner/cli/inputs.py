@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ..base.jsontext import MAX_FILE_BYTES, check_size, decode, parse_json, read_bytes, read_text
 from ..base.lenient import parse_lenient
 from ..base.text import brief
-from ..engine.attempt import describe
+from ..engine.replies import describe
 from ..engine.shell import KEY_VARIABLE
 from ..errors import PlanFormatError, Refusal, did_you_mean
 from ..plan import checks

@@ -10,9 +10,7 @@ from typing import Any, Protocol
 from ..base.coroutines import Deferred
 from ..base.values import digest
 from ..errors import PlanError
-from .replies import Reply as Reply
-from .replies import describe as describe
-from .replies import raised, returned
+from .replies import Reply, describe, raised, returned
 
 ExecutorFunc = Callable[[str, dict[str, Any]], Any]
 

@@ -10,7 +10,8 @@ from ..plan.calls import Call
 from ..plan.graph import Schedule
 from ..plan.step import StepStatus
 from ..schema.check import violations
-from .attempt import Job, Reply
+from .attempt import Job
+from .replies import Reply
 
 MAX_BACKOFF = 30.0
 

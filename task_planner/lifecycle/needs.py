@@ -43,11 +43,12 @@ def may_need_someone(plan: TaskPlan) -> bool:
 
 def outlook_of(context: Context, plan: TaskPlan, assessment: Assessment | None = None) -> Outlook:
     """Say who has approved the plan, and what stands in the way of its run or its rollback."""
-    if assessment is None or (assessment.sight and Standing(plan.history).approval):
+    standing = Standing(plan.history)
+    if assessment is None or (assessment.sight and standing.approval):
         assessment = Assessment(context, plan, as_approved=True)  # as the run will see it
-    undo = Standing(plan.history).rolling_back
+    undo = standing.rolling_back
     try:  # an object that is being run is signed only afterwards
-        standing = Standing(plan.history) if live(plan).signer else context.standing(plan)
+        standing = standing if live(plan).signer else context.standing(plan)
     except Refusal as refusal:
         return _outlook(plan, refusal.verdict, Outlook().tally._replace(objection=UNSIGNED))
     tally = count(assessment, standing, undo=undo)

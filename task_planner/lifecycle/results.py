@@ -8,7 +8,7 @@ from ..base.masking import Masker
 from ..base.placeholders import Reference
 from ..base.text import MASK
 from ..base.values import UNSTORABLE, clone, find_unstorable, stored_form
-from ..engine.attempt import Reply
+from ..engine.replies import Reply
 from ..errors import Refusal, Remedy
 from ..plan.calls import Call, sources_of
 from ..plan.events import kind_of

@@ -18,7 +18,7 @@ from ..plan.events import Standing
 from ..plan.fields import intent_of
 from ..plan.plan import TaskPlan, has_progress
 from ..plan.references import UnresolvedReference, find_references, follow, substitute
-from ..plan.step import Step, is_done
+from ..plan.step import Step, is_completed, is_done
 from ..safety.findings import Finding, Reach, Report
 from ..safety.parts import Layout
 from .flow import condition_text, loop_text
@@ -205,7 +205,7 @@ class StepCards:
         """Say whether a call takes a value, a secret aside, that is not there yet."""
         for reference in [*call.references, *references_in(call.step.for_each)]:
             source = self._steps.get(reference.step_id)
-            if source and not source.secret and source.status != "completed":
+            if source and not source.secret and not is_completed(source):
                 return True
             if reference.step_id == INPUTS and self._inputs is None:
                 return True
@@ -267,7 +267,7 @@ class StepCards:
         if reference.step_id == INPUTS and self._inputs is not None:
             return follow(reference, self._masker(mask_parameters(self._inputs)))
         source = self._steps.get(reference.step_id)
-        if source is None or source.status != "completed":
+        if source is None or not is_completed(source):
             raise UnresolvedReference(reference.text)
         return MASK if source.secret else follow(reference, self.result(source))
 

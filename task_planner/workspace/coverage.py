@@ -19,10 +19,10 @@ def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
     `follow=False` is for a deletion or a move, which takes a link itself.
     """
     path = os.path.join(settings.root, os.path.expanduser(path))
-    return relative(settings.root, real_path(path, follow=follow))
+    return relative(settings.root, resolved(path, follow=follow))
 
 
-def real_path(path: str, *, follow: bool) -> str:
+def resolved(path: str, *, follow: bool) -> str:
     folder, name = os.path.split(path)
     # Windows takes `.GIT`, `.git.` and `GIT~1` for `.git`, and only `realpath` tells.
     if follow or name in ("", ".", "..") or (os.name == "nt" and not os.path.islink(path)):
@@ -141,7 +141,7 @@ def _writes_through_own_link(settings: Settings, footprint: Footprint) -> bool:
 
 
 def _place(settings: Settings, path: str) -> Path:
-    return Path(real_path(os.path.join(settings.root, os.path.expanduser(path)), follow=False))
+    return Path(resolved(os.path.join(settings.root, os.path.expanduser(path)), follow=False))
 
 
 def is_known(settings: Settings, footprint: Footprint) -> bool:

@@ -11,7 +11,7 @@ from ..errors import PlanError
 from ..plan.calls import Call
 from ..plan.events import Event, Standing
 from ..plan.references import UnresolvedReference, follow, is_literal, substitute
-from ..plan.step import is_done
+from ..plan.step import is_completed, is_done
 from ..readers.footprint import Footprint, ScriptSource
 from ..safety.findings import Finding, Reach
 from ..safety.validator import SafetyValidator
@@ -192,6 +192,6 @@ class Sight:
         if reference.step_id == INPUTS and self._inputs is not None:
             return follow(reference, self._inputs)
         source = self._states.get(reference.step_id)
-        if source is None or source.status != "completed" or source.secret or source.masked:
+        if source is None or not is_completed(source) or source.secret or source.masked:
             raise UnresolvedReference(reference.text)
         return follow(reference, source.result)

@@ -1,8 +1,9 @@
 import unittest
 
 from task_planner import Step
-from task_planner.engine.attempt import CurrentStep, Job, Reply
+from task_planner.engine.attempt import CurrentStep, Job
 from task_planner.engine.core import Core
+from task_planner.engine.replies import Reply
 from task_planner.plan.calls import call_of
 
 

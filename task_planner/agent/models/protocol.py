@@ -106,7 +106,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Call:
+class Asked:
     messages: Messages
     schema: Schema | None
 
@@ -120,10 +120,10 @@ class ScriptedModel:
 
     def __init__(self, replies: Iterable[Any]) -> None:
         self._replies = [replies] if isinstance(replies, str | dict) else list(replies)
-        self.calls: list[Call] = []
+        self.calls: list[Asked] = []
 
     def __call__(self, messages: Messages, schema: Schema | None = None) -> str:
-        self.calls.append(Call([dict(message) for message in messages], schema))
+        self.calls.append(Asked([dict(message) for message in messages], schema))
         if len(self.calls) > len(self._replies):
             raise ModelError("empty", f"the script has no reply for call {len(self.calls)}")
         reply = self._replies[len(self.calls) - 1]

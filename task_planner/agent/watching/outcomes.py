@@ -96,7 +96,7 @@ _REFUSED = _any_of(rf"^(?:<tool_use_error>|(?i:error):\s?)?(?:{'|'.join(_REFUSAL
 _LONGEST_LINE = 500
 
 
-class Verdict(NamedTuple):
+class Ending(NamedTuple):
     """How a run of code ended."""
 
     failure: int | None  # equal for the same failure, whatever else was printed
@@ -113,21 +113,21 @@ def steady(observation: str) -> str:
     return text
 
 
-def verdict_of(output: str) -> Verdict:
+def ending_of(output: str) -> Ending:
     """Judge the steady output of a test runner or a script."""
     lines = [line.strip()[:_LONGEST_LINE] for line in output.splitlines()]
     text = "\n".join(lines)
     if _FAILED.search(text):
         tests_pass: bool | None = False
     elif _PASSED.search(text) and not _exits_badly(output):
-        return Verdict(None, True)  # a test that passes may well log an error
+        return Ending(None, True)  # a test that passes may well log an error
     elif _CRASH.search(text) or _exits_badly(output):
         tests_pass = False if "\nAssertionError" in f"\n{text}" else None
     else:
-        return Verdict(None, None)
+        return Ending(None, None)
     # Where no line is of a known form, a program's last words tell why it gave up.
     telling = [*filter(_TELLING.search, lines)] or [*filterfalse(_WRAPPING.fullmatch, lines)][-1:]
-    return Verdict(hash(_PLACES.sub("", "\n".join(telling))), tests_pass)
+    return Ending(hash(_PLACES.sub("", "\n".join(telling))), tests_pass)
 
 
 def is_refusal(output: str, *, alone: bool) -> bool:

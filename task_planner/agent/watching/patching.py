@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ...base.text import brief
-from .outcomes import is_refusal, verdict_of
+from .outcomes import ending_of, is_refusal
 from .phases import PATCH, WRITE_TEST, Activity
 
 Hits = Iterator[tuple[str, str]]  # a rule's name and its message
@@ -57,7 +57,7 @@ class Patching:
             self._failing = None  # some agents submit twice
 
     def _judge(self, words: list[str], output: str) -> Hits:
-        command, (failure, tests_pass) = hash(tuple(words)), verdict_of(output)
+        command, (failure, tests_pass) = hash(tuple(words)), ending_of(output)
         if tests_pass is False:
             self._failing = command, brief(" ".join(words))
         elif tests_pass or (failure is None and self._failing and self._failing[0] == command):

@@ -16,7 +16,8 @@ from typing import Any
 from ... import __version__
 from ...base.masking import Masker
 from ...base.text import brief
-from ...engine.attempt import StopEvent, describe
+from ...engine.attempt import StopEvent
+from ...engine.replies import describe
 from ...errors import did_you_mean
 from . import wire as rpc
 from .catalog import INSTRUCTIONS, RUNS
