@@ -8,7 +8,7 @@ import sys
 import time
 import unittest
 
-from task_planner import PlanLockedError
+from task_planner import PlanError, PlanFormatError, PlanLockedError
 from task_planner.base.system import installed
 from task_planner.storage.lock import file_lock
 from tests.cli.support import CliTest, shell
@@ -135,6 +135,23 @@ class Hook(HookTest):
 
 
 class Files(TreeTest):
+    @unittest.skipUnless(WINDOWS, "only Windows has such names")
+    def test_no_plan_is_kept_in_a_device_or_a_stream(self):
+        for name in ("nul", "10:00.json"):
+            with self.assertRaisesRegex(PlanFormatError, "device or a stream"):
+                self.planner.save_plan(self.pending(step("a")), self.root / name)
+        self.assertEqual(self.picture(), {})
+
+    @unittest.skipUnless(WINDOWS, "only Windows holds on to an open file")
+    def test_an_undo_that_meets_an_open_file_is_resumed(self):
+        path = self.write("a", "old")
+        with self.workspace.record("edit"):
+            self.write("a", "newer")
+        with open(path, "rb"):
+            self.assertRaisesRegex(PlanError, "stopped half-way", self.workspace.undo)
+        self.workspace.undo()
+        self.assertEqual((os.listdir(self.root), self.read("a")), (["a"], "old"))
+
     def test_names_whose_case_changed_come_back(self):
         self.write("Notes.txt")
         self.write("Docs/a")

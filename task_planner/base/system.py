@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from ..errors import PlanFormatError
 from .hints import TYPE_CHECKING
+from .text import visible
 
 if TYPE_CHECKING:
     from typing import TypeVar
@@ -23,6 +25,16 @@ def patiently(work: "Callable[[], _Result]", seconds: float = 0.5) -> "_Result":
             return work()
         time.sleep(_PAUSE)
     return work()
+
+
+def real_file(path: str | os.PathLike[str]) -> str:
+    """Return the real path of a file to keep. Windows reads some names as no file at all."""
+    if os.name == "nt":
+        whole = os.path.abspath(path)
+        if whole.startswith("\\\\.\\") or ":" in os.path.basename(whole):
+            problem = "Windows takes this name for a device or a stream, so choose another"
+            raise PlanFormatError(f"{visible(os.fspath(path))}: {problem}")
+    return os.path.realpath(path)
 
 
 def installed(name: str) -> str | None:

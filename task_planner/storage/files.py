@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..base.jsontext import decode
+from ..base.system import real_file
 from ..base.text import visible
 from ..errors import PlanLockedError
 from .disk import read
@@ -32,7 +33,7 @@ class FileStore:
 
     def __init__(self, path: str | os.PathLike[str], real_path: str | None = None) -> None:
         self.name = os.fspath(path)
-        self.path = real_path or os.path.realpath(path)
+        self.path = real_path or real_file(path)
         self._locks: list[Lock] = []
         self._writer: Writer | None = None
 

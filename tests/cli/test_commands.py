@@ -9,6 +9,7 @@ from task_planner.cli import shell_executor
 from task_planner.cli.arguments import _COMMANDS, parse
 from tests.cli.support import CliTest, shell
 from tests.support import ROOT, Scripted, statuses, step, undo
+from tests.systems import SH, needs
 
 EXECUTOR = ("--executor", f"{__name__}:execute")
 
@@ -330,6 +331,7 @@ class Log(CliTest):
         self.assertIn("damaged at line 5", self.cli("log", "plan.json", code=2).err)
 
 
+@needs(SH)
 class Shell(CliTest):
     def call(self, command, **more):
         return shell_executor("shell", {"command": command, **more})

@@ -1,23 +1,30 @@
 """Loops and inputs on the command line."""
 
 import json
+import sys
 
 from tests.cli.support import CliTest
 from tests.support import step
+from tests.systems import WINDOWS
 
 APPEND = [
-    "sh",
-    "-c",
-    'echo "$1" >> log.txt; test ! -e "$2"',
-    "sh",
+    sys.executable,
+    "append.py",
     "${inputs.day}-${item}",
     "${item}",
 ]
+SCRIPT = """
+import os, sys
+with open("log.txt", "a") as log:
+    print(sys.argv[1], file=log)
+sys.exit(os.path.exists(sys.argv[2]))
+"""
 
 
 class Jobs(CliTest):
     def setUp(self):
         super().setUp()
+        self.write("append.py", SCRIPT)
         inputs = {"day": {"type": "string"}, "names": {"type": "array", "default": ["a", "b"]}}
         steps = [step("shell", {"command": APPEND}, for_each="${inputs.names}")]
         (self.folder / "steps.json").write_text(json.dumps({"inputs": inputs, "steps": steps}))
@@ -42,7 +49,8 @@ class Jobs(CliTest):
 
     def test_advice_names_the_item_and_the_file_of_the_run(self):
         (self.folder / "b").touch()
-        self.assertIn("resolve 1.json 'shell[1]' --not-done", self.night("1", code=1).err)
+        item = '"shell[1]"' if WINDOWS else "'shell[1]'"
+        self.assertIn(f"resolve 1.json {item} --not-done", self.night("1", code=1).err)
         self.assertIn("2 items: 1 completed, 1 failed", self.cli("status", "1.json").out)
         (self.folder / "b").unlink()
         self.cli("resolve", "1.json", "shell[1]", "--not-done")

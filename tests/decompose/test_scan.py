@@ -6,7 +6,7 @@ import unittest
 from unittest import mock
 
 from task_planner.decompose import decompose
-from tests.systems import needs, needs_links
+from tests.systems import needs, needs_links, not_under_wine
 
 from .support import FolderTest
 
@@ -74,6 +74,7 @@ class ScanTest(FolderTest):
         result = self.scan(files, edges=[("c.go", f) for f in ("a.py", "d.bin", "gen/x/e.go")])
         self.assertEqual(result.edges, [("a.py", "b.py"), ("c.go", "a.py")])
 
+    @not_under_wine("Wine says that a file which is listed as a folder has an invalid name")
     def test_the_folder_must_be_one(self):
         self.write({"a.py": ""})
         self.assertRaises(FileNotFoundError, decompose, self.folder / "gone")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...base.arguments import require, require_count
 from ...base.jsontext import read_text
+from ...base.system import real_file
 from ...base.text import brief, visible
 from ...errors import PlanError, PlanFormatError, PlanLockedError
 from ...storage.disk import write_atomically
@@ -184,7 +185,7 @@ class _Volatile:
 class _OnDisk:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._path = os.path.realpath(name)
+        self._path = real_file(name)
         if not os.path.isdir(os.path.dirname(self._path)):
             raise FileNotFoundError(errno.ENOENT, "No such folder", name)
         if os.path.exists(self._path) and not os.path.isfile(self._path):

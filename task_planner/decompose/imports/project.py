@@ -73,7 +73,9 @@ class Project:
 
 
 def join(folder: str, path: str) -> str:
-    path = posixpath.join(folder + "/", path.replace("\\", "/"))
+    path = path.replace("\\", "/")
+    if not os.path.isabs(path):  # which on Windows may start with a drive
+        path = posixpath.join(folder + "/", path)
     return posixpath.normpath(path).rstrip("/")
 
 
