@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 from tests.support import ROOT, PlanTest
-from tests.systems import SH, needs
+from tests.systems import SH, needs, require
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -26,6 +26,8 @@ class Docs(PlanTest):
                 compile(source, page.name, "exec")
             if program := "\n".join(source for excuse, source in blocks if not excuse):
                 with self.subTest(page.name):
+                    if page.name == "workspace.md":
+                        require(SH)
                     self.setUp()
                     script = self.folder / "page.py"
                     script.write_text(program, "utf-8")

@@ -6,6 +6,7 @@ import sys
 import unittest
 
 from tests.support import ROOT, PlanTest
+from tests.systems import WINDOWS
 
 
 class Programs(PlanTest):
@@ -17,9 +18,12 @@ class Programs(PlanTest):
 
     def test_the_tour(self):
         output = self.output_of("examples.py")
-        for line in (
+        first_part = (
             "516 files changed: 0 logs, 40 users, ['DEBUG=0'], from new_name import run",
             "Now: 214 logs, 100 users, ['DEBUG=1', 'REGION=north'], from old_name import run",
+        )
+        for line in (
+            *(["This part needs a POSIX shell."] if WINDOWS else first_part),
             "success is True, 3 rows inserted",
             "rolled_back: step step3 failed (IntegrityError",
             "Rows now: [('first', 'Oslo'), ('second', 'Lima'), ('third', 'Oslo')]",

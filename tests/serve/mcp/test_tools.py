@@ -4,6 +4,7 @@ import shutil
 from tests.cli.support import shell
 from tests.serve.mcp.support import META, ServerTest
 from tests.support import ROOT, step
+from tests.systems import SH, needs, needs_links
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 
@@ -17,6 +18,7 @@ def undone_by(command):
 
 
 class Plans(ServerTest):
+    @needs(SH)
     def test_from_a_proposal_to_its_rollback_without_the_agent_wing(self):
         left_out = shutil.ignore_patterns("agent")
         shutil.copytree(ROOT / "task_planner", "a copy/task_planner", ignore=left_out)
@@ -43,6 +45,7 @@ class Plans(ServerTest):
         self.assertEqual(client.call("rollback_plan", name=name)["status"], "rolled_back")
         self.assertFalse(os.path.exists("made"))
 
+    @needs(SH)
     def test_findings_and_a_rejection_let_the_agent_mend_it(self):
         client = self.server("--shell")
         bad = client.propose(shell("a", "ls") | {"paramters": {}}, {"description": "d"})
@@ -68,6 +71,7 @@ class Plans(ServerTest):
         client.call("revise_plan", name=name, steps=[shell("a", "touch unseen")])
         self.assertEqual(client.call("run_plan", name=name)["code"], "not_approved")
 
+    @needs(SH)
     def test_what_only_a_person_can_do_for_a_rollback(self):
         client = self.server("--shell")
         undo = {"action": "shell", "parameters": {"command": ["rm", "${a.result.stdout}"]}}
@@ -80,6 +84,7 @@ class Plans(ServerTest):
         self.assertEqual(client.call("rollback_plan", name=name)["status"], "rolled_back")
         self.assertFalse(os.path.exists("made"))
 
+    @needs(SH)
     def test_it_grants_itself_nothing(self):
         client = self.server("--shell")
         claims = {"undo": "keep", "idempotent": True, "max_retries": 9, "safety_check": False}
@@ -100,6 +105,7 @@ class Plans(ServerTest):
         self.assertEqual((paused["needs"], paused["steps"][0]["status"]), ("review", "pending"))
         self.assertIn("shell.approval", codes(paused))
 
+    @needs_links
     def test_no_name_leads_outside_the_folder(self):
         client = self.server("--shell")
         self.saved(shell("a", "touch ran"))
@@ -121,6 +127,7 @@ class Plans(ServerTest):
         titled = client.call("propose_plan", title="../../Été", steps=[shell("a", "ls")])
         self.assertRegex(titled["name"], r"^ete-\w{8}$")
 
+    @needs(SH)
     def test_secrets_and_credentials_are_masked(self):
         client = self.server("--shell")
         self.write("key", "swordfish-4711")
@@ -146,6 +153,7 @@ class Plans(ServerTest):
         self.assertNotIn("swordfish", said)
         self.assertNotIn(TOKEN[4:20].lower(), said)
 
+    @needs(SH)
     def test_loops_conditions_inputs_and_progress(self):
         client = self.server("--shell", "--input", "mark=!")
         inputs = {"names": {"type": "array"}, "loud": {"type": "boolean"}, "mark": {}}
@@ -177,6 +185,7 @@ class Plans(ServerTest):
         [whole] = client.call("get_plan", name=name, step_id="s3")["steps"]
         self.assertEqual(whole["result"], "x " * 5000)
 
+    @needs(SH)
     def test_a_workspace_is_the_undo_and_only_a_person_forces_it(self):
         state = self.folder.with_name(self.folder.name + "-state")
         self.addCleanup(shutil.rmtree, state, ignore_errors=True)
