@@ -23,6 +23,9 @@ _CYPHER_READS = (
     "db.labels", "db.relationshiptypes", "db.propertykeys", "db.schema.", "db.indexes",
     "db.constraints", "dbms.components", "db.index.fulltext.query", "apoc.meta.",
 )  # fmt: skip
+_REDIS_SELECT = (
+    r"(?i)select \d+[ \r]*\n(?:(?:select|set|echo) .*\n|\s)*(\w+)"  # it picks a database so
+)
 # Redis commands are known by their program's entry. These first words are SQL's as well.
 _ALSO_SQL = word_set("select set get function script object shutdown dump copy echo")
 
@@ -48,8 +51,10 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
     gap = re.match(_GAP, text)
     start = text[gap.end() if gap else 0 :][:2000]
     first = "".join(start.split(None, 1)[:1]).lower()
-    if first == "select" and (chosen := re.match(r"(?i)select \d+\r?\n(?=flush)", text)):
-        return read_query(text[chosen.end() :], locate, run)  # Redis, which picks a database so
+    if first == "select" and (chosen := re.match(_REDIS_SELECT, start)):
+        redis = _read_redis(text, chosen[1].lower(), run)
+        if redis and redis.effect == "destroy":
+            return redis
     if first not in ("select", "insert", "update", "delete", "alter", "drop"):
         if re.match(_MONGO, start):
             from .scripting import read_mongo

@@ -18,6 +18,16 @@ _FILE_NOUNS = word_set("dir directories directory editor file files folder folde
 _FILLERS = word_set("based filesystem multi new notebook str text to tool")
 # The built-in tools of coding agents, whose names are bare verbs.
 _BUILT_IN = word_set("write edit multiedit notebookedit replace create delete")
+# Pairs of words in a name that need a look, each with the verdict that such a command gets.
+_CAUTIONS = {
+    **dict.fromkeys("approve_plan plan_approve resolve_step".split(), "approval"),
+    **dict.fromkeys(
+        """cargo_publish docker_push gem_push npm_publish package_publish pnpm_publish
+        poetry_publish publish_crate publish_npm publish_package publish_pypi pypi_publish
+        pypi_upload twine_upload upload_pypi uv_publish yarn_publish""".split(),
+        "publish",
+    ),
+}
 
 
 class Action:
@@ -44,11 +54,12 @@ class Action:
         self.is_file_tool = "".join(words) in _BUILT_IN or (
             not _FILE_NOUNS.isdisjoint(words) and {*words} <= _FILE_VERBS | _FILE_NOUNS | _FILLERS
         )
+        pair = "_".join([word for word in words if word not in ("to", "tool")][-2:])
+        self.caution = _CAUTIONS.get(pair) if self.effect != "read" else None
         # Whatever its name says calls for no finding, and for no look at the parameters.
-        is_code = self.layout.needs_code or self.layout.edits
-        self.is_calm = not (
-            self.effect == "destroy" or self.sends or self.posts or is_code or self.refusal
-        )
+        is_code = self.layout.runs_files or self.layout.edits
+        warns = self.effect == "destroy" or self.refusal or self.caution
+        self.is_calm = not (warns or self.sends or self.posts or is_code)
 
     def filled(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """A tool's default counts as if it were written out."""

@@ -56,6 +56,8 @@ _STATES = word_set("label labels state status")
 _COMMAND_FOLDERS = (*FOLDER_NAMES, "dir_path", "directory", "dir", "folder", "exec_dir")
 _DATABASE_NAMES = ("db_path", "database_path", "db_file", "database_file", "database", "db")
 _SQLITE_ENDINGS = (".db", ".db3", ".sqlite", ".sqlite3")
+_SCRIPT_NAMES = word_set("file filename filepath name path script")
+_STARTERS = {"python": ["python"], "sql": ["psql", "-f"]}  # any client would read the same file
 _MOST_CACHED = 10_000
 
 
@@ -135,6 +137,8 @@ class CallCheck:
                 self._check_flag(part)
             elif part.kind == "query":
                 self._check_query(part)
+        if paths and action.layout.runs_files and self._code is None:
+            self._check_scripts(paths)
         own, footprint = self._own_effect(), self.footprint
         if paths:
             named = read_paths(action, parameters, paths, own, stem, results, context.folder)
@@ -150,6 +154,12 @@ class CallCheck:
             why = ", which is declared destructive" if action.is_declared_dangerous else ""
             self._report("action.destructive", f"{DANGER}{shown(action.name)}{self._target()}{why}")
             footprint.hazards.insert(0, footprint.hazards.pop())
+        if action.caution:
+            from ..readers.shell.verdicts import CAUTIONS
+
+            item = CAUTIONS[action.caution][1]
+            item = item._replace(message=f"{DANGER}{item.message}: {shown(action.name)}")
+            footprint.hazards += action.policy.rated([item])
         if action.refusal:
             self._report(
                 "policy.denied", f"The policy forbids {shown(action.name)}: {action.refusal}"
@@ -216,6 +226,7 @@ class CallCheck:
         if part.is_guess and found.effect != "destroy":
             self._does_more |= found.effect != "read"
             self.footprint.roles += found.roles
+            self.footprint.scripts += found.scripts
             return
         if part.kind == "sql" and not context.database:
             database = working_folder(self.parameters, _DATABASE_NAMES)
@@ -227,6 +238,18 @@ class CallCheck:
             self.footprint = found  # the usual call: a command and nothing else
         else:
             self.footprint.include(found)
+
+    def _check_scripts(self, paths: list[Part]) -> None:
+        """Read the file that a tool such as `run_script` is given, as if a command ran it."""
+        starter = _STARTERS.get(self.action.layout.language, [])
+        for part in paths:
+            if part.kind == "path" and _SCRIPT_NAMES.issuperset(split_words(part.name)):
+                words = [
+                    *starter,
+                    part.value if re.search(r"[/\\]", part.value) else "./" + part.value,
+                ]
+                self._check_code(Part(part.place, "shell", part.name, words, is_guess=True))
+                self._options = worst(self._options, "unknown")  # the tool may do more
 
     def _rated(
         self, found: Footprint, name: str, excuses: Collection[Hazard | Target]

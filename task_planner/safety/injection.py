@@ -13,6 +13,7 @@ from ..base.words import split_words, word_set
 from ..plan.references import Lookup
 from ..plan.step import Step
 from ..readers.footprint import Hazard, shown
+from ..readers.shell.table import program
 from .calls import CallCheck
 from .codes import hazard
 from .parts import CODE_KINDS, SHELLS, Part, Place
@@ -21,6 +22,7 @@ from .scripts import PlanScripts
 
 _TOKEN = re.compile(r"(?!-)[A-Za-z0-9_./-]+")
 _PAIRS = ("..", "--")
+_CODE_OPTIONS = word_set("-c -e --command --eval --exec --execute")
 _CALLED = {"sql": "SQL", "python": "Python code", "code": "code", "arguments": "arguments"}
 # What these parameters say does not choose what is destroyed.
 _REMARKS = word_set("comment description message msg note reason summary")
@@ -44,6 +46,8 @@ class SecondCheck:
                     self._roles.setdefault(word, set()).update([role, "whole"][: 1 + is_whole])
         # A value can make another word code, as `sh` does in `[X, "-c", Y]`.
         self._code = {t for role, texts in after.footprint.roles if role == "code" for t in texts}
+        # Or it can make its own word more than data, as `host:path` does for rsync.
+        self._data = {t for role, texts in after.footprint.roles if role == "data" for t in texts}
 
     def hazards(self) -> list[Hazard]:
         """Return what is wrong with the values."""
@@ -126,11 +130,17 @@ class SecondCheck:
 
     def _check_words(self, part: Part, words: list[str], name: str) -> Iterator[Hazard]:
         takes_options = "--" not in part.head
-        for word in words:
+        programs = [texts[0] for role, texts in self._before.footprint.roles if role == "program"]
+        is_strange = not all(program(name).kind for name in programs)
+        for before, word in zip(["".join(part.head[-1:]), *words], words, strict=False):
             takes_options &= word != "--"
             if not (references := self._pending.found_in(word)):
                 continue
             first, filled = next(iter(references.values())), self._pending.filled(word, self._value)
+            if self._has_role(word, "data"):
+                may_be_code = word in references and filled not in self._data
+            else:
+                may_be_code = word not in references or (is_strange and before in _CODE_OPTIONS)
             if self._has_role(word, "code") or (filled and filled in self._code):
                 yield from self._check_code(word, "code", name)
                 if self._has_role(word, "whole"):
@@ -138,10 +148,10 @@ class SecondCheck:
             elif takes_options and _becomes_option(word, filled, self._pending.stem):
                 message = f"{first.text} starts with -, so the program would take it as an option"
                 yield hazard("reference.option", message, name)
-            elif word not in references and not self._has_role(word, "data"):
+            elif may_be_code:
                 for reference in self._no_tokens(word):
                     message = (
-                        f"{reference} is not a plain token, and is part of a word in {name} "
+                        f"{reference} is not a plain token, and goes into a word in {name} "
                         "that the program may run as code"
                     )
                     yield hazard("reference.embedded", message, name)

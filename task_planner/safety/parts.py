@@ -103,6 +103,7 @@ class Layout:
         # Its whole job is to run what it is given: `bash`, `execute_query`, not `run_backup`.
         self.is_runner = names_code and effect == "unknown" and WRITES.isdisjoint(words)
         self.runs = has_run_word or self.is_runner
+        self.runs_files = self.is_runner or (has_run_word and last == "file")
         self.needs_code = self.is_runner and bool(self.language)
         is_client = (last in _WEB or words[-2:] == ["api", "call"]) and WRITES.isdisjoint(words)
         # It does what its command, query or method says, and nothing else.

@@ -19,6 +19,14 @@ class Following(ReaderTest):
             line="rm -rf /"; $line
             line="rm -rf /"; eval "$line"
             echo / | xargs -I% bash -c 'rm -rf %'
+            dirs=(/etc); rm -rf "${dirs[@]}"
+            dirs=(); dirs+=(⏎~⏎); for d in ${dirs[*]}; do rm -rf $d; done
+            wipe=(rm -rf); places=(a /); "${wipe[@]}" ${places[1]}
+            set -- a /; rm -rf "$2"
+            d=/; rm -rf ${d%/}/*
+            d=x/etc; rm -rf ${d##x}
+            d=$HOME/; rm -rf "${d%/}"
+            rclone sync --transfers 4 a /
         """)  # fmt: skip
 
     def test_each_value_that_a_variable_may_have_counts(self):
@@ -45,6 +53,14 @@ class Following(ReaderTest):
             zorp() { :; }; unset -f zorp; zorp
             { echo zorp; echo ls; } | sh
             f() { shift; $1; }; f ls zorp
+            f() { while true; do $1; shift; done; }; f ls zorp
+            c=zorp; true && c=ls; for p in $c; do $p; done
+            c=zorp; true && c=ls; set -- $c; $1
+            c=ls; true && c=zorp; set -- $c; $1
+            set -- $a ls; $2
+            v='x c=ls'; c=zorp; export b=$v; $c
+            c=(ls); "${c[@]}"
+            c=ls.x; ${c%.*}
         """)  # fmt: skip
 
     def test_what_is_followed_can_be_read(self):
@@ -53,6 +69,11 @@ class Following(ReaderTest):
             for f in a *.py; do wc -l "$f"; done
             for ((i=0;i<3;i++)); do echo $i; done
             show() { cat "$@"; }; show a b
+            set -- -n 5p; sed "$@" f
+            n=5.0; sed -n ${n%.0}p f
+            words=(⏎  reboot⏎  halt⏎); echo done
+            git reflog -n 5; restic snapshots; smartctl -H /dev/sda; nvidia-smi -L
+            redis-cli --scan --pattern 'a*'
             time { ls |⏎ wc -l; }
         """)  # fmt: skip
 
@@ -67,10 +88,19 @@ class Following(ReaderTest):
             (hazard,) = alarms(read_code(text))
             self.assertTrue(hazard.message.endswith(ending), hazard.message)
 
+    def test_arguments_that_keep_doubling_are_given_up(self):
+        for start, double in {"set -- a;": 'set -- "$@" "$@";', "a=(a);": "a+=(${a[@]});"}.items():
+            found = read_code(start + double * 20 + 'rm "$@" ${a[@]}')
+            self.assertEqual((found.effect, found.complete), ("destroy", False))
+
     def test_a_script_that_was_just_written_is_read(self):
         self.assert_effect("destroy", r"""
             cat > job.sh <<'E'⏎rm -r out⏎E⏎sh ./job.sh
             echo 'rm x' > a; chmod +x a; ./a
+            { echo 'rm x'; date; echo ls; } > a.sh; sh a.sh
+            for f in a b; do printf 'rm %s\n' $f; done >> a.sh; sh a.sh
+            (echo 'rm x'; echo ls) | sh
+            { echo ls; curl https://example.org; } | sh
             echo ls > a.sh; echo 'rm x' >> a.sh; . a.sh
             printf '%s\n' ls 'rm x' | tee a.sh; cat a.sh | bash
             echo 'os.remove("x")' > sub/a.py; cd sub; python a.py
@@ -277,6 +307,25 @@ class Programs(ReaderTest):
             iwr localhost -UseBasicParsing
             gcloud compute --project p instances list
         """)  # fmt: skip
+
+    def test_neighbours_of_a_loss(self):
+        self.assert_effect("write", """
+            dd if=/dev/zero of=/tmp/blank bs=1M count=1
+            curl -F a=@a.png https://example.org/remove-background
+            { echo; ls; } > list.txt
+            gzip -S -c a
+            for f in *.txt; do cat $f > ${f%.txt}; done
+        """)  # fmt: skip
+        self.assert_effect("destroy", """
+            dd if=/dev/zero of=/tmp/../srv/a.db count=1
+            vault auth disable github
+        """)  # fmt: skip
+        self.assert_alarm("shell.delete", "warning", "rclone sync --transfers 4 / far:copy")
+
+    def test_redis_after_it_picks_a_database(self):
+        for text in ("SELECT 1\nSET a 1\nDEL a", "select 0 \r\nKEYS *\r\n FLUSHDB"):
+            self.assertEqual(read_code(text, "sql").effect, "destroy", text)
+        self.assertEqual(read_code("SELECT 1\nFROM t WHERE\ndel = 0", "sql").effect, "read")
 
     def test_look_alikes_are_quiet(self):
         for text in lines("""

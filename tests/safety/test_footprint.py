@@ -63,8 +63,15 @@ class Commands(unittest.TestCase):
                 "rm a{1,2}",
                 "rm a; kill 1",
             ),
-            *("git reset --hard", "git commit", "pip install a", "gzip a", "tar xf a", "chown a b"),
-            *("sed -i.bak s/a/b/ f", "cp -b a b", "rmdir -p a/b", "scp a web:b", "ssh web rm a"),
+            *(
+                "git reset --hard",
+                "git commit",
+                "pip install a",
+                "gzip -r a",
+                "tar xf a",
+                "chown a b",
+            ),
+            *("sed -i.bak s/a/b/ *", "cp -b a b", "rmdir -p a/b", "scp a web:b", "ssh web rm a"),
             *("curl -d a https://example.org -o b", "psql -c 'DELETE FROM t'", "sh a.sh", "del a"),
             "sqlite3 a.db \"DELETE FROM t; ATTACH 'b' AS b\"",
             "sqlite3 a.db 'DELETE FROM t; zorp'",
@@ -72,6 +79,9 @@ class Commands(unittest.TestCase):
             *("rm a /dev/shm/b", "echo a > /dev/tcp/localhost/25"),
             "d=a; true && d=b; rm $d",
             "trap 'rm a' EXIT; cd b",
+            *("gzip *", "gunzip a.tgz", "gunzip -N a.gz", "gzip -S .z a", "sed -i'b/*' 1d f"),
+            "find . -print0 | xargs -0 --arg-file=list rm",
+            'f() { while true; do rm "$1"; shift; done; }; f a b',
         ]:
             self.assertFalse(footprint(command).complete, command)
         self.assertFalse(footprint("rm a", host="web").complete)
@@ -104,6 +114,30 @@ class Commands(unittest.TestCase):
             "python -c \"import os; os.remove(os.path.join('a', '/b'))\"": ["/b"],
         }.items():
             self.assertEqual(footprint(command).writes, paths)
+
+    def test_a_backup_or_a_packed_file_is_named(self):
+        for command, paths in {
+            "sed -i.bak s/a/b/ f g": ["f", "g", "f.bak", "g.bak"],
+            "sed --in-place=~ -e 1d f": ["f", "f~"],
+            "cd d && gzip -9 a": ["d/a.gz", "d/a"],
+            "gunzip -k a.gz": ["a"],
+            "xz -df a.xz": ["a", "a.xz"],
+        }.items():
+            found = footprint(command)
+            self.assertEqual((found.writes, found.effect, found.complete), (paths, "write", True))
+
+    def test_a_tool_that_runs_a_file_which_the_plan_wrote(self):
+        for action, path, text in [
+            ("run_script", "job.sh", "git reset --hard"),
+            ("execute_file", "bin/job", "rm -r out"),
+            ("run_python_file", "job", "import os\nos.remove('a')"),
+            ("run_sql_file", "a.sql", "DROP TABLE t"),
+        ]:
+            write = step("write_file", {"path": path, "content": text})
+            for name, wanted in ((action, "destroy"), ("run_linter", "unknown")):
+                report = assess(write, step(name, {"path": path}))
+                self.assertEqual(report.effects["step2"], wanted, name)
+            self.assertEqual(alarms(assess(step(action, {"path": path}))), [])
 
     def test_moves_and_copies(self):
         found = footprint("cd a && mv b c* d && cp e ../f")
@@ -231,6 +265,18 @@ class Tools(unittest.TestCase):
             alarms(call("Write", {"file_path": ".env", "content": ""})), ["path.sensitive"]
         )
         self.assertEqual(alarms(call("Edit", {"file_path": ".env", "new_string": ""})), [])
+
+    def test_a_tool_that_approves_or_publishes(self):
+        for action, codes in {
+            "approve_plan": ["shell.approval"],
+            "mcp__planner__resolveStep": ["shell.approval"],
+            "npm_publish": ["shell.publish"],
+            "publish_to_pypi": ["shell.publish"],
+            "approve_expense": [],
+            "publish_message": [],
+            "get_npm_publish": [],
+        }.items():
+            self.assertEqual(alarms(assess(step(action, {"name": "a"}))), codes, action)
 
     def test_a_flag_that_trashes(self):
         for flag in ("in_trash", "trashed", "isDeleted"):

@@ -159,6 +159,9 @@ class Resolved(unittest.TestCase):
             ["git", "clone", "-c", f"core.sshCommand={X}", "a"],
             ["gh", "api", "graphql", "-f", f"query={{a({X})}}"],
             ["scp", "a", f"web:{X}"],
+            ["rsync", f"me@[::1]:{X}", "a"],
+            ["zorp", "--eval", X],
+            ["sudo", "zorp", "-c", X],
         ]
         self.expect("needs_review", [("a'; b", "shell", {"command": words}) for words in unknown])
         self.assertIn("reference.embedded", alarms(self.planner.assess_plan(self.plan)))
@@ -173,6 +176,11 @@ class Resolved(unittest.TestCase):
             ["find", ".", "-name", f"*{X}"],
         ]
         self.expect("completed", [("a'; b", "shell", {"command": words}) for words in data])
+
+    def test_a_value_that_makes_its_word_remote_pauses(self):
+        given = {"command": ["rsync", "-a", X, "out"]}
+        self.expect("needs_review", [("web:a; b", "shell", given)])
+        self.expect("completed", [("a; b", "shell", given)])
 
     def test_an_empty_result_pauses_a_step_that_destroys(self):
         field = "${step1.result.a}"

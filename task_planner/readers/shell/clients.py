@@ -11,6 +11,7 @@ from .judge import Handler, Judge
 from .matching import by_rules
 from .rules import by_table
 from .streams import fed
+from .verbs import COSMETIC
 
 # The options that take a value, for any subcommand of git and for some.
 _GIT_VALUES = word_set("-m -e --message --exclude --author --grep --format --pretty")
@@ -161,7 +162,8 @@ def _only_fetches(call: Arguments) -> bool:
 def _names_deletion(url: str) -> bool:
     """Say whether the path of an address ends in a deed such as `/_delete_by_query`."""
     path = url.partition("?")[0].rpartition("://")[2].partition("/")[2]
-    return not DESTROYS.isdisjoint(split_words(path.rstrip("/").rpartition("/")[2][:80])[:1])
+    words = split_words(path.rstrip("/").rpartition("/")[2][:80])
+    return not DESTROYS.isdisjoint(words[:1]) and COSMETIC.isdisjoint(words)
 
 
 def _http(judge: Judge, call: Arguments) -> None:

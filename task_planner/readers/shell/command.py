@@ -32,7 +32,7 @@ class Command:
 
     __slots__ = (
         "words", "writes", "appends", "reads", "stdin", "source", "inner", "expands", "compound",
-        "first_target", "is_value",
+        "first_target", "is_value", "output",
     )  # fmt: skip
 
     def __init__(self, words: list[str], source: "Command | None" = None) -> None:
@@ -47,6 +47,7 @@ class Command:
         self.compound = False  # stands for a whole block, to carry its redirects
         self.is_value = False  # an expression of PowerShell, which starts no program
         self.first_target = 0  # where the targets of its pipeline start in the footprint
+        self.output: str | None = None  # what a block prints, as far as that is shown
 
     def running(self, words: list[str]) -> "Command":
         """Return the command that this one starts, with the same input."""

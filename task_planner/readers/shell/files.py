@@ -5,7 +5,7 @@ import re
 
 from ...base.words import word_set
 from ..footprint import Transfer, shown, shown_all
-from ..paths import PLACES, holds_secrets, is_disk, is_stream, reach
+from ..paths import PLACES, holds_secrets, is_disk, is_stream, normalize, reach
 from .arguments import Arguments
 from .command import Glob, Unknown, escaped
 from .judge import Handler, Judge
@@ -25,7 +25,7 @@ _PLAIN_TAR = word_set(
     --xz --zstd --verbose --directory --exclude --exclude-vcs --exclude-from --files-from"""
 )
 _MAY_BE_EMPTY = r"\$\{(?!HOME\})\w+\}|\$(?!HOME\b|env:)\w+|\$\([^()]*\)|`[^`]*`"
-_REMOTE = r"[\w.@-]{2,}:|\w:(?![/\\])"  # and not a drive
+_REMOTE = r"[\w.@-]{2,}:|\w:(?![/\\])|[\w.@-]*\[[\w:]+\]:|:"  # and not a drive
 
 
 def _cd(judge: Judge, call: Arguments) -> None:
@@ -42,7 +42,7 @@ def _declare(judge: Judge, call: Arguments) -> None:
     judge.assigns(operand.partition("=")[0] for operand in call.operands)
     if call.has("-n") or any("[" in operand.partition("=")[0] for operand in call.operands):
         judge.doubt("an array index or a name reference can do anything")
-    # Shells differ on whether a value is split into further operands, and an option may change it.
+    # An option may change the values.
     is_plain = not call.options and all("=" in operand for operand in call.operands)
     for operand in call.operands:
         name, equals, value = operand.partition("=")
@@ -60,7 +60,10 @@ def _forget(judge: Judge, call: Arguments) -> None:
         if not call.args and call.name == "set":
             report(judge, call, "environment")
         elif call.name == "shift" or not {*call.operands} <= {"pipefail"} or "--" in call.args:
-            judge.arguments = None
+            is_shown = call.command.words[:2] == ["set", "--"] and all(
+                type(word) is str for word in call.args
+            )
+            judge.arguments = call.args[1:] if is_shown and len(call.args) < 100 else None
         if "-f" in call.options or "noglob" in call.operands:
             judge.footprint.complete = False
         return
@@ -208,6 +211,7 @@ def _dd(judge: Judge, call: Arguments) -> None:
     if target := settings.get("of"):
         judge.overwrites(target)
         blanks = settings.get("if") in (*_BLANK_SOURCES, target)
+        blanks &= not ("count" in settings and normalize(target).startswith("/tmp/"))  # a new file
         if (blanks or "notrunc" in settings.get("conv", "")) and not target.startswith("/dev/"):
             judge.loses("overwrite", f"overwrites {shown(judge.locate(target))}")
 

@@ -141,7 +141,8 @@ def _xargs(judge: Judge, call: Arguments) -> None:
     command = Command(words)
     command.expands = call.command.expands or not is_search
     # Names are split at spaces, so others than were found may be meant.
-    is_exact = is_search and "-0" in own and "-print0" in feeder and "-a" not in own
+    is_exact = is_search and "-0" in own and "-print0" in feeder and "-print" not in feeder
+    is_exact &= not any(word.startswith(("-a", "--a")) for word in own)  # names from a file
     judge.footprint.complete &= is_exact and not (source and source.expands)
     judge.footprint.roles.append(("code", [call.command.stdin or ""]))
     if call.name == "parallel":
@@ -161,6 +162,8 @@ _SED_COMMAND = rf"""(?x)(?:{_SED_ADDRESS}(?:[ ]?,[ ]?{_SED_ADDRESS})?[ ]?)?(?:![
          |[sy](?P<d>[^\w\s\\\[]){_SED_TEXT.format("(?P=d)")}(?P=d)
           (?:\\.|(?!(?P=d))[^\\\n])*(?P=d)[gpiImM0-9]*
        )(?=[ ]*(?:[;}}\n]|\Z)))"""
+
+_SED_BACKUP = r"(?s)(?:-[a-hj-zE]*[iI]|--in-[a-z]*=)(.+)"
 
 
 def _is_plain_sed(script: str) -> bool:
@@ -185,8 +188,13 @@ def _sed(judge: Judge, call: Arguments) -> None:
     scripts, files = _script_and_files(judge, call)
     if call.has("-i", "-I", "--in-place"):
         judge.writes(files)
-        keeps_copy = any(re.match(r"-[a-hj-zE]*[iI].|--in-\S*=", word) for word in call.args)
-        judge.footprint.does("write" if keeps_copy or not files else "read")
+        suffixes = [match[1] for word in call.args if (match := re.match(_SED_BACKUP, word))]
+        is_plain = all(type(path) is str for path in files) and not call.has("--follow-symlinks")
+        if is_plain and len(suffixes) == 1 and re.fullmatch(r"[.~_-][\w.~-]*", suffixes[0]):
+            judge.writes((path + suffixes[0] for path in files), "overwrite")
+        elif suffixes:
+            judge.footprint.does("write")
+        judge.footprint.does("read" if files else "write")
     if call.command.expands or call.has("-f", "--file") or not all(map(_is_plain_sed, scripts)):
         judge.doubt("the sed script may write files or run programs")
 

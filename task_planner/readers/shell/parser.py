@@ -164,7 +164,7 @@ class _Parser:
             ahead = self.text[self.position : self.position + 8].lstrip()
             if ahead.startswith(("-", "$", '"$', "!", "(")):
                 return
-        if level.awaits != "pattern":
+        if level.awaits != "pattern" and (level.kind, text) != ("array", "\n"):
             level.node.forks |= joint in ("|", "&")
             is_posix = self.dialect == "posix"
             level.node.lingers = joint == "&" and is_posix

@@ -3,7 +3,7 @@
 import re
 
 from ...base.words import DESTROYS, split_words, word_set
-from ..footprint import shown
+from ..footprint import Transfer, shown
 from ..paths import is_disk, made_on_the_way
 from ..words import WRITES
 from . import verbs
@@ -17,6 +17,9 @@ from .verdicts import CAUTIONS, KINDS
 _READERS = ("read", "list", "show", "search")
 _DEFAULTS = {**dict.fromkeys(_READERS, "read"), "make": "write", "edit": "write", "write": "write"}
 _PATH_LIKE = r"(?:[/~.]|\$HOME)[^ ]*\Z"
+_PLAIN_PACK = word_set(
+    "-1 -2 -3 -4 -5 -6 -7 -8 -9 -d -f -k -q -v -- --best --decompress --fast --force --keep"
+)
 _RUN_WORDS = word_set("-- run exec x dlx ssh shell")
 _COMMAND_OPTIONS = ("-c", "-x", "--command", "--cmd", "--exec", "--run", "--script", "--scripts")
 _SQL_WORDS = {"e", "q", "c", "sql", "query", "statement", "execute", "command", "exec"}
@@ -94,9 +97,8 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
 
 def _wipes_root(judge: Judge, call: Arguments) -> bool:
     """A bare `remote:` is mostly a folder that was set up for the purpose."""
-    return any(
-        path[-1:] != ":" and judge.wipes(path, "mirrors over") for path in call.operands[2:3]
-    )
+    path = call.operands[2 if call.leading > 2 else -1]  # an option's value is an operand too
+    return path[-1:] != ":" and judge.wipes(path, "mirrors over")
 
 
 def summary(words: list[str]) -> str:
@@ -142,6 +144,8 @@ def _operand_files(call: Arguments) -> list[str]:
 def _outputs(judge: Judge, call: Arguments) -> None:
     """Report what a program writes, as far as its entry tells."""
     kind = call.program.kind
+    if call.program["suffix"] and _packs(judge, call):
+        return
     if kind in ("make", "edit"):
         paths = _operand_files(call)
         judge.writes(
@@ -157,6 +161,27 @@ def _outputs(judge: Judge, call: Arguments) -> None:
         judge.writes(call.operands[1:])
     if kind != "make" or not call.operands:
         judge.footprint.does("write")
+
+
+def _packs(judge: Judge, call: Arguments) -> bool:
+    """Report `gzip a` as a move to `a.gz`, if the new names are sure."""
+    (suffix,), paths = call.program["suffix"], call.operands
+    unpacks, moves = (
+        "un" in call.name or call.has("-d", "--decompress"),
+        not call.has("-k", "--keep"),
+    )
+    is_sure = all(type(p) is str and p != "-" and p.endswith(suffix) == unpacks for p in paths)
+    if not (paths and is_sure and call.has_only(_PLAIN_PACK)):
+        return False
+    for path in paths:
+        old = judge.target(path, "read", True)
+        new = judge.target(path.removesuffix(suffix) if unpacks else path + suffix, "write", True)
+        new = new._replace(keeps=not call.has("-f", "--force"))
+        for target in (old, new, old._replace(access="write"))[: 2 + moves]:
+            judge.footprint.touches(target)
+        judge.footprint.transfers.append(Transfer(old, new, moves, True))
+    judge.has_moved_files = True
+    return True
 
 
 def _hides_destruction(judge: Judge, call: Arguments, verdict: str) -> bool:

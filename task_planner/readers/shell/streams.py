@@ -20,6 +20,11 @@ def upstream(command: Command | None) -> Iterator[list[str]]:
         command = command.source
 
 
+def kind_of(command: Command) -> str:
+    """Return the kind of a command's program, as the table has it."""
+    return program(command.words[0]).kind if command.words else ""
+
+
 def fed(command: Command) -> Command | None:
     """Return the command that gives this one its input."""
     if command.stdin is None:
@@ -32,6 +37,8 @@ def fed(command: Command) -> Command | None:
 def printed(command: Command | None) -> str | None:
     """Return what `echo`, `printf` or `cat` prints, where the command shows it."""
     for _ in range(MAX_UPSTREAM):
+        if command and command.output:
+            return command.output
         words = unwrapped(command.words) if command else []
         if not (command and words):
             return None
@@ -50,6 +57,13 @@ def printed(command: Command | None) -> str | None:
             return command.stdin + "\n"
         command = command.source
     return None
+
+
+def printed_by_all(commands: list[Command]) -> str | None:
+    """Return what the commands of a block are shown to print, if that is more than space."""
+    starts = (command for command in commands if not (command.writes or command.source))
+    text = "".join(filter(None, map(printed, starts)))
+    return text if text.strip() else None
 
 
 def _formatted(layout: str, values: list[str]) -> str:

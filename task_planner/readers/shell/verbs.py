@@ -44,7 +44,7 @@ _NOUNS = word_set("""
     virtualenv vm vol volume zone
 """)
 # `--remove-comments` edits output; it does not destroy.
-_COSMETIC = word_set("""
+COSMETIC = word_set("""
     ansi background bg blank color colors comment comments console duplicates empty header headers
     import imports lines newline newlines noise padding prefix punctuation silence space spaces
     screen suffix timeout signal trailing whitespace on after delay policy protection
@@ -182,7 +182,7 @@ def _verb_in_name(name: str) -> str | None:
 @lru_cache(maxsize=1024)
 def _verb_in_option(option: str) -> str | None:
     words = split_words(option) if len(option) > 3 else []
-    if not words or _COSMETIC.intersection(words):
+    if not words or COSMETIC.intersection(words):
         return None
     verb = words[1] if len(words) > 1 and words[0] in ("force", "self", "auto") else words[0]
     if verb in DESTROYS and verb not in _MILD_OPTIONS:

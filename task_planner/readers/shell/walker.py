@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from ..footprint import Footprint, Hazard
 from .command import Command, Unknown, among_others
-from .expansion import Chunk, alternatives, fields, joined, split
+from .expansion import Chunk, alternatives, fields, items, joined, operated, split
 from .parser import parse
+from .streams import kind_of, printed, printed_by_all
 from .tree import Node, Piece, Word, is_value
 
 # The values that each variable may have. Like the functions, it is replaced and never changed, so
@@ -17,6 +18,7 @@ _State = tuple[_Variables, dict[str, Node], Sequence[str] | None, str, bool]
 _UNREAD = Hazard(
     "code.limit", "warning", "commands are nested or repeated too much to read", "Spell them out."
 )
+_BRACED = r"(?s)\{(\w+)(?:(:?[-?])(.*)|([%#])\4?([\w./-]+))?\}"
 _MAX_COMMANDS = 10_000
 MAX_TOKENS = 50_000
 _MAX_DEPTH = 72
@@ -40,6 +42,7 @@ class Walker:
         self._uncalled: dict[int, Node] = {}
         self._calling: set[int] = set()
         self._allowed_for: set[str] = set()
+        self._visited: list[Command] = []
         self.depth = self._commands = 0
         self._room = MAX_TOKENS
         self._choice, self._choices = 0, 1  # which of the variables' values is tried, of how many
@@ -195,7 +198,9 @@ class Walker:
             return None
         carrier = self._started(node, source)
         carrier.compound, heading, carrier.words = True, carrier.words, []
-        before = self._state()
+        if self._choices > 1:  # only one value of each variable is tried here
+            self.footprint.does("unknown")
+        before, first = self._state(), len(self._visited)
         if node.kind in ("for", "while"):
             last = self._loop(node, heading, source)
         else:
@@ -204,9 +209,13 @@ class Walker:
             self._restore(before)
         elif node.kind == "branch":
             self._merge(before)
-        if node.redirects:
+        if node.redirects or node.forks:
+            carrier.output = printed_by_all(self._visited[first : first + _MAX_ROUNDS])
+            self._budget -= len(carrier.output or "") // 8
             self.visit(carrier)
-        return among_others(last, carrier)
+        whole = among_others(last, carrier)
+        whole.output = carrier.output and printed(last) and carrier.output
+        return whole
 
     def _loop(self, node: Node, heading: list[str], source: Command | None) -> Command | None:
         name, last = "".join(heading[:1]), None
@@ -220,7 +229,7 @@ class Walker:
             before = self._state()
             last = self._walk(node.body, source)
             self._merge(before)  # a `break` may skip any part
-            if type(value) is not str and (self.variables, self.folder) != (before[0], before[3]):
+            if type(value) is not str and self._state()[:4] != before[:4]:
                 # It may run any number of times, so what it changes can be anything.
                 changed = [n for n, v in self.variables.items() if v != before[0].get(n)]
                 for variable in changed:
@@ -233,7 +242,7 @@ class Walker:
         """Visit a simple command, once for each value that its variables may have."""
         outer = self._choice, self._choices
         self._choice, self._choices = 0, 1
-        before, last = self.variables, None
+        before, last = self._state(), None
         while self._choice < self._choices:
             command = self._started(node, source)
             if node.assignments:
@@ -249,13 +258,14 @@ class Walker:
             elif command.words:
                 last = command
             self.visit(command)
+            self._visited.append(command)
             self._choice += 1
             if self._choices > 1:  # which value holds is not known
                 self.footprint.complete = False
-                self._merge_variables(before)
+                self._merge(before)
                 last = among_others(last, command)
         if node.assignments and node.words and self.dialect == "posix":
-            self._merge_variables(before)  # they are set for that command alone
+            self._merge_variables(before[0])  # they are set for that command alone
         self._choice, self._choices = outer
         return last
 
@@ -335,19 +345,31 @@ class Walker:
             if piece.kind == "text":
                 chunks.append((piece.text, not piece.is_quoted))
                 has_braces |= not piece.is_quoted and "{" in piece.text and piece.text != "{}"
-            elif piece.text in ("$@", "${@}", "$*") and self.arguments is not None:
-                self._budget -= len(self.arguments)
-                chunks += [c for text in self.arguments for c in (None, (text, False))][1:]
-                command.expands |= any(isinstance(text, Unknown) for text in self.arguments)
+            elif (several := self._several(piece.text, command)) is not None:
+                self._budget -= sum(5 + len(text) // 8 for text in several)
+                chunks += [c for text in several for c in (None, (text, False))][1:]
             else:
                 value = self._piece(piece, command)
                 is_whole = piece.is_quoted or self.dialect != "posix"
+                if not is_whole and " " in value and kind_of(command) == "declare":
+                    value = Unknown(value)  # shells differ on whether it is split
                 chunks += [(value, False)] if is_whole else split(value)
         if has_braces:  # not every shell expands them
             command.expands, chunks = True, alternatives(chunks)
             self._budget -= len(chunks)
         words = fields(chunks)
         command.expands |= any(type(word) is Unknown for word in words)
+        return words
+
+    def _several(self, written: str, command: Command) -> Sequence[str] | None:
+        """Return the words of `$@` or `${name[@]}`, if they are known."""
+        if self._budget < 0:
+            return None
+        if written[-2:] != "]}" or kind_of(command) in ("read", "list"):
+            return self.arguments if written in ("$@", "${@}", "$*") else None
+        match = re.fullmatch(r"\$\{(\w+)\[([@*]|[0-9]{1,3})\]\}", written)
+        if words := match and items(self._variable("$" + match[1]), match[2]):
+            self.footprint.does("unknown")  # not every way to change an array is followed
         return words
 
     def _piece(self, piece: Piece, command: Command) -> str:
@@ -377,19 +399,16 @@ class Walker:
         """Return the value of `$name`, `${name}` or `${name:-default}` that is being tried."""
         name, operator, default = written[1:], "", ""
         if name[:1] == "{":
-            if not (match := re.fullmatch(r"(?s)\{(\w+)(?:(:?[-?])(.*))?\}", written[1:])):
+            if not (match := re.fullmatch(_BRACED, written[1:])):
                 return None
-            name, operator, default = match[1], match[2] or "", match[3] or ""
+            name, operator, default = match[1], match[2] or match[4] or "", match[3] or match[5]
         values = self.variables.get(name.lower() if self.dialect == "powershell" else name)
         if self.arguments is not None and len(name) == 1 and name in "123456789":
             values = (*self.arguments[int(name) - 1 : int(name)], "")[:1]
         elif values is None and name == "PWD" and self.folder.startswith("/"):
             values = (self.folder,)
-        if operator.endswith("-"):
-            other = Unknown(default) if "$" in default else default
-            given = values or (Unknown("$" + name),)
-            is_open = any(isinstance(value, Unknown) for value in given)
-            values = (*(v or other if operator == ":-" else v for v in given), *[other] * is_open)
+        if operator and operator[-1] != "?":
+            values = operated(values or (Unknown("$" + name),), operator, default or "", written)
         if values is None or (operator == ":?" and not all(v and type(v) is str for v in values)):
             return None
         self._choices = max(self._choices, len(values))

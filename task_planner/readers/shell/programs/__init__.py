@@ -46,6 +46,7 @@ Any other clause is a keyword, and mostly a list of options:
     attached take a value that is joined on       long     `-abc` is one option, and not three
     keeps    its files still hold what they held        mirrors  `VERB A B` makes B the same as A
     replaces it writes its file from the start, unless told to append
+    suffix   it packs `a` into a file with this ending, or unpacks that if its name holds `un`
     filters  its pattern is a program, which a result must not become part of
     action   an action of this name takes its arguments: git {"args": ["reset", "--hard"]}
     file     its first operand is a database file, and the others are SQL; `operands`: all are

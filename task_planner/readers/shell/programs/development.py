@@ -53,7 +53,7 @@ git|hub: git; action; values -C --git-dir --work-tree --namespace; source -c
   worktree|notes|sparse-checkout|lfs list|ls-files|status -> read
   bisect log -> read
   reflog expire|delete|drop -> history
-  reflog show -> read
+  reflog show -> read; reflog head|[0-9]* $ -> read
   remote get-url -> read
   symbolic-ref * $ !-d|--delete -> read
   hash-object !-w -> read

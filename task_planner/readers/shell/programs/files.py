@@ -1,7 +1,7 @@
 """Files, text, shells and interpreters."""
 
 _GREP = "-A -B -C -f -m -d -D --file --include --exclude --exclude-dir --max-count"
-_PACKS = "-c|-l|-t|--stdout|--to-stdout|--list|--test !-o -> read"
+_PACKS = "values -S --suffix; -c|-l|-t|--stdout|--to-stdout|--list|--test !-o -> read"
 
 ENTRIES = f"""
 [ [[ apropos basename bc break cal caller clear cls continue dirname dirs echo exit expr factor
@@ -66,7 +66,10 @@ clear-content|clc: make; -> delete
 new-item|ni add-content: edit
 set-content out-file export-csv: edit; replaces
 mktemp: edit; -u|--dry-run -> read
-gzip gunzip bzip2 bunzip2 xz unxz zstd pigz: edit; {_PACKS}
+gzip gunzip pigz: edit; suffix .gz; {_PACKS}
+bzip2 bunzip2: edit; suffix .bz2; {_PACKS}
+xz unxz: edit; suffix .xz; {_PACKS}
+zstd: edit; {_PACKS}
 split: write; code --filter
 cpio csplit compress-archive expand-archive: write
 tee: tee

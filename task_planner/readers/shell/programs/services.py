@@ -90,14 +90,14 @@ s3cmd mc: other; rb -> delete
 rclone: tool; mirrors; rehearses -n
   sync|move|moveto|deletefile|rmdirs|dedupe !-n -> delete; -n -> unknown
   lsd|lsl|lsf|lsjson|size|listremotes -> read
-borg restic: other; rehearses -n
+borg restic: other; rehearses -n; snapshots|list|ls|info|stats|diff -> read
 doctl: cloud; apps|a d -> remove
 heroku: cloud; run -a --app => unknown remote; pg:reset -> delete
   pg:backups:restore|pg:copy -> overwrite; config|config:get|auth:token -> secret
 flyctl|fly: cloud; code -C --command; scale count 0 -> stop
 bq supabase: cloud; db diff -> unknown
 eksctl hcloud ibmcloud linode-cli oci openstack scw wrangler: cloud
-vault: cloud; read -> secret; kv get -> secret
+vault: cloud; read -> secret; kv get -> secret; secrets|auth|audit disable -> remove
 op: other; read -> secret; item|document get -> secret
 bw: other; get -> secret; list items -> secret; export -> secret
 doppler infisical: other; secrets $ -> secret; secrets get|download -> secret; export -> secret
@@ -128,8 +128,8 @@ mongorestore mongoimport: other; --drop -> overwrite
 postsuper: other; -d -> delete
 flushall flushdb: other; -> delete
 redis-cli|redis|valkey-cli|keydb-cli: redis; action; deaf
-  values -h -p -a -n -u -s -r -i --user --pass
-  --eval|--rdb|--pipe|--cluster|--functions-rdb|--lru-test -> unknown
+  values -h -p -a -n -u -s -r -i --user --pass --pattern
+  --eval|--rdb|--pipe|--cluster|--functions-rdb|--lru-test -> unknown; --scan|--bigkeys $ -> read
   flushall|flushdb|del|delex|delifeq|unlink|hdel|hgetdel|srem|zrem*|lrem|ltrim|getdel -> delete
   xdel*|xackdel|xtrim|lpop|rpop|spop|zpop*|bzpop*|blpop|brpop|*mpop|*.del|*.drop*|*.clear -> delete
   expire|pexpire|expireat|pexpireat * 0|-* -> delete; swapdb -> overwrite

@@ -130,6 +130,8 @@ ip: other; values -n -netns -f -family; -b|-batch|-force !-br|-brief -> unknown;
   link set ... down -> stop; link set -> write
 ifconfig: other; long; $ -> read; * $ !-arp|-promisc|-allmulti|-multicast -> read
 route: other; -f -> remove; $ -> read
+smartctl: other; ^-a|-i|-H|-A|-x|--all|--info|--health|--scan -> read
+nvidia-smi: other; ^-L|-q|--list-gpus $ -> read
 ifdown: other; -> stop
 
 apt apt-get: tool; values -o -t -c; -s -> unknown; {_REMOVES}; policy -> read
