@@ -7,9 +7,10 @@ class Exports(PlanTest):
         return set(self.run_python(f"import sys; {statement}; print(*sys.modules)").split())
 
     def test_a_name_loads_only_its_own_part(self):
+        wing = f"{agent.__name__}."
         for name, parts in ("__all__", set()), ("OpenAIModel", {"models"}):
             loaded = self.loaded_by(f"from task_planner.agent import {name}")
-            found = {m.split(".")[2] for m in loaded if m.startswith("task_planner.agent.")}
+            found = {m[len(wing) :].split(".")[0] for m in loaded if m.startswith(wing)}
             self.assertEqual(found, parts)
 
     def test_all_of_them_load_nothing_slow(self):

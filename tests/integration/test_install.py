@@ -122,6 +122,7 @@ class Renamed(PlanTest):
     def test_the_whole_suite_passes_against_a_renamed_nested_copy(self):
         project = copy_checkout(self.folder / "project")
         shutil.rmtree(project / "tests" / "integration")
+        (project / "tests" / "released" / "test_surface.py").unlink()  # it pins the name itself
         copy = project / "host" / "vendor" / "plans"
         copy.parent.mkdir(parents=True)
         (project / "task_planner").rename(copy)

@@ -199,7 +199,7 @@ class Signatures(DecisionTest):
 
     def test_other_plans_load_none_of_this(self):
         source = (
-            "import sys, task_planner; planner = task_planner.TaskPlanner()\n"
+            "import sys; from task_planner import TaskPlanner; planner = TaskPlanner()\n"
             "assert planner.approve_plan(sys.argv[1])\n"
             "assert planner.execute_plan(sys.argv[1], print)\n"
             "print(*sys.modules)"

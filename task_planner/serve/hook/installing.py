@@ -17,7 +17,8 @@ from .options import Options
 from .settings_text import Place, SettingsText
 
 # Also as a person would write it by hand, and as a copy in another place installed it.
-_OURS = r"""(?:__main__\.py|task[-_]planner(?:\.exe)?)["']? hook\b.* --agent\b"""
+_MODULE = re.escape(__name__.rsplit(".", 3)[0])
+_OURS = rf"""(?:__main__\.py|task[-_]planner(?:\.exe)?|-m {_MODULE})["']? hook\b.* --agent\b"""
 
 
 def install(options: Options, folder: str) -> tuple[str, bool]:
