@@ -71,4 +71,6 @@ def change(rng, root):
         facts = os.stat(path)
         with open(path, "ab" if what == "append" else "r+b") as file:
             file.write(rng.randbytes(3 if what == "append" else facts.st_size))
-        os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+        # On Windows a rewrite that keeps both size and time is missed, which is a stated limit.
+        later = 1000 if WINDOWS and what == "rewrite" else 0
+        os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns + later))
