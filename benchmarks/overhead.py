@@ -1,4 +1,4 @@
-"""What task_planner costs for one empty step, beside its peers in the same run.
+"""What task_planner costs for one small step, beside its peers in the same run.
 
     pip install apache-burr langgraph langgraph-checkpoint-sqlite dbos     # each is optional
     python benchmarks/overhead.py [peers] [scale] [wide] [items]
@@ -61,7 +61,7 @@ def seconds(function):
 
 
 def ours(path):
-    plan = approved(steps(CHAIN))
+    plan = approved([s | {"parameters": {"id": n}} for n, s in enumerate(steps(CHAIN))])
     if path:
         planner.save_plan(plan, path)
     return lambda: planner.execute_plan(path or plan, work) or sys.exit("the run failed")
@@ -153,8 +153,12 @@ def peers(folder):
     compare("Durable, beside one line and a sync", "us", chain_timers([ours, floor], folder))
     compare("Durable, a step", "us", chain_timers([ours, burr, langgraph, dbos], folder), turns=3)
     compileall.compile_dir(ROOT / "task_planner", quiet=1)  # as pip did for the peers
-    modules = {"ours": "task_planner", "burr": "burr.core", "langgraph": "langgraph.graph"}
-    present = {name: m for name, m in modules.items() if find_spec(m.partition(".")[0])}
+    modules = {
+        "ours": "task_planner; task_planner.TaskPlanner",
+        "burr": "burr.core",
+        "langgraph": "langgraph.graph",
+    }
+    present = {name: m for name, m in modules.items() if name == "ours" or find_spec(name)}
     present["and a run"] = FIRST_RUN
     compare("Import", "ms", {name: lambda m=m: import_time(m) for name, m in present.items()})
 

@@ -33,9 +33,12 @@ class Assessment:
     """`steps` are copies, which later edits to the plan cannot reach. Only they are ever run.
 
     A run looks at a workspace `as_approved`, and checks what has changed in each step's turn.
+    A `private` plan was just read from its store, so nobody can edit it, and it needs no copy.
     """
 
-    def __init__(self, context: Context, plan: TaskPlan, *, as_approved: bool = False) -> None:
+    def __init__(
+        self, context: Context, plan: TaskPlan, *, as_approved: bool = False, private: bool = False
+    ) -> None:
         require_steps(plan)
         self.context = context
         self.plan = plan
@@ -47,7 +50,7 @@ class Assessment:
         self.sight: Sight | None = None
         self._states = plan.steps[:]
         if not self._recall():
-            self._check(as_approved)
+            self._check(as_approved, private)
         self.intact = self.checksum is not None and self.checksum == plan.checksum
         if not self.intact:
             cause = "does not match: the plan was edited" if plan.checksum else "is missing"
@@ -55,11 +58,11 @@ class Assessment:
             hint = "Take the edit back, or accept it as a new plan with copy_plan."
             self.findings.insert(0, Finding("plan.checksum", "error", None, None, message, hint))
 
-    def _check(self, as_approved: bool) -> None:
+    def _check(self, as_approved: bool, private: bool) -> None:
         context, plan = self.context, self.plan
         try:
             self.inputs = read_inputs(plan.inputs)
-            steps = read_steps([intent_of(step) for step in self._states])
+            steps = self._states if private else read_steps(list(map(intent_of, self._states)))
             self.checksum = checksum_of(replace(plan, inputs=self.inputs), steps)
         except PlanFormatError as error:
             self.findings = [Finding("plan.malformed", "error", message=p) for p in error.problems]
@@ -70,8 +73,9 @@ class Assessment:
                 context.validator, calls, plan.history, as_approved=as_approved
             )
         self.steps, self.findings, self.effects = assess(context, steps, self.inputs, self.sight)
-        found = self.inputs, self.steps, tuple(self.findings), self.effects
-        live(plan).checked = self._basis(self.checksum), found
+        if not private:
+            found = self.inputs, self.steps, tuple(self.findings), self.effects
+            live(plan).checked = self._basis(self.checksum), found
 
     def _recall(self) -> bool:
         """Take over the last check of this plan object, if nothing that it rests on has changed."""

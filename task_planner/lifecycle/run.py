@@ -78,7 +78,8 @@ class Run:
         self.transaction = transaction
         self.options = options
         self.plan, self.standing = transaction.plan, transaction.standing
-        self.assessment = Assessment(context, self.plan, as_approved=True)
+        private = not transaction.in_memory
+        self.assessment = Assessment(context, self.plan, as_approved=True, private=private)
         self.run_id = self.standing.run_id or random_id()
         secrets = live(self.plan).secrets
         if not transaction.in_memory:  # what a run of a file learns ends with the run

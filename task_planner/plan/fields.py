@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from ..base.text import brief
@@ -24,7 +25,9 @@ REQUIRED = ("description", "action")
 
 # Each field with the value at which it is left out, so that adding one changes no checksum or file.
 _HASHED = [(n, _NO_DEFAULT if _TABLE[n]["always"] == "hashed" else _DEFAULTS[n]) for n in INTENT]
-_WRITTEN = [(n, _NO_DEFAULT if _TABLE[n]["always"] else _DEFAULTS[n]) for n in STORED]
+_ALWAYS = [name for name in STORED if _TABLE[name]["always"]]
+_RARE = {name: _DEFAULTS[name] for name in STORED if name not in _ALWAYS}
+_always_of, _rare_of, _USUAL = attrgetter(*_ALWAYS), attrgetter(*_RARE), tuple(_RARE.values())
 _NEW = [(name, entry["is_new"]) for name, entry in _TABLE.items() if entry["is_new"]]
 
 
@@ -110,7 +113,9 @@ def intent_of(step: Step) -> dict[str, Any]:
 
 def step_to_dict(step: Step) -> dict[str, Any]:
     """Return a step as it is stored. The values are the step's own, not copies."""
-    data = {name: value for name, usual in _WRITTEN if (value := getattr(step, name)) != usual}
+    data = dict(zip(_ALWAYS, _always_of(step), strict=True))
+    if _rare_of(step) != _USUAL:
+        data |= {name: v for name, usual in _RARE.items() if (v := getattr(step, name)) != usual}
     return _as_json(step, data)
 
 
@@ -133,5 +138,6 @@ def are_format_2(steps: Iterable[Step | Mapping[str, Any]]) -> bool:
     return any(
         is_new(getattr(step, name) if isinstance(step, Step) else step.get(name, _DEFAULTS[name]))
         for step in steps
+        if not (isinstance(step, Step) and _rare_of(step) == _USUAL)
         for name, is_new in _NEW
     )
