@@ -162,6 +162,18 @@ class Files(TreeTest):
         self.workspace.undo()
         self.assertEqual(self.picture(), before)
 
+    @unittest.skipUnless(WINDOWS, "needs names that have no case")
+    def test_a_newer_file_in_another_case_is_in_the_way(self):
+        path = self.write("Notes", "old")
+        with self.workspace.record("delete"):
+            path.unlink()
+        self.write("notes", "by hand")
+        self.assertUndoRefused("conflict", "in the way: notes")
+        self.workspace.undo(force=True)
+        self.assertEqual((os.listdir(self.root), self.read("Notes")), (["Notes"], "old"))
+        self.workspace.undo()
+        self.assertEqual((os.listdir(self.root), self.read("notes")), (["notes"], "by hand"))
+
     def test_read_only_files_are_replaced_and_removed(self):
         path = self.write("kept", "old")
         before = self.picture()

@@ -60,15 +60,15 @@ class Lock:
         """Take the lock, or take it again once its file is gone. Whatever happens, `release` it."""
         _close_in_forks()
         _open_locks.add(self)
-        flags = os.O_RDONLY if self._shared else os.O_RDWR | os.O_CREAT
         while not self.is_in_place():  # its last holder may remove it while we lock it
             self._close_file()
             try:
-                self._file = patiently(lambda: os.open(self.path, flags, 0o600))
+                patiently(self._open_file)
             except FileNotFoundError:
                 if self._shared:
                     break
                 raise
+            assert self._file is not None
             self._span = _lock_file(self._system, self._file, self._shared)
             self._locked = os.fstat(self._file)
         if sys.platform in _FLOCK and hasattr(self._system, "F_OFD_SETLK"):
@@ -103,6 +103,10 @@ class Lock:
                 os.unlink(self.path)
         self._close_file()
         _open_locks.discard(self)
+
+    def _open_file(self) -> None:
+        flags = os.O_RDONLY if self._shared else os.O_RDWR | os.O_CREAT
+        self._file = os.open(self.path, flags, 0o600)  # kept at once, or Ctrl-C would lose it
 
     def _lock_name(self) -> None:
         """Lock the byte of the folder that stands for the file's name.

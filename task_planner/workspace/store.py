@@ -106,6 +106,13 @@ class Store:
         rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", key_of(path + "/")[:1])
         return [f"{path}/{os.fsdecode(name)}" for (name,) in rows]
 
+    def namesakes(self, path: str) -> list[str]:
+        """Return the paths in the same folder whose names are the same, but for their case."""
+        folder = key_of(path)[0]
+        rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", (folder,))
+        paths = (os.fsdecode(folder + name) for (name,) in rows)
+        return [other for other in paths if other.lower() == path.lower()]
+
     def deltas(self, start: int, end: int) -> list[Delta]:
         """Return what changed after checkpoint `start`, up to checkpoint `end`, in order."""
         return [

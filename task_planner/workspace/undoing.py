@@ -153,6 +153,9 @@ class Undo:
                     self.targets[folder], self.conflicts[folder] = _NEW_FOLDER, "edited"
         for path in sorted(self.targets, key=depth, reverse=True):
             self._clear(path)
+        for path in [path for path, target in self.targets.items() if target and path != ROOT]:
+            if self._store.entry(path) is None and os.path.lexists(self._real(path)):
+                self._evict_namesakes(path)
         if kind_of(self._store.entry(ROOT)) != "folder" and os.path.lexists(self._real(ROOT)):
             self.conflicts[ROOT] = "uncovered"
 
@@ -184,6 +187,12 @@ class Undo:
                 self.conflicts[path] = "uncovered"
         elif kind_of(present) == "database" and databases.is_busy(self._real(path)):
             self.conflicts[path] = "busy"
+
+    def _evict_namesakes(self, path: str) -> None:
+        """Where names have no case, a `notes` that stays is in the way of `Notes`."""
+        for other in self._store.namesakes(path):
+            if self.targets.get(other, True):
+                self._evict(other)
 
     def _evict(self, path: str) -> None:
         kind = kind_of(self._store.entry(path))
