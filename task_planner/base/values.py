@@ -118,6 +118,8 @@ def stored_form(
     A part that JSON cannot hold becomes `{"$unstorable": description}`; so does the whole
     value if it needs more than `room` bytes. `other` converts a value of no known kind, or raises.
     """
+    if type(value) is dict and (size := _flat_size(value)) <= room:
+        return value.copy(), int(size)
     converter = _Converter(room, other)
     try:
         return converter.convert(value, 0), room - converter.room
@@ -133,6 +135,24 @@ def find_unstorable(value: Any, *, deep: bool = True) -> str | None:
         items = value.values() if isinstance(value, dict) else value
         return next(filter(None, map(find_unstorable, items)), None)
     return None
+
+
+def _flat_size(value: dict[Any, Any]) -> float:
+    """Size up the usual result, a dict of scalars, as `_Converter` would. Any other is huge."""
+    size = 8
+    for key, item in value.items():
+        kind = type(item)
+        if not (type(key) is str and key.isascii() and key.isprintable()):
+            return math.inf
+        if kind is str and item.isascii() and item.isprintable():
+            size += 8 + len(key) + len(item)
+        elif kind is bool or item is None:
+            size += 12 + len(key)
+        elif kind is int and item.bit_length() <= _MAX_INT_BITS:
+            size += 12 + len(key) + item.bit_length() // 3
+        else:
+            return math.inf
+    return size
 
 
 class _TooLarge(Exception):

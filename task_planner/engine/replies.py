@@ -164,7 +164,7 @@ def returned(value: Any) -> Reply:
     if what := _deferred(type(value)):
         return _unfinished(what)
     result, size = stored_form(value, other=note)
-    if what := min(filter(None, map(_deferred, odd)), default=None):
+    if odd and (what := min(filter(None, map(_deferred, odd)), default=None)):
         return _unfinished(f"a {type(value).__name__} that holds {what}")
     kind, problem = _as_mcp(value, result) if type(result) is dict else ("returned", None)
     return Reply(kind, problem, value, result, size)

@@ -13,6 +13,7 @@ from ..base.text import visible
 from ..errors import PlanLockedError, Refusal, Verdict
 from ..plan.calls import owed_undos
 from ..plan.inputs import settle_inputs
+from ..plan.plan import live
 from ..plan.step import is_done
 from ..storage.store import check_not_behind, open_store
 from . import approval, progress
@@ -76,6 +77,8 @@ async def _locked(
     finally:
         opening.close()  # now, and not once a traceback of Ctrl-C lets go of it
     has_ended = plan.status in ("completed", "rolled_back")
+    if has_ended:
+        live(plan).checked = None, None  # a second copy of every step
     if context.supplied and has_ended and not owed_undos(plan.steps):
         context.supplied.pop(run.run_id, None)  # no call is left that could need them
     return outcome

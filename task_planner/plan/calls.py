@@ -17,6 +17,7 @@ class Call:
 
     step: Step
     state: Step  # the plan's own step, which events change
+    step_id: str  # that of `state`
     action: str
     parameters: dict[str, Any]
     idempotent: bool
@@ -27,10 +28,6 @@ class Call:
     backups: tuple[str, ...] = ()  # the ids of the steps whose backups it counts on
 
     @property
-    def step_id(self) -> str:
-        return self.state.step_id
-
-    @property
     def is_loop(self) -> bool:
         """It is never made itself, but stands for its items."""
         return self.step.for_each is not None and not self.is_item
@@ -38,7 +35,7 @@ class Call:
     @property
     def is_item(self) -> bool:
         """It is one item of a loop. The item's index is `state.order`."""
-        return self.state.step_id != self.step.step_id
+        return self.step_id != self.step.step_id
 
     @property
     def name(self) -> str:
@@ -95,7 +92,7 @@ class Call:
             return None
         action, parameters = undo["action"], undo["parameters"]
         intent = action, parameters, "idempotent" in undo, _references(parameters, self.step)
-        return Call(self.step, self.state, *intent, undo=True)
+        return Call(self.step, self.state, self.step_id, *intent, undo=True)
 
     def owed_undo(self) -> "Call | None":
         """Return the undo, if a rollback would call it now."""
@@ -113,7 +110,8 @@ class Call:
 def call_of(step: Step, state: Step | None = None) -> Call:
     """Return a step's own call. Its state is in `state`, or else in the step itself."""
     intent = step.action, step.parameters, step.idempotent, _references(step.parameters, step)
-    return Call(step, state or step, *intent, step.max_retries, step.expect)
+    state = state or step
+    return Call(step, state, state.step_id, *intent, step.max_retries, step.expect)
 
 
 def _references(parameters: dict[str, Any], step: Step) -> list[Reference]:

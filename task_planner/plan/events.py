@@ -1,6 +1,7 @@
 """The one table of events, and what a history of them says about a plan as a whole."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from ..base.text import brief
@@ -132,6 +133,7 @@ def _moves(what: str, before: str, after: str) -> dict[str, EventType]:
     return {kind_of(what, u): EventType(move=_move(u, what, before, after)) for u in (False, True)}
 
 
+@cache
 def kind_of(what: str, undo: bool) -> str:
     """Return the type of the event that says `what`, such as "started", of a step or its undo."""
     return f"undo_{what}" if undo else f"step_{what}"

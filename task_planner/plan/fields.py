@@ -28,6 +28,8 @@ _HASHED = [(n, _NO_DEFAULT if _TABLE[n]["always"] == "hashed" else _DEFAULTS[n])
 _ALWAYS = [name for name in STORED if _TABLE[name]["always"]]
 _RARE = {name: _DEFAULTS[name] for name in STORED if name not in _ALWAYS}
 _always_of, _rare_of, _USUAL = attrgetter(*_ALWAYS), attrgetter(*_RARE), tuple(_RARE.values())
+_OFTEN_HASHED = [(name, usual) for name, usual in _HASHED if name in _ALWAYS]
+_OPTIONAL = {name: _DEFAULTS[name] for name in STORED if name not in ("step_id", *REQUIRED)}
 _NEW = [(name, entry["is_new"]) for name, entry in _TABLE.items() if entry["is_new"]]
 
 
@@ -57,6 +59,8 @@ def read_steps(
         if not isinstance(item, (dict, Mapping)):
             problems.append(f"Step {position}: must be a dict, not {brief(item)}")
             continue
+        if stored:  # most of its fields are at their default, and need no check
+            item = {k: v for k, v in item.items() if v is not _OPTIONAL.get(k, _NO_DEFAULT)}
         first = len(problems)
         fields = read_fields(item, checks, required, problems)
         number += 1
@@ -108,7 +112,8 @@ def _free_id(number: int, taken: set[str]) -> str:
 
 def intent_of(step: Step) -> dict[str, Any]:
     """Return what the checksum covers. The values are the step's own, not copies."""
-    return {name: value for name, usual in _HASHED if (value := getattr(step, name)) != usual}
+    hashed = _OFTEN_HASHED if _rare_of(step) == _USUAL else _HASHED
+    return {name: value for name, usual in hashed if (value := getattr(step, name)) != usual}
 
 
 def step_to_dict(step: Step) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """A plan: its steps, its checksum and its form as a dict."""
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from functools import lru_cache
 from typing import Any
 
 from ..base.text import brief
@@ -33,7 +34,14 @@ class TaskStatus(StringEnum):
 
 
 def now() -> str:
-    return datetime.now(timezone.utc).isoformat("T", "microseconds")
+    """Return the time as ISO 8601. A run asks twice a step, and `datetime` takes thrice as long."""
+    seconds, microseconds = divmod(time.time_ns() // 1000, 10**6)
+    return f"{_second(seconds)}.{microseconds:06}+00:00"
+
+
+@lru_cache(maxsize=1)
+def _second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
 def random_id() -> str:

@@ -6,6 +6,7 @@ import fractions
 import ipaddress
 import json
 import pathlib
+import random
 import sqlite3
 import types
 import unittest
@@ -40,6 +41,21 @@ class Hostile:
 
 
 class Results(PlanTest):
+    def test_a_flat_dict_is_stored_like_any_other_mapping(self):
+        rng = random.Random(1)
+        keys = ["id", "", "é", "a\n", 1, None, "\ud83d\ude00"]
+        values = ["", "text" * 9, "é" * 9, "\0", True, None, 0, 2**70, 2**20_000, 1.5, [], b"x"]
+        for _ in range(2000):
+            flat = {rng.choice(keys): rng.choice(values) for _ in range(rng.randrange(4))}
+            room = rng.choice([60, 10**6])
+            (ours, size), (slow, slow_size) = (
+                stored_form(each, room) for each in (flat, collections.OrderedDict(flat))
+            )
+            self.assertIsNot(ours, flat)
+            self.assertEqual(size, slow_size)
+            if size:
+                self.assertEqual(ours, slow)
+
     def test_known_kinds_are_converted(self):
         value = [Point(1, datetime.date(2030, 1, 2)), pathlib.PurePosixPath("/a"), {10, 9}, Model()]
         expected = [{"x": 1, "seen": "2030-01-02"}, "/a", [9, 10], {"a": [1]}, {"1": None}]

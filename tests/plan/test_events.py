@@ -1,6 +1,9 @@
 import json
+import unittest
+from unittest import mock
 
 from task_planner import OutcomeUnknown, PlanFormatError, TaskPlan, TaskPlanner
+from task_planner.plan.plan import now
 from task_planner.planner import context_of
 from task_planner.storage.journal import Journal
 from tests.support import PlanTest, step
@@ -79,3 +82,14 @@ class Spreadsheets(PlanTest):
         self.planner.save_plan(plan, self.path)
         self.edit_file(lambda data: data["steps"][0].update(max_retries=2.0))
         self.assertTrue(self.planner.load_plan(self.path).verify_integrity())
+
+
+class Times(unittest.TestCase):
+    def test_now_is_iso_8601_in_utc_with_microseconds(self):
+        for nanoseconds, text in [
+            (0, "1970-01-01T00:00:00.000000+00:00"),
+            (1_798_761_599_999_999_999, "2026-12-31T23:59:59.999999+00:00"),
+            (1_798_761_600_000_042_000, "2027-01-01T00:00:00.000042+00:00"),
+        ]:
+            with mock.patch("time.time_ns", return_value=nanoseconds):
+                self.assertEqual(now(), text)
