@@ -1,7 +1,6 @@
 """What to type next, and a verdict in the words of the command line."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -109,10 +108,3 @@ def _options(arguments: "Namespace", *names: str) -> list[str]:
         if value := getattr(arguments, name, None):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
     return words
-
-
-def quoted(words: list[str]) -> str:
-    """Return the words as this system's shell takes them."""
-    if os.name == "nt":
-        return " ".join(w if shlex.quote(w) == w else f'"{w}"' for w in words)
-    return shlex.join(words)

@@ -8,13 +8,14 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..base.masking import Masker
+from ..base.places import require_wing
 from ..engine.replies import describe
 from ..errors import PlanError, PlanFormatError, Refusal
 from ..plan import checks
 from ..render.lines import Line, counted
 from ..render.values import prose_lines, value_lines
 from . import exits
-from .inputs import Invalid, import_function, naming, read_json, read_object, require_wing
+from .inputs import Invalid, import_function, naming, read_json, read_object
 from .invocation import Invocation
 
 if TYPE_CHECKING:

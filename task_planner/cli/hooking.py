@@ -1,14 +1,14 @@
 """The command `hook`, where it installs itself or was not given in its plainest form."""
 
+from ..base.places import require_wing
 from ..errors import Refusal
 from ..render.lines import Line
 from . import exits
-from .inputs import require_wing
 from .invocation import Invocation
 
 
 def hook(call: Invocation) -> int:
-    require_wing("serve")
+    require_wing("serve/hook")
     from ..serve.hook import installing, process
     from ..serve.hook.agents import AGENTS
     from ..serve.hook.options import Options

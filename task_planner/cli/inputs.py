@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import reduce
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from ..base.jsontext import MAX_FILE_BYTES, check_size, decode, parse_json, read_bytes, read_text
@@ -128,14 +127,6 @@ def read_key(path: str | None) -> str | bytes | None:
     if key == "":
         raise Refusal("usage", f"{path or KEY_VARIABLE} is empty, but should hold the signing key")
     return key
-
-
-def require_wing(wing: str) -> None:
-    """A vendored copy may lack a wing, which only the commands that need it should notice."""
-    package = __name__.rsplit(".", 2)[0]
-    spec = find_spec(f"{package}.{wing}")
-    if spec is None or spec.origin is None:  # a folder with only its caches left has no origin
-        raise Refusal("usage", f"this command needs the folder {wing}, which {package} lacks")
 
 
 def names_python(spelling: str) -> bool:

@@ -5,14 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from ..base.places import require_wing
 from ..engine.shell import KEY_VARIABLE
-from ..errors import PlanFormatError, Refusal
+from ..errors import PlanError, PlanFormatError, Refusal
 from ..lifecycle.context import Context
 from ..lifecycle.needs import Outlook, may_need_someone, outlook_of, summary_of
 from ..plan.events import Standing
 from ..plan.masking import masker_of
 from ..plan.plan import TaskPlan, has_progress
 from ..planner import TaskPlanner, context_of
+from ..render.commands import quoted
 from ..render.lines import Line
 from ..render.screen import Screen
 from ..safety.findings import Report
@@ -45,30 +47,31 @@ class Invocation:
             raise Refusal("usage", "--workspace-exclude goes with --workspace")
 
     def use_workspace(self, root: str) -> "Workspace":
-        from ..workspace import Workspace
-        from ..workspace.settings import REBUILDABLE
-
         self.arguments.workspace = root  # for the advice
-        workspace = Workspace(root, exclude=[*REBUILDABLE, *self.arguments.workspace_exclude])
+        workspace = self._workspace_at(root)
         workspace.on_progress = self._show_checkpoint
         self.workspace = self.planner.workspace = workspace
         return workspace
 
+    def _workspace_at(self, root: str) -> "Workspace":
+        require_wing("workspace", "--workspace")
+        from ..workspace import Workspace
+        from ..workspace.settings import REBUILDABLE
+
+        return Workspace(root, exclude=[*REBUILDABLE, *self.arguments.workspace_exclude])
+
     def adopt_workspace(self, plan: TaskPlan) -> "Workspace | None":
         """Use the workspace that a plan last had, unless one was named. It runs nothing."""
         if not self.workspace and (root := _last_root(plan)):
-            with suppress(PlanFormatError):  # the plan was copied from another machine
+            with suppress(PlanError):  # the plan is from another machine, or another copy
                 self.use_workspace(root)
         return self.workspace
 
     def context_for(self, plan: TaskPlan) -> Context:
         """Like `adopt_workspace`, for one plan of many."""
-        if self.workspace or not (root := _last_root(plan)):
-            return self.context
-        from ..workspace import Workspace
-
-        with suppress(PlanFormatError):
-            return replace(self.context, workspace=Workspace(root).for_plans())
+        if not self.workspace and (root := _last_root(plan)):
+            with suppress(PlanError):
+                return replace(self.context, workspace=self._workspace_at(root).for_plans())
         return self.context
 
     def _show_checkpoint(self, done: int, total: int) -> None:
@@ -139,7 +142,7 @@ class Invocation:
         self.adopt_workspace(plan)
         given, undo = self.arguments, self.arguments.verb == "rollback"
         for purpose, words in advice.next_commands(given, self.context, plan, path, undo=undo):
-            command = f"{advice.program()} {advice.quoted(words)}"
+            command = f"{advice.program()} {quoted(words)}"
             self.console.err.say(purpose)
             self.console.err.show([Line(command, 2, tone="title")], fold=False)
 

@@ -6,14 +6,16 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..base.places import require_wing
 from ..engine.shell import KEY_VARIABLE
 from ..errors import Refusal
 from ..lifecycle.outcome import Outcome
 from ..plan.plan import TaskPlan
 from ..planner import TaskPlanner
+from ..render.commands import quoted
 from . import advice, exits
 from .executors import Runner, Stop, manner_of, stopping_on_signals
-from .inputs import read_values, require_wing
+from .inputs import read_values
 from .invocation import Invocation
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ _PASSED_ON = ("PYTHONPATH", "TASK_PLANNER_STATE")  # a client may set them for t
 
 def take_streams() -> "Wire":
     """This comes before all else, since the module of `--tools` may print as it is imported."""
-    require_wing("serve")
+    require_wing("serve/mcp")
     from ..serve.mcp.wire import Wire
 
     return Wire()
@@ -93,7 +95,7 @@ class _Host:
                 purpose, words = "To restore those paths too:", [*words, "--force"]
             if call.context.key and not call.arguments.key_file:
                 purpose = f"{purpose.removesuffix(':')}, with {KEY_VARIABLE} set:"
-            yield purpose, f"{self._program} {advice.quoted(words)}"
+            yield purpose, f"{self._program} {quoted(words)}"
 
 
 def _whole_program() -> str:
@@ -107,4 +109,4 @@ def _whole_program() -> str:
     variables = [f"{name}={os.environ[name]}" for name in _PASSED_ON if os.environ.get(name)]
     if variables and os.name == "posix":
         words = ["env", *variables, *words]
-    return f"{advice.quoted(['cd', os.getcwd()])} && {advice.quoted(words)}"
+    return f"{quoted(['cd', os.getcwd()])} && {quoted(words)}"

@@ -2,11 +2,13 @@
 
 from contextlib import suppress
 
+from ..base.places import require_wing
 from . import exits
 from .invocation import Invocation
 
 
 def serve(call: Invocation) -> int:
+    require_wing("serve/page")
     from ..serve.page.desk import Desk, Person
     from ..serve.page.site import open_page
 

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ..base.places import require_wing
 from ..base.text import listing
 from ..render.lines import Line, counted
 from . import exits
 from .console import Stream
-from .inputs import require_wing
 from .invocation import Invocation
 
 if TYPE_CHECKING:

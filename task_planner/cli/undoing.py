@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..base.masking import Masker
+from ..base.places import require_wing
 from ..base.text import listing, visible
 from ..errors import Refusal
 from ..plan.items import with_items
@@ -24,6 +25,7 @@ _TONES = {"added": "good", "deleted": "bad"}
 
 
 def changes(call: Invocation) -> int:
+    require_wing("workspace")
     given = call.arguments
     plan = call.planner.load_plan(given.plan) if given.plan else None
     workspace = call.adopt_workspace(plan) if plan else _nearest(call)
@@ -50,6 +52,7 @@ def changes(call: Invocation) -> int:
 
 
 def undo(call: Invocation) -> int:
+    require_wing("workspace")
     from ..workspace import calls
 
     given = call.arguments

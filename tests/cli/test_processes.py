@@ -172,18 +172,23 @@ class Surroundings(CliTest):
         self.assertIn(r"token=****  city=Z\xfcrich", out)
 
     def test_a_copy_without_its_wings(self):
-        wings = shutil.ignore_patterns("agent", "decompose")
+        wings = shutil.ignore_patterns("agent", "decompose", "workspace", "serve")
         shutil.copytree(ROOT / "task_planner", "task_planner", ignore=wings)
         del os.environ["PYTHONPATH"]
+        os.makedirs("task_planner/serve/page/__pycache__")  # as git leaves it
         self.saved(step("a"))
+        self.cli("approve", "plan.json", "--yes", "--workspace", ".")
         source = """if True:
             from task_planner.cli import main
-            words = ["show plan.json", "replay run.json", "draft goal -o new.json", "decompose ."]
+            words = ["show plan.json", "status plan.json"]
+            words += ["replay run.json", "draft goal -o new.json", "decompose ."]
+            words += ["changes", "undo", "show plan.json --workspace ."]
+            words += ["serve .", "hook --agent claude", "mcp ."]
             print([main(line.split()) for line in words])"""
         done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-        self.assertIn("[0, 2, 2, 2]", done.stdout)
-        self.assertEqual(
-            re.findall(r"needs the folder (\w+)", done.stderr), ["agent"] * 2 + ["decompose"]
-        )
+        self.assertIn(str([0, 0] + [2] * 9), done.stdout, done.stderr)
+        missing = ["agent"] * 2 + ["decompose"] + ["workspace"] * 3
+        missing += ["serve/page", "serve/hook", "serve/mcp"]
+        self.assertEqual(re.findall(r"needs the folder ([\w/]+)", done.stderr), missing)
         shutil.rmtree("task_planner/cli")
         self.assertIn("no cli folder", self.finish(self.start("--help"), 2).err)

@@ -2,13 +2,14 @@
 
 import os
 import re
-import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from ...base.places import require_wing
 from ...base.text import visible
 from ...errors import PlanFormatError
+from ...render.commands import quoted
 from ...storage import disk
 from . import recording
 from .agents import AGENTS, COMMAND, filled
@@ -75,7 +76,7 @@ def _anchored(options: Options, folder: str) -> Options:
     options = options._replace(policy=options.policy and os.path.abspath(options.policy))
     if options.workspace is None:
         return options
-    recording.require_wing()
+    require_wing("workspace", "--workspace")
     options = options._replace(workspace=options.workspace or folder)
     return options._replace(workspace=recording.settings_of(options, folder).root)
 
@@ -86,21 +87,6 @@ def _words(options: Options) -> list[str]:
     if not (os.path.isfile(script) and sys.executable):
         raise PlanFormatError("the hook can only be installed from a package that is a folder")
     return [sys.executable, "-I", "-S", script, "hook", *options.words()]
-
-
-def quoted(words: list[str], shell: str) -> str:
-    """Return the line on which a shell runs these words."""
-    if shell == "powershell":  # which by itself turns exit code 2 into 1
-        return f"& {_joined(words, _in_single_quotes)}; exit $LASTEXITCODE"
-    return _joined(words, '"{}"'.format) if shell == "cmd" else shlex.join(words)
-
-
-def _joined(words: list[str], quote: Callable[[str], str]) -> str:
-    return " ".join(word if re.fullmatch(r"[\w-]+", word) else quote(word) for word in words)
-
-
-def _in_single_quotes(word: str) -> str:
-    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
 
 
 def _read(path: str) -> SettingsText:

@@ -7,6 +7,7 @@ import sys
 import time
 
 from ...base.hints import TYPE_CHECKING
+from ...base.places import require_wing
 from ...base.text import visible
 from ...errors import PlanError, PlanFormatError
 from .agents import ANSWERS, READING_TOOLS, REASON, STEERING_TOOLS, filled
@@ -64,7 +65,7 @@ class _Run:
         # The call is over, so there is nothing to deny. Its record stays open, and loses nothing.
         self._if_late = _shaped(event, "pass", remark="the call's end was not recorded in time")
         try:
-            recording.require_wing()
+            require_wing("workspace", "--workspace")
             recording.end(recording.settings_of(options, event.project), event, self._checkpoint_by)
         except (PlanError, OSError) as error:
             return _shaped(event, "pass", remark=f"the call's end is not on record: {error}")
@@ -75,9 +76,7 @@ class _Run:
 
         judgement = Judgement(event, self._options)
         if self._options.workspace is not None:
-            from . import recording
-
-            recording.require_wing()
+            require_wing("workspace", "--workspace")
             if judgement.may_write and not judgement.is_forbidden:
                 try:
                     return self._record(event, judgement)

@@ -3,7 +3,6 @@
 import os
 
 from ...base.hints import TYPE_CHECKING
-from ...errors import Refusal
 from .events import Event
 from .labels import label
 from .options import Options
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from ...workspace.settings import Settings
     from .judging import Judgement
 
-_PACKAGE = __name__.rsplit(".", 3)[0]
 _TICKET = "call-"
 _MOST_OPEN = 200  # after so many later calls, no closing event is expected any more
 # The warnings that are about what a file held, whatever else the call does.
@@ -25,12 +23,6 @@ _LASTING = (
     "path.workspace",
     "policy.denied",
 )
-
-
-def require_wing() -> None:
-    wing = os.path.join(__file__, *[os.pardir] * 3, "workspace", "calls.py")
-    if not os.path.exists(os.path.normpath(wing)):
-        raise Refusal("usage", f"--workspace needs the folder workspace, which {_PACKAGE} lacks")
 
 
 def settings_of(options: Options, project: str) -> "Settings":

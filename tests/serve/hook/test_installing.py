@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import unittest
 
-from task_planner.serve.hook.installing import quoted
+from task_planner.render.commands import quoted
 from task_planner.serve.hook.settings_text import SettingsText
 from tests.serve.hook.support import AGENTS, Done, HookTest, event
 from tests.support import ROOT
