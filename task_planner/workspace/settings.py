@@ -3,11 +3,11 @@
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable
 from fnmatch import translate
 
 from ..base.arguments import require, require_count
+from ..base.places import state_folder
 from ..base.text import visible
 from ..errors import PlanFormatError
 
@@ -103,18 +103,6 @@ def relative(root: str, path: str) -> str | None:
     if not os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(prefix)):
         return None
     return path[len(prefix) :].replace(os.sep, "/") or "."
-
-
-def state_folder() -> str:
-    if folder := os.environ.get("TASK_PLANNER_STATE"):
-        return _real("TASK_PLANNER_STATE", folder)
-    if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
-    elif sys.platform == "darwin":
-        base = "~/Library/Application Support"
-    else:
-        base = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-    return _real("the state folder", os.path.join(base, "task-planner"))
 
 
 def store_of(root: str, base: str | None = None) -> str:

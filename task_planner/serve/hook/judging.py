@@ -62,16 +62,16 @@ class Judgement:
         """Forbid in a script what is forbidden in a command. Its warnings would only be noise."""
         self._deepest = self._check(scripts)
 
-    def protect(self, store: str | None = None) -> None:
+    def protect(self) -> None:
         """Forbid changes to the hook's settings, its policy and the store of checkpoints."""
         footprint, policy = self._deepest, self._options.policy
         if not (self.may_write and (footprint.writes or footprint.commands)):
             return
-        from .protection import Protected, gives_order
+        from .protection import Protected, gives_order, stores_beside
 
-        own = {store: "the store of checkpoints"} if store else {}
-        own |= {os.path.abspath(policy): "the hook's policy"} if policy else {}
         folders = [self._event.folder, os.path.abspath(self._event.project)]
+        own = dict.fromkeys(stores_beside(self._event.project), "the store of checkpoints")
+        own |= {os.path.abspath(policy): "the hook's policy"} if policy else {}
         for what, is_sure in Protected(folders, own).hit_by(footprint):
             self.may_hit_guard = True
             self._reserved += [f"changes {what}"] * is_sure

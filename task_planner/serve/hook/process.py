@@ -90,7 +90,8 @@ class _Run:
         from . import recording
 
         settings = recording.settings_of(self._options, event.project)
-        recording.inspect(settings, judgement)
+        recording.read_scripts(settings, judgement)
+        judgement.protect()
         kind, reason = judgement.decide("the workspace cannot restore all of it")
         if not judgement.is_forbidden:
             self._if_late = _without_undo(event, judgement, "the checkpoint took too long")

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from ...base.places import state_folder
 from ...readers.footprint import Footprint, Target
 from ...readers.shell.table import program
 from .agents import SETTINGS_FILES
@@ -25,6 +26,15 @@ def gives_order(footprint: Footprint) -> bool:
     return False
 
 
+def stores_beside(project: str) -> list[str]:
+    """Return the state folder or, if the project itself lies in it, only the stores there."""
+    state = state_folder()
+    if _plain(state) not in map(_plain, _upwards(os.path.realpath(project))):
+        return [state]
+    names = os.listdir(state) if os.path.isdir(state) else []
+    return [os.path.join(state, name) for name in names if name.startswith("workspace-")]
+
+
 class Protected:
     """The settings of every agent, by their names anywhere, and the paths in `own`."""
 
@@ -40,11 +50,12 @@ class Protected:
                 if file := _settings_file(spelling, takes_all):
                     yield f"the hook's settings in {file}", True
             for place, what in self._places(everywhere=takes_all or target.glob):
-                if any(_reaches(each, place, target.glob, takes_all) for each in spellings):
+                loses_it = takes_all and os.path.lexists(place)
+                if any(_reaches(each, _plain(place), target.glob, loses_it) for each in spellings):
                     yield what, not target.partial
 
     def _places(self, *, everywhere: bool) -> Iterator[tuple[str, str]]:
-        """Yield the protected paths that exist, also as their links lead."""
+        """Yield the protected paths, also as their links lead."""
         places = dict(self._own)
         folders = {each for folder in self._folders for each in _upwards(folder)}
         for folder in sorted({*folders, os.path.expanduser("~")}):
@@ -53,7 +64,7 @@ class Protected:
                 if os.path.lexists(path) and (everywhere or os.path.realpath(path) != path):
                     places[path] = f"the hook's settings in {file}"
         for path, what in places.items():
-            yield from ((_plain(each), what) for each in {path, os.path.realpath(path)})
+            yield from ((each, what) for each in {path, os.path.realpath(path)})
 
 
 def _changed(footprint: Footprint) -> Iterator[tuple[Target, bool]]:

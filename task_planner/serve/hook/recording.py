@@ -33,15 +33,11 @@ def settings_of(options: Options, project: str) -> "Settings":
     return Settings(root, exclude=[*REBUILDABLE, *options.workspace_exclude])
 
 
-def inspect(settings: "Settings", judgement: "Judgement") -> None:
-    """Add what only the workspace can tell: its scripts, and where its store is."""
+def read_scripts(settings: "Settings", judgement: "Judgement") -> None:
     if judgement.footprint.scripts:
         from ...workspace.scripts import Scripts
 
         judgement.read_scripts(Scripts(settings).text)
-    stores = os.path.dirname(settings.store)  # of all workspaces
-    holds_root = os.path.join(settings.root, "").startswith(os.path.join(stores, ""))
-    judgement.protect(settings.store if holds_root else stores)
 
 
 def begin(settings: "Settings", event: Event, deadline: float) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from unittest import mock
 
@@ -133,9 +134,23 @@ class Recording(HookTest):
         self.call("Task", {"prompt": "Tidy up"}, *self.options)
         self.assertFalse(self.state.exists())
 
-    def test_the_store_is_guarded(self):
+    def test_the_store_is_guarded_with_or_without_a_workspace(self):
         commands = [f"rm -r {self.state}", "rm -r $TASK_PLANNER_STATE/*", f"touch {self.state}/x"]
-        self.expect("deny", commands, *self.options)
+        for options in (self.options, ()):
+            self.expect("deny", commands, *options)
+
+    def test_a_folder_above_the_store_is_guarded_once_there_is_one(self):
+        os.environ["TASK_PLANNER_STATE"] = str(self.state / "inner")
+        self.expect("ask", ["rm -r ../state"])
+        self.before("make")
+        self.expect("deny", ["rm -r ../state", "mv ../state ../old"])
+
+    def test_a_project_inside_the_state_folder_is_no_store(self):
+        os.environ["TASK_PLANNER_STATE"] = str(self.folder)
+        self.before("make")
+        for options in (self.options, ()):
+            self.expect("pass", ["touch a", "touch ../b"], *options)
+            self.expect("deny", ["rm -r ../workspace-*"], *options)
 
     def test_a_script_cannot_do_what_is_forbidden(self):
         self.write("wipe.sh", "rm -rf ~")
