@@ -1,9 +1,11 @@
 """From a call to a decision, and the reason for it."""
 
 import os
+import re
 
 from ...base.hints import Any, NamedTuple
 from ...base.text import visible
+from ...base.words import split_words
 from ...errors import PlanFormatError
 from ...readers.footprint import Footprint, Hazard, ScriptSource, Surroundings
 from ...readers.paths import below
@@ -16,6 +18,9 @@ from .labels import masked
 from .options import Options
 
 _MOST_STAKES = 3
+_VARIABLE = r"(?:[$]\{?|%)(\w+)"
+# All variables at once, or one whose name is not written as a shell's.
+_ENVIRONMENT = r"(?i)[$]\{!|(?<![\w-])(?:env|environb?|getenvb?|expandvars)(?![\w/-])"
 _ADVICE = {
     "error": "Do not try it another way. Narrow it to what the task needs, or tell the user.",
     "person": "That is for a person to do: tell the user what you need, and go on without it.",
@@ -94,7 +99,7 @@ class Judgement:
             return Decision("deny", self._reason(stakes, "cannot ask", no_undo))
         is_quiet = self.footprint.effect == "read" and not (self.footprint.hazards or self._steers)
         escapes = any(map(self._event.parameters.get, agents.ESCAPE_FIELDS))
-        if self._options.allow_reads and is_quiet and not escapes:
+        if self._options.allow_reads and is_quiet and not (escapes or _may_show_key(self._event)):
             return Decision("allow", "task-planner: this call only reads.")
         return Decision("pass")
 
@@ -117,6 +122,19 @@ def _call(event: Event) -> tuple[dict[str, Any], str]:
     named = (parameters.get(name) for name in agents.FOLDER_FIELDS)
     folder = next((each for each in named if each and isinstance(each, str)), ".")
     return {"command": parameters["command"]}, below(event.folder, folder)
+
+
+def _may_show_key(event: Event) -> bool:
+    """Say whether a call uses a variable that is named like a credential, or could be any."""
+    if event.tool in agents.READING_TOOLS:
+        return False
+    text = " ".join(map(str, _call(event)[0].values()))
+    if names := set(re.findall(_VARIABLE, text)) - {"PWD"}:
+        from ...base.credentials import is_credential_name
+
+        if any(w == "key" or is_credential_name(w) for name in names for w in split_words(name)):
+            return True
+    return bool(re.search(_ENVIRONMENT, text))
 
 
 def read_policy(path: str | None) -> Policy:

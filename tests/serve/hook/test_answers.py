@@ -57,6 +57,31 @@ class Decisions(HookTest):
             with self.subTest(tool=tool, given=given):
                 self.assertEqual(self.call(tool, given, "--allow-reads", agent=agent)[0], kind)
 
+    def test_a_read_that_may_print_a_credential_is_left_to_the_agent(self):
+        showing = [
+            "echo $SECRET_KEY",
+            'echo "a${GITHUB_TOKEN:-none}"',
+            "echo $TOKEN_FOR_CI $HOME",
+            "cat <<< $acme_key",
+            "x=$PGPASSWORD; echo $x",
+            "cat <<END\n$DB_PASS\nEND",
+            "sh -c 'echo $API_KEY'",
+            "echo ${!name}",
+            "jq -n env",
+            """awk 'BEGIN {print ENVIRON["A"]}'""",
+            "python -c 'import os; print(os.environ)'",
+        ]
+        self.expect("pass", showing, "--allow-reads")
+        quiet = ["echo $HOME $PWD $KEYBOARD", "grep -r token env/", "cat environment.yml"]
+        self.expect("allow", quiet, "--allow-reads")
+        for tool, given, kind in [
+            ("Bash", {"command": ["sh", "-c", "echo $API_KEY"]}, "pass"),
+            ("PowerShell", {"command": "echo $env:API_KEY"}, "pass"),
+            ("Bash", {"command": "ls", "description": "Find the env of $TOKEN"}, "allow"),
+            ("Grep", {"pattern": "$API_KEY"}, "allow"),
+        ]:
+            self.assertEqual(self.call(tool, given, "--allow-reads")[0], kind, given)
+
     def test_a_plan_may_be_proposed_whatever_its_steps_would_do(self):
         step = {"action": "shell", "parameters": {"command": "rm -r logs"}}
         for agent, tool, given in [
