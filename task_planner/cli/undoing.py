@@ -44,10 +44,12 @@ def changes(call: Invocation) -> int:
         lines = [line for row in history for line in _history_lines(row, full=given.all)]
     if given.patch:
         data["patch"] = "".join(f"{line}\n" for line in _patch(workspace, plan, masker))
+    nothing = [] if lines else [Line(f"No change is on record yet in {workspace.root}.")]
     if given.patch and not given.json:
         call.console.out.write(data["patch"])
+        call.console.err.show(nothing)
     else:
-        call.console.report(data, lines or [Line("No change is on record.")])
+        call.console.report(data, lines or nothing)
     return exits.SUCCESS
 
 
@@ -71,11 +73,7 @@ def undo(call: Invocation) -> int:
 def _nearest(call: Invocation) -> "Workspace":
     from ..workspace.settings import find_root
 
-    if call.workspace:
-        return call.workspace
-    if root := find_root(os.curdir):
-        return call.use_workspace(root)
-    raise Refusal("usage", "no change is on record for this folder or one above; pass --workspace")
+    return call.workspace or call.use_workspace(find_root(os.curdir) or os.curdir)
 
 
 def _history_lines(row: dict[str, Any], *, full: bool) -> Iterator[Line]:
@@ -85,6 +83,8 @@ def _history_lines(row: dict[str, Any], *, full: bool) -> Iterator[Line]:
     if shared := row["shared_with"]:
         yield Line(f"It overlapped {listing(list(map(str, shared)))}, and is undone with that.", 6)
     yield from _path_lines(row["changes"], full=full)
+    if not row["changes"]:
+        yield Line("It changed no file.", 6, tone="note")
 
 
 def _step_lines(rows: list[dict[str, Any]]) -> Iterator[Line]:

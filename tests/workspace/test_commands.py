@@ -42,7 +42,7 @@ class Commands(TreeTest, CliTest):
         self.assertEqual(self.picture(), before)
 
     def test_undo_finds_the_workspace_from_a_folder_inside_it(self):
-        self.cli("undo", code=2)
+        self.assertIn("no change of", self.cli("undo", code=1).err)
         self.write("deep/a", "0")
         for text in "123":
             with self.workspace.record(f"write {text} with token=ghp_{'a1' * 18}"):

@@ -32,6 +32,8 @@ def install(options: Options, folder: str) -> tuple[str, bool]:
     entries = agent.opening | (agent.closing if options.workspace else {})
     wanted = {event: filled(entry, texts) for event, entry in entries.items()}
     settings = _read(path)
+    if options.workspace:
+        recording.prepare(recording.settings_of(options, folder))
     ours = [(place[1], settings.at(place[:3])) for place in _own_places(settings)]
     if len(ours) == len(wanted) and dict(ours) == wanted:
         return path, False

@@ -1,8 +1,10 @@
 """The hook's use of a workspace. It alone needs that wing, and loads the store only to write."""
 
 import os
+from contextlib import suppress
 
 from ...base.hints import TYPE_CHECKING
+from ...errors import Refusal
 from .events import Event
 from .labels import label
 from .options import Options
@@ -31,6 +33,14 @@ def settings_of(options: Options, project: str) -> "Settings":
     # An agent that has gone into a subfolder stays in the workspace that it began.
     root = options.workspace or find_root(project) or project
     return Settings(root, exclude=[*REBUILDABLE, *options.workspace_exclude])
+
+
+def prepare(settings: "Settings") -> None:
+    """Make the store, or until the first call `undo` would find that of a folder further up."""
+    from ...workspace.store import opened
+
+    with suppress(Refusal), opened(settings):  # each call will tell of such a fault
+        pass
 
 
 def read_scripts(settings: "Settings", judgement: "Judgement") -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -6,6 +7,7 @@ import unittest
 
 from task_planner.render.commands import quoted
 from task_planner.serve.hook.settings_text import SettingsText
+from task_planner.workspace import Workspace
 from tests.serve.hook.support import AGENTS, Done, HookTest, event
 from tests.support import ROOT
 from tests.systems import SH, needs, needs_links
@@ -104,6 +106,25 @@ class Installing(HookTest):
             done = self.install()
             self.assertEqual((done.code, path.read_bytes()), (2, data))
             self.assertIn(cause, done.err)
+
+    def test_before_the_first_call_nothing_is_on_record(self):
+        def check():
+            nothing = f"No change is on record yet in {self.project}.\n"
+            self.assertEqual(self.cli("changes"), (0, nothing, ""))
+            self.assertEqual(self.cli("changes", "--patch"), (0, "", nothing))
+            self.assertEqual(json.loads(self.cli("changes", "--json").out), {"history": []})
+            refusal = f"error: no change of {self.project} is on record\n"
+            self.assertEqual(self.cli("undo"), (1, "", refusal))
+
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.project)
+        check()
+        self.assertFalse(self.state.exists())
+        with Workspace(self.folder).record("in the folder above"):
+            inner = self.write("inner/a").parent
+        self.install("--workspace")
+        os.chdir(inner)
+        check()
 
     def test_what_would_deny_every_call_is_refused(self):
         for options in (self.policy(deny=[]), ("--workspace", self.folder / "missing")):
