@@ -17,7 +17,7 @@ from ..plan.plan import TaskPlan
 from ..render.diff import compare, diff_lines
 from ..render.lines import Line, counted
 from ..render.markdown import as_markdown
-from ..render.screen import Screen, status_line
+from ..render.screen import Screen, standing_lines
 from ..safety.findings import Finding, Report
 from . import exits
 from .inputs import Invalid, is_plan, name_of, naming, read_json, step_file
@@ -164,7 +164,7 @@ def approve(call: Invocation) -> int:
         approval.approve(context, given.plan, call.person, seen=report.digest, **options)
     plan = call.planner.load_plan(given.plan)
     return call.report_change(
-        plan, [status_line(plan, call.outlook(plan))], report=report.to_dict()
+        plan, standing_lines(plan, call.outlook(plan)), report=report.to_dict()
     )
 
 
@@ -196,7 +196,7 @@ def reject(call: Invocation) -> int:
     if call.load_to_change().status == "running":
         raise Refusal("locked", "the plan is being run; cancel --wait TIME would stop it")
     plan = call.planner.reject_plan(call.arguments.plan, call.person, call.arguments.comment)
-    return call.report_change(plan, [status_line(plan, call.outlook(plan))])
+    return call.report_change(plan, standing_lines(plan, call.outlook(plan)))
 
 
 def revise(call: Invocation) -> int:

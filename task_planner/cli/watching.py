@@ -15,7 +15,7 @@ from ..plan.plan import TaskPlan
 from ..plan.step import Step, is_done
 from ..render.history import event_lines
 from ..render.lines import Line, counted
-from ..render.screen import MOST_STEPS, progress_line, status_line, title_line
+from ..render.screen import MOST_STEPS, progress_line, standing_lines, title_line
 from ..render.steps import TROUBLED, items_text
 from ..render.values import name_text, value_lines
 from ..storage import store
@@ -33,7 +33,7 @@ def status(call: Invocation) -> int:
     plan = call.planner.load_plan(call.arguments.plan)
     call.adopt_workspace(plan)
     masker, trusted = masker_of(plan), call.context.trusts(plan)
-    lines = [title_line(plan, masker), status_line(plan, call.outlook(plan)), Line()]
+    lines = [title_line(plan, masker), *standing_lines(plan, call.outlook(plan)), Line()]
     lines += status_lines(plan, masker, full=call.arguments.all, errors=True)
     data = {**call.summary(plan), "intact": plan.verify_integrity(), "trusted": trusted}
     if running := survivors(plan, plan.steps):

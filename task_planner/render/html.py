@@ -15,7 +15,7 @@ from .graph import drawing
 from .history import event_lines, previous_revision
 from .lines import Line, counted
 from .markup import Content, Html, asset, document, joined, rows, section, source_of, tag
-from .screen import MOST_STEPS, STATUS, Screen, progress_line, standing_texts
+from .screen import MOST_STEPS, Screen, progress_line, standing_lines, standing_texts
 from .steps import TROUBLED
 from .values import name_text, value_lines
 
@@ -74,12 +74,13 @@ class Sheet:
     def header(self) -> Html:
         (title, *about), outlook = self._header, self.screen.outlook
         need = outlook.needs and [tag("b", NEEDS[outlook.needs]), " ", outlook.reason]
+        told = standing_lines(self._plan, outlook)  # here as a list and a box
         standing = [tag("li", text) for text in standing_texts(self._plan, outlook)]
         return tag(
             "header",
             tag("p version", title.right),
             tag("h1", title.text),
-            rows(line for line in about if line.label != STATUS),
+            rows(line for line in about if line not in told),
             tag("ul standing", tag("li", badge(str(self._plan.status))), standing),
             tag("p need", need) if need and outlook.reason != NO_APPROVAL.cause else None,
             self.progress(),

@@ -19,10 +19,9 @@ from ..safety.findings import Report
 from .lines import Line, counted
 from .reach import total_lines
 from .steps import TROUBLED, StepCards, finding_lines
-from .values import name_text, prose_lines, value_lines
+from .values import fits, name_text, prose_lines, value_lines
 
 MOST_STEPS = 100  # a longer plan leads with its risky steps
-STATUS = "Status: "
 _MOST_CALM_STEPS = 20
 _SHORTEST_RUN = 6
 _EFFECTS = {
@@ -78,7 +77,7 @@ class Screen:
         lines = [title_line(self.plan, self.masker)]
         if description := self.masker(str(self.plan.description)):
             lines += prose_lines(Line(label="# ", tone="note"), description, whole=self.full)
-        lines.append(status_line(self.plan, self.outlook))
+        lines += standing_lines(self.plan, self.outlook)
         if self.context and self.context.workspace:
             lines.append(Line(self.context.workspace.root, label="Workspace: ", code=True))
         lines += self._input_lines() if self.steps else []
@@ -164,12 +163,16 @@ def title_line(plan: TaskPlan, masker: Masker) -> Line:
     return Line(title, right=version_of(plan), tone="title")
 
 
-def status_line(plan: TaskPlan, outlook: Outlook) -> Line:
-    """Return the status, who has approved, and what the plan needs."""
-    parts = [str(plan.status), *standing_texts(plan, outlook)]
+def standing_lines(plan: TaskPlan, outlook: Outlook) -> list[Line]:
+    """Return the status and who has approved, on one line if that fits, and what the plan needs."""
+    head, texts = Line(str(plan.status), label="Status: "), standing_texts(plan, outlook)
+    if fits(head, joined := "; ".join([head.text, *texts])):
+        lines = [head._replace(text=joined)]
+    else:
+        lines = [head, *(Line(text, 2) for text in texts)]
     if outlook.needs and outlook.reason not in (NO_APPROVAL.cause, EDITED.cause, UNSIGNED.cause):
-        parts.append(f"needs {outlook.needs}: {outlook.reason}")
-    return Line("; ".join(parts), label=STATUS)
+        lines += prose_lines(Line(f"needs {outlook.needs}: ", 2), str(outlook.reason))
+    return lines
 
 
 def standing_texts(plan: TaskPlan, outlook: Outlook) -> list[str]:

@@ -82,8 +82,21 @@ class WhatIsShown(RenderTest):
         with self.assertLogs("task_planner"):
             self.planner.execute_plan(plan, self.executor)
         screen = self.planner.render_plan(plan)
-        self.assertIn("paused before step write_file", screen)
+        self.assertRegex(
+            screen,
+            r"\nStatus: needs_review; paused before step write_file, for a new approval"
+            r"\n  needs review: step write_file ",
+        )
         self.assertIn("resolved: path=/etc/hosts", screen)
+
+    def test_a_long_status_has_a_line_for_each_part(self):
+        plan = self.pending(step("a"))
+        self.planner.approve_plan(plan, approved_by="ann", expires_in=-1)
+        self.assertRegex(
+            self.planner.render_plan(plan),
+            r"\nStatus: approved\n  approval by ann at .*, EXPIRED .*\n  needs approval: ",
+        )
+        self.assertEqual(self.planner.render_plan(plan, format="html").count("approval by ann"), 1)
 
     def test_a_bad_format(self):
         with self.assertRaisesRegex(PlanFormatError, "did you mean 'markdown'"):
