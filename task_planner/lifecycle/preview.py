@@ -147,8 +147,11 @@ def _due(
         if plan.status != "completed":
             require_allowed("execute", plan, Standing(plan.history))
         todo = progress.calls_to_run(assessment.calls, results.is_lost, options.stop_on_error)
-        if any(tool.function for tool in context.tools.values()):  # else it needs no executor
-            executor_for(context, options, todo)
+        # A dry run needs no executor, but one that it has is held to the rules.
+        if options.executor or any(tool.function for tool in context.tools.values()):
+            executor = executor_for(context, options, todo)
+            if context.workspace:
+                context.workspace.require_right_folder(context.validator, executor, todo)
     except Refusal as refusal:
         return set(), refusal.verdict
     sources, due, blocked, obstacle = Sources(results, inputs), set[str](), set[str](), None

@@ -106,6 +106,11 @@ class Keeper(Protocol):
     def turns(self, validator: SafetyValidator, plan: TaskPlan, votes: list[Event]) -> Turn:
         """Return the check that holds each step, when its turn comes, to what these votes saw."""
 
+    def require_right_folder(
+        self, validator: SafetyValidator, executor: ExecutorFunc | None, calls: list[Call]
+    ) -> None:
+        """Raise `Refusal` if the executor would start a relative path outside the root."""
+
     def recording(
         self,
         validator: SafetyValidator,

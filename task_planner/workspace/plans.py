@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from ..base.masking import Masker
+from ..engine.attempt import ExecutorFunc
 from ..engine.core import Prepare
 from ..errors import Refusal, Verdict
 from ..lifecycle.workspace import Changes, Watched
@@ -10,7 +11,7 @@ from ..plan.calls import Call
 from ..plan.events import Event, Standing
 from ..plan.plan import TaskPlan
 from ..safety.validator import SafetyValidator
-from . import pruning, records
+from . import pruning, records, relative
 from .checkpoint import checkpoint
 from .entries import describe
 from .ledger import Ledger, checkpoints_of
@@ -38,6 +39,11 @@ class Plans:
 
     def turns(self, validator: SafetyValidator, plan: TaskPlan, votes: list[Event]) -> Turns:
         return Turns(self.settings, validator, plan, votes)
+
+    def require_right_folder(
+        self, validator: SafetyValidator, executor: ExecutorFunc | None, calls: list[Call]
+    ) -> None:
+        relative.require_right_folder(self.settings, validator, executor, calls)
 
     def recording(
         self,

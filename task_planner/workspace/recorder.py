@@ -1,9 +1,7 @@
 """Standing between a run and its engine: a checkpoint around each attempt, and the restores."""
 
-import inspect
 import logging
 import math
-import os
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -13,7 +11,6 @@ from ..base.text import listing, visible
 from ..engine.attempt import Job
 from ..engine.core import Prepare
 from ..engine.replies import Reply
-from ..engine.shell import shell_executor
 from ..errors import Refusal, Verdict
 from ..lifecycle.workspace import Watched
 from ..plan.calls import Call, owed_undos
@@ -25,6 +22,7 @@ from .calls import begin_in
 from .checkpoint import checkpoint
 from .ledger import Ledger, checkpoints_of
 from .records import Record
+from .relative import require_no_stray_path, require_right_folder
 from .restoring import restore
 from .scripts import Scripts
 from .settings import Settings, has_store
@@ -70,10 +68,7 @@ class Recorder:
                 "only what changes in %s is recorded",
                 visible(settings.root),
             )
-        for call in calls if not _is_current_folder(settings.root) else ():
-            self._require_right_folder(
-                call, self._footprint(call, call.parameters, as_written=True)
-            )
+        require_right_folder(settings, validator, run.options.executor, calls)
         if self._restores:
             with opened(settings) as store:
                 ledger = Ledger(store, run.plan, look=True)
@@ -82,36 +77,16 @@ class Recorder:
             run.restored |= {record.step_id or "": False for record in ledger.owed}
             self._owed, self._last_of = [record.id for record in ledger.owed], ledger.last_of
 
-    def _footprint(self, call: Call, parameters: dict[str, Any], *, as_written: bool) -> Footprint:
-        literal = call.step.literal if as_written else True
-        scripts = Scripts(self._settings).text
-        return self._validator.footprint(call.action, parameters, literal=literal, scripts=scripts)
-
-    def _require_right_folder(self, call: Call, footprint: Footprint) -> None:
-        """The check starts relative paths at the root, and only the shell executor does so too."""
-        executor, root = self._run.options.executor, self._settings.root
-        if call.action == "shell" and executor and inspect.unwrap(executor) is shell_executor:
-            return
-        written = [t.path for t in footprint.targets if t.access != "read" and not t.remote]
-        scripts = Scripts(self._settings)  # or another would be run than the one that was read
-        written += [each.path for each in footprint.scripts if scripts.hash(each.path)]
-        is_relative = any(not (os.path.isabs(p) or p.startswith(("~", "$"))) for p in written)
-        if is_relative and not _is_current_folder(root):
-            raise Refusal(
-                "invalid",
-                f"{call.name} writes to or runs a relative path, which this executor would not "
-                f"start at the workspace; run from {visible(root)}, or use an absolute path",
-            )
-
     def prepare(self, call: Call, attempt: int) -> tuple[Job, bool]:
         if call.undo and self._owed and self._owed[-1] > self._last_of.get(call.step_id, math.inf):
             self._restore(after=self._last_of[call.step_id])
         job, only_reads = self._prepare(call, attempt)
         if only_reads:
             return job, True
-        footprint = self._footprint(call, job.parameters, as_written=False)
-        self._require_right_folder(call, footprint)
         settings, run, undo = self._settings, self._run, call.step.undo
+        scripts = Scripts(settings).text
+        footprint = self._validator.footprint(call.action, job.parameters, scripts=scripts)
+        require_no_stray_path(settings, run.options.executor, call, footprint)
         is_covered = undo == "workspace" or coverage.is_covered(settings, footprint)
         how = "action" if isinstance(undo, dict) else "keep" if undo == "keep" else "restore"
         details = {
@@ -228,13 +203,6 @@ class Recorder:
                     pruning.pin(store, self._run.run_id, None)
             except Refusal as refusal:
                 logger.warning("The plan's checkpoints stay safe from pruning: %s", refusal)
-
-
-def _is_current_folder(root: str) -> bool:
-    try:
-        return os.path.samefile(os.curdir, root)
-    except OSError:
-        return False
 
 
 def _is_on_this_machine(pool: Executor | None) -> bool:

@@ -474,6 +474,9 @@ class AbsolutePaths(WorkspacePlanTest):
         outcome = self.planner.execute_plan(self.path, write_file)
         self.assertRefused(outcome, "invalid")
         self.assertIn(f"run from {self.root}", outcome.reason)
+        for executor, would_run in ((write_file, False), (None, True)):
+            dry = self.planner.execute_plan(self.path, executor, dry_run=True)
+            self.assertEqual([row["result"]["would_run"] for row in dry.results], [would_run] * 2)
         os.chdir(self.root)
         self.assertTrue(self.planner.execute_plan(self.path, write_file))
         self.roll_back()
