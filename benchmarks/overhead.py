@@ -42,7 +42,10 @@ def work(*_):
 
 
 def steps(count, **fields):
-    return [{"description": f"Step {n}", "action": "noop", **fields} for n in range(count)]
+    return [
+        {"description": f"Step {n}", "action": "noop", "parameters": {"id": n}, **fields}
+        for n in range(count)
+    ]
 
 
 def approved(items):
@@ -61,7 +64,7 @@ def seconds(function):
 
 
 def ours(path):
-    plan = approved([s | {"parameters": {"id": n}} for n, s in enumerate(steps(CHAIN))])
+    plan = approved(steps(CHAIN))
     if path:
         planner.save_plan(plan, path)
     return lambda: planner.execute_plan(path or plan, work) or sys.exit("the run failed")
@@ -127,7 +130,7 @@ def compare(title, unit, timers, turns=ROUNDS):
     print(f"\n{title}")
     for name in timers:
         ratio = median(times[name] / times["ours"] for times in rounds)
-        told = f"{ratio:.1f} times ours" if ratio >= 1 else f"ours is {1 / ratio:.2f} times this"
+        told = f"ours is {max(ratio, 1 / ratio):.2f} times {'faster' if ratio >= 1 else 'slower'}"
         value = median(times[name] for times in rounds)
         print(f"  {name:10} {value:8.1f} {unit}  {told if name != 'ours' else ''}")
 
@@ -153,14 +156,10 @@ def peers(folder):
     compare("Durable, beside one line and a sync", "us", chain_timers([ours, floor], folder))
     compare("Durable, a step", "us", chain_timers([ours, burr, langgraph, dbos], folder), turns=3)
     compileall.compile_dir(ROOT / "task_planner", quiet=1)  # as pip did for the peers
-    modules = {
-        "ours": "task_planner; task_planner.TaskPlanner",
-        "burr": "burr.core",
-        "langgraph": "langgraph.graph",
-    }
+    modules = {"ours": FIRST_RUN, "burr": "burr.core", "langgraph": "langgraph.graph"}
     present = {name: m for name, m in modules.items() if name == "ours" or find_spec(name)}
-    present["and a run"] = FIRST_RUN
-    compare("Import", "ms", {name: lambda m=m: import_time(m) for name, m in present.items()})
+    timers = {name: lambda m=m: import_time(m) for name, m in present.items()}
+    compare("Import, and for ours a first run too", "ms", timers)
 
 
 def cycle(count, path):
@@ -187,8 +186,8 @@ def scale(folder):
         command = [sys.executable, __file__, "--cycle", str(count), os.path.join(folder, "p.json")]
         return json.loads(subprocess.check_output(command))
 
-    rounds = [(once(10_000), once(100_000)) for _ in range(7)]
-    print("\nA step, at 10,000 and 100,000 steps (best of 7)")
+    rounds = [(once(10_000), once(100_000)) for _ in range(5)]
+    print("\nA step, at 10,000 and 100,000 steps (best of 5)")
     for name in rounds[0][0]:
         small, large = (min(pair[size][name] for pair in rounds) for size in (0, 1))
         growth = "MB" if name == "peak" else f"us  grows {large / small:.2f} times"
@@ -234,7 +233,7 @@ def repeat(form, count):
     calls = [{"description": "", "action": "noop", "parameters": {"id": "${item}"}}]
     calls[0] |= {"for_each": "${step1.result}", "max_items": count}
     if form == "steps":
-        calls = [s | {"parameters": {"id": "${step1.result[0]}"}} for s in steps(count)]
+        calls = steps(count, parameters={"id": "${step1.result[0]}"})
     plan = approved([{"description": "", "action": "list_ids"}, *calls])
     took = seconds(lambda: planner.execute_plan(plan, execute) or sys.exit("the run failed"))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
