@@ -7,6 +7,7 @@ import functools
 import inspect
 import json
 import os
+import sys
 import types
 from collections import abc
 from collections.abc import Callable
@@ -83,11 +84,30 @@ def model_schema(model: Any, **options: Any) -> Schema:
 
 
 def _kind(annotation: Any, scope: dict[str, Any]) -> Any:
-    holder = types.SimpleNamespace(__annotations__={"value": annotation})
     try:
-        return get_type_hints(holder, scope, include_extras=True)["value"]
+        return _unquoted(_evaluated(annotation, scope), scope)
     except Exception:  # a quoted annotation is an expression, and can raise anything
         return Any
+
+
+def _evaluated(annotation: Any, scope: dict[str, Any]) -> Any:
+    holder = types.SimpleNamespace(__annotations__={"value": annotation})
+    return get_type_hints(holder, scope, include_extras=True)["value"]
+
+
+def _unquoted(kind: Any, scope: dict[str, Any], seen: tuple[str, ...] = ()) -> Any:
+    """Evaluate what Python 3.10's `get_type_hints` leaves as text: the name in `list["Name"]`."""
+    if isinstance(kind, str):
+        return Any if kind in seen else _unquoted(_evaluated(kind, scope), scope, (*seen, kind))
+    if get_origin(kind) in (None, Literal):
+        return kind
+    before = getattr(kind, "__args__", ())
+    parts = tuple(_unquoted(part, scope, seen) for part in before)
+    if parts == before:
+        return kind
+    if isinstance(kind, types.GenericAlias):
+        return types.GenericAlias(get_origin(kind), parts)
+    return Union[parts] if isinstance(kind, types.UnionType) else kind.copy_with(parts)  # noqa: UP007
 
 
 def _as_json(default: Any) -> Any:
@@ -110,9 +130,16 @@ def _is_a(kind: Any, base: Any) -> bool:
 def _fields_of(kind: Any) -> dict[str, Any]:
     """Return the types of a class's fields. One that cannot be evaluated allows any value."""
     try:
-        return get_type_hints(kind)
+        notes = get_type_hints(kind)
     except Exception:
-        return {name: _kind(note, {}) for name, note in kind.__annotations__.items()}
+        notes = kind.__annotations__
+    return {name: _kind(note, _scope_of(kind, name)) for name, note in notes.items()}
+
+
+def _scope_of(kind: Any, field: str) -> dict[str, Any]:
+    """Return the names that a field's annotation can use, where its class declares it."""
+    owner = next((base for base in kind.__mro__ if field in inspect.get_annotations(base)), kind)
+    return {**vars(owner), **getattr(sys.modules.get(owner.__module__), "__dict__", {})}
 
 
 class _Builder:

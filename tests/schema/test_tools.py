@@ -30,6 +30,9 @@ class Branch:
     twigs: list["Branch"] = dataclasses.field(default_factory=list)
 
 
+Nest = list["Nest | Color"]
+
+
 class Point(TypedDict):
     x: int
 
@@ -266,6 +269,8 @@ class Conversion(unittest.TestCase):
             (Annotated[datetime.date | None, "a day"], "2030-01-02", datetime.date(2030, 1, 2)),
             (list[Options | Path | int], ["a", red, 1], [Path("a"), Options(Color.RED), 1]),
             (Options, {**red, "parent": red}, Options(Color.RED, parent=Options(Color.RED))),
+            (Branch, {"size": 1, "twigs": [{"size": 2}]}, Branch(1, [Branch(2)])),
+            (dict[str, set["Color"]] | None, {"a": ["red"]}, {"a": {Color.RED}}),
         ]:
             with self.subTest(annotation):
                 result = self.outcome(annotation, value).results[0]["result"]
@@ -306,6 +311,10 @@ class Signatures(unittest.TestCase):
             (Options, {"color": "red", "points": [{"x": 1}]}, {"color": "red", "points": [{}]}),
             (Options | None, {"color": "red"}, {"color": "red", "colour": "red"}),
             (list[Tree], [{"kids": [{}]}], [{"kids": [{"kids": [1]}]}]),
+            (list["Color"], ["red"], ["RED"]),
+            ("tuple['Color', Literal['int']]", ["red", "int"], ["red", 1]),
+            (Annotated[dict[str, "list['Color']"] | None, "x"], {"a": ["red"]}, {"a": ["RED"]}),
+            (Nest, ["red", []], ["RED"]),
         ]:
 
             def tool(value): ...
