@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ..errors import Remedy, Verdict
 from ..lifecycle.context import Context
 from ..lifecycle.preview import waits_for
-from ..plan.calls import owed_undos
+from ..plan.calls import Call, owed_undos
 from ..plan.events import Standing
 from ..plan.items import with_items
 from ..plan.plan import TaskPlan
@@ -46,17 +46,13 @@ def next_commands(
     path = f"./{path}" if path.startswith("-") else path
     settings = _options(arguments, "policy", "tools", "key_file", "workspace")
     settings += [f"--workspace-exclude={glob}" for glob in arguments.workspace_exclude]
-    executor = _options(arguments, "shell", "executor") or _likely_executor(context, plan)
+    owed, executor = owed_undos(plan.steps), _options(arguments, "shell", "executor")
+    undoer = (executor or _likely_executor(context, owed)) if owed else []
+    back = ["rollback", path, *undoer, *settings]
+    forward = [*(executor or _likely_executor(context, plan.steps)), *settings]
+    again = back if backward else _run(arguments, plan, path, forward)
     go_on = "To go on, once the cause is fixed:" if plan.status == "failed" else "To go on:"
-    manner = [] if backward else _options(arguments, "keep_going", "workers", "rollback_on_error")
-    again = ["rollback" if backward else "run", path, *executor, *settings, *manner]
-    if saved_as := getattr(arguments, "save_as", None):
-        again[1:2] = [arguments.plan, "--as", saved_as]
-    elif plan.inputs and not (standing.run_id or standing.origin):
-        again += ["--as", "RUN.json"]
-    if standing.inputs is None:
-        needed = (name for name, schema in plan.inputs.items() if "default" not in schema)
-        again += [f"--input={name}=VALUE" for name in needed]
+    can_undo = owed or (context.workspace and not _is_restored(plan))
     if verdict and verdict.remedy in (Remedy.APPROVE, Remedy.REVIEW):
         signing = ["--ssh-key", "KEY"] if context.validator.policy.allowed_signers else []
         yield "To review and approve it:", ["approve", path, *settings, *signing]
@@ -68,8 +64,25 @@ def next_commands(
             yield from _resolutions(steps[step_id], verdict, [path, *settings], again)
     elif not backward:
         yield go_on if standing.run_id else "To run it:", again
-    elif owed_undos(plan.steps) or (context.workspace and not _is_restored(plan)):
-        yield go_on, again
+    elif can_undo:
+        yield go_on, back
+    has_failed = plan.status == "failed" and not backward
+    if has_failed and can_undo and not waits_for(context, plan, undo=True):
+        yield "Or, to take back what it did:", back
+
+
+def _run(arguments: "Namespace", plan: TaskPlan, path: str, options: list[str]) -> list[str]:
+    standing = Standing(plan.history)
+    manner = _options(arguments, "keep_going", "workers", "rollback_on_error")
+    words = ["run", path, *options, *manner]
+    if saved_as := getattr(arguments, "save_as", None):
+        words[1:2] = [arguments.plan, "--as", saved_as]
+    elif plan.inputs and not (standing.run_id or standing.origin):
+        words += ["--as", "RUN.json"]
+    if standing.inputs is None:
+        needed = (name for name, schema in plan.inputs.items() if "default" not in schema)
+        words += [f"--input={name}=VALUE" for name in needed]
+    return words
 
 
 def _is_restored(plan: TaskPlan) -> bool:
@@ -93,10 +106,11 @@ def _resolutions(
         yield "If it did not, and may run again:", resolve("--not-done")
 
 
-def _likely_executor(context: Context, plan: TaskPlan) -> list[str]:
+def _likely_executor(context: Context, calls: Iterable[Step | Call]) -> list[str]:
+    actions = {call.action for call in calls}
     if functions := {name for name, tool in context.tools.items() if tool.function}:
-        return ["--shell"] if "shell" in {step.action for step in plan.steps} - functions else []
-    if all(step.action == "shell" for step in plan.steps):
+        return ["--shell"] if "shell" in actions - functions else []
+    if actions <= {"shell"}:
         return ["--shell"]
     return ["--executor", "MODULE:FUNCTION"]
 

@@ -56,3 +56,31 @@ class Jobs(CliTest):
         self.cli("resolve", "1.json", "shell[1]", "--not-done")
         self.night("1")
         self.assertEqual((self.folder / "log.txt").read_text().split(), ["1-a", "1-b", "1-b"])
+
+
+class WayBack(CliTest):
+    TOOLS = "def make(): pass\ndef fail(): raise ValueError\nALL = [make, fail, {'type': 'shell'}]"
+
+    def failed(self, undo, *more):
+        self.write("way_back.py", self.TOOLS)
+        self.write("steps.json", [step("make", undo=undo), step("fail", max_retries=0)])
+        tools = "--tools", "way_back:ALL"
+        self.addCleanup(sys.modules.pop, "way_back", None)
+        self.cli("new", "steps.json", "-o", "plan.json", "--force")
+        self.cli("approve", "plan.json", "--yes", *tools)
+        return self.cli("run", "plan.json", *tools, *more, code=1).err
+
+    def test_a_failed_run_offers_a_rollback_with_what_its_undos_need(self):
+        offer = "Or, to take back what it did:\n  task-planner rollback plan.json"
+        self.assertIn(f"{offer} --tools way_back:ALL\n", self.failed({"action": "make"}))
+        by_shell = {"action": "shell", "parameters": {"command": "true"}}
+        self.assertIn(f"{offer} --shell --tools", self.failed(by_shell))
+        self.assertNotIn("rollback", self.failed(None))
+
+    def test_a_rollback_that_failed_goes_on_in_the_file_of_its_run(self):
+        said = self.failed({"action": "fail"}, "--as", "night.json", "--rollback-on-error")
+        self.cli("resolve", "night.json", "make", "--not-done")
+        said += self.cli(
+            "run", "plan.json", "--as", "night.json", "--tools", "way_back:ALL", code=1
+        ).err
+        self.assertIn("task-planner rollback night.json --tools way_back:ALL\n", said)
