@@ -21,8 +21,8 @@ STEERING_TOOLS = """Agent Task TaskCreate TaskUpdate TaskStop TodoWrite KillShel
     AskUserQuestion EnterPlanMode ExitPlanMode spawn_agent wait_agent close_agent update_plan
     invoke_agent write_todos ask_user task report_intent update_todo stop_bash""".split()
 # The tools of our own MCP server whose steps are only checked or saved. Each agent puts the
-# server's name before them in its own way.
-DRAFTING_TOOLS = ("check_call", "propose_plan", "revise_plan")
+# server's name before them in its own way, so a field tells them from another server's namesakes.
+DRAFTING_TOOLS = {"check_call": "action", "propose_plan": "steps", "revise_plan": "steps"}
 # The fields that name a command's folder, and those that let it outlast its call.
 FOLDER_FIELDS = ("cwd", "workdir", "working_directory", "dir_path")
 BACKGROUND_FIELDS = ("run_in_background", "is_background", "detach")

@@ -10,8 +10,10 @@ from ...errors import PlanFormatError
 from . import agents
 
 MAX_EVENT_BYTES = 2**26
-# Also inside quotes, as for `sh -c`. The `&` of an address, of `sed` or of code starts a word.
-_IN_BACKGROUND = r"""(?<![&<>|])&(?![^\s)'"`])"""
+_QUOTED = r"""(?s)\\.|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
+_JOB = r"(?<![&<>|])&(?![&>])"
+# As for `sh -c`. There the `&` of an address or of `sed` is inside a word.
+_QUOTED_JOB = r"""(?<![&<>|])&(?![^\s)'"`])|\s&(?![&>])"""
 
 
 class Event:
@@ -57,9 +59,16 @@ class Event:
     def escapes_record(self) -> bool:
         """The call runs on another machine, or may go on after its closing event."""
         elsewhere = self._fields.get("tool_target_is_remote") or self.tool == "Monitor"
-        if elsewhere or any(map(self.parameters.get, agents.BACKGROUND_FIELDS)):
-            return True
-        return "&" in self.command and bool(re.search(_IN_BACKGROUND, self.command))
+        return bool(elsewhere) or any(map(self.parameters.get, agents.BACKGROUND_FIELDS))
+
+    @property
+    def may_start_job(self) -> bool:
+        """A guess, for a command that the check does not wholly understand."""
+        if "&" not in (command := self.command):
+            return False
+        return bool(
+            re.search(_QUOTED_JOB, command) or re.search(_JOB, re.sub(_QUOTED, "x", command))
+        )
 
     @property
     def session(self) -> str:

@@ -40,7 +40,10 @@ class Judgement:
     def __init__(self, event: Event, options: Options) -> None:
         self._event, self._options = event, options
         self._checker = Checker(read_policy(options.policy))
-        drafts = event.tool.endswith(agents.DRAFTING_TOOLS)
+        drafts = any(
+            event.tool.endswith(tool) and field in event.parameters
+            for tool, field in agents.DRAFTING_TOOLS.items()
+        )
         self._steers = drafts or event.tool in agents.STEERING_TOOLS
         self._errors: list[str] = []
         self._reserved: list[str] = []  # what only a person may do

@@ -91,6 +91,7 @@ class Decisions(HookTest):
         ]:
             self.assertEqual(self.call(tool, given, "--allow-reads", agent=agent)[0], "pass")
         self.assertEqual(self.call("mcp__other__run_steps", {"steps": [step]})[0], "ask")
+        self.assertEqual(self.call("mcp__db__revise_plan", {"sql": "DROP TABLE plans"})[0], "ask")
 
     def test_an_empty_error_does_not_make_a_call_one_that_is_over(self):
         sends = event("copilot", self.project, "bash", {"command": "rm -rf /"}) | {"error": None}

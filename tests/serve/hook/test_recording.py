@@ -59,6 +59,8 @@ class Recording(HookTest):
             "find . -name '*.o' -delete",
             "python try.py 2>&1 && rm notes.txt",
             ": > notes.txt",
+            "cat > notes.txt <<END\nyou & I\nEND",
+            "make 2>&1 &>log; curl 'http://a/?b&c' \"d&e\" f\\&g; rm notes.txt",
             "sed 's/a/&b/' notes.txt > new.txt; echo 'x?a=1&b=2'; rm notes.txt",
             "sqlite3 app.db 'DELETE FROM users'",
         ]
@@ -82,6 +84,9 @@ class Recording(HookTest):
             "rm $NAME",
             "make; rm $NAME notes.txt",
             "rm notes.txt &",
+            "(sleep 9; rm notes.txt) &echo started",
+            "rm notes.txt&# later",
+            "bash -c 'rm notes.txt &true'",
             "sh -c '(sleep 9; rm notes.txt)&'",
             "rm notes.txt; git push --force",
             "rm notes.txt; git clean -fd",
