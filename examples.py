@@ -3,13 +3,13 @@
 `python examples.py FOLDER` only makes the small project that the README works on, with its plan.
 """
 
+import argparse
 import csv
 import logging
 import multiprocessing
 import os
 import shutil
 import sqlite3
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -74,7 +74,7 @@ sqlite3.connect("app.db").executescript('''
 
 def make_project(folder: Path):
     """Make a project, and in it a plan for which nobody has written an undo."""
-    folder.mkdir()
+    folder.mkdir(parents=True)
     files = {f"src/{n:03}.py": "from old_name import run\n" for n in range(300)}
     files |= {f"logs/{n:03}.log": "all is well\n" * 1200 for n in range(214)}
     files |= {".env": "DEBUG=1\nREGION=north\n", "migrate.py": MIGRATION}
@@ -237,7 +237,11 @@ def main():
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        make_project(Path(sys.argv[1]))
-    else:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, metavar="FOLDER")
+    if (folder := parser.parse_args().folder) is None:
         main()
+    elif folder.exists():
+        parser.error(f"{folder} exists; delete it, or name another folder")
+    else:
+        make_project(folder)

@@ -1,9 +1,14 @@
 """The programs that ship beside the package, run as a user would run them."""
 
+import io
+import logging
 import os
+import runpy
 import subprocess
 import sys
 import unittest
+from contextlib import redirect_stderr
+from unittest import mock
 
 from tests.support import ROOT, PlanTest
 from tests.systems import WINDOWS
@@ -34,6 +39,15 @@ class Programs(PlanTest):
             "The query gave [[3]]. The answer: There are 3 users.",
         ):
             self.assertIn(line, output)
+
+    def test_the_demo_is_never_made_in_a_folder_that_exists(self):
+        logger = logging.getLogger("task_planner")
+        self.addCleanup(logger.setLevel, logger.level)
+        words = mock.patch.object(sys, "argv", ["examples.py", str(self.folder)])
+        with words, redirect_stderr(io.StringIO()) as said, self.assertRaises(SystemExit):
+            runpy.run_path(str(ROOT / "examples.py"), run_name="__main__")
+        self.assertIn("exists; delete it", said.getvalue())
+        self.assertEqual(os.listdir(self.folder), [])
 
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):
