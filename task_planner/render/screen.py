@@ -171,7 +171,7 @@ def standing_lines(plan: TaskPlan, outlook: Outlook) -> list[Line]:
     else:
         lines = [head, *(Line(text, 2) for text in texts)]
     if outlook.needs and outlook.reason not in (NO_APPROVAL.cause, EDITED.cause, UNSIGNED.cause):
-        lines += prose_lines(Line(f"needs {outlook.needs}: ", 2), str(outlook.reason))
+        lines.append(Line(f"needs {outlook.needs}: {outlook.reason}", 2))
     return lines
 
 
