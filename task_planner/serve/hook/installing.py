@@ -4,11 +4,12 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ...base.places import require_wing
 from ...base.text import visible
-from ...errors import PlanFormatError
+from ...errors import PlanFormatError, Refusal
 from ...render.commands import quoted
 from ...storage import disk
 from . import recording
@@ -33,7 +34,8 @@ def install(options: Options, folder: str) -> tuple[str, bool]:
     wanted = {event: filled(entry, texts) for event, entry in entries.items()}
     settings = _read(path)
     if options.workspace:
-        recording.prepare(recording.settings_of(options, folder))
+        with suppress(Refusal):  # each call will tell of such a fault
+            recording.prepare(recording.settings_of(options, folder))
     ours = [(place[1], settings.at(place[:3])) for place in _own_places(settings)]
     if len(ours) == len(wanted) and dict(ours) == wanted:
         return path, False

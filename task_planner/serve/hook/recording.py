@@ -1,10 +1,8 @@
 """The hook's use of a workspace. It alone needs that wing, and loads the store only to write."""
 
 import os
-from contextlib import suppress
 
 from ...base.hints import TYPE_CHECKING
-from ...errors import Refusal
 from .events import Event
 from .labels import label
 from .options import Options
@@ -39,7 +37,7 @@ def prepare(settings: "Settings") -> None:
     """Make the store, or until the first call `undo` would find that of a folder further up."""
     from ...workspace.store import opened
 
-    with suppress(Refusal), opened(settings):  # each call will tell of such a fault
+    with opened(settings):
         pass
 
 
