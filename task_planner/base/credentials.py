@@ -87,6 +87,12 @@ _SHAPES = {
         (?=[\w.-]{0,99}[0-9])[\w-]{20,}(?:\.[\w-]{20,})?
     )""",
 }
+# The cookies of a header, or of curl's option. A short value is a setting, such as a language.
+_COOKIES = (
+    rf"""(?:(?i:cookie)["']?[:= ] ?|\bcurl\b{_OPTION}-b )["']?"""
+    rf"((?:[\w.-]{{1,100}}={_VALUE}(?:; ?)?)+)"
+)
+_COOKIE = r"""(?:^|; ?)(?!(?i:domain|expires|max-age|path)=)([\w.-]{1,100})="?(?!=)([^\s;"]{8,})"""
 _NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_pin="
 # Any clue at all. Grouped by their first letter, the search for them takes half the time.
 _CLUES = groupby(sorted(set("|".join([_NAME_CLUES, *_SHAPES]).split("|"))), lambda clue: clue[0])
@@ -131,6 +137,11 @@ def credentials_in(parameters: dict[str, Any]) -> list[str]:
     found: list[str] = []
     _mask(parameters, False, found)
     return list(dict.fromkeys(found))
+
+
+def cookies_in(text: str) -> list[tuple[str, str]]:
+    """Return the names and values in text of the form `a=…; b=…`."""
+    return re.findall(_COOKIE, text)
 
 
 def holds_credential(name: str, value: Any) -> bool:
@@ -212,6 +223,9 @@ def _spans(text: str) -> list[tuple[int, int]]:
         text = re.sub(r"\\(?!token)[nt]", r"\\\\", text)
     shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
+    for run in re.finditer(_COOKIES, text) if "cookie" in lower or "curl" in lower else ():
+        start = run.start(1)
+        spans += [(start + m.start(2), start + m.end(2)) for m in re.finditer(_COOKIE, run[1])]
     covered = 0
     for match in re.finditer(_NAME, text) if re.search(_NAME_CLUES, lower) else ():
         if match.start() >= covered and (value := _value_after(match)):

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .credentials import credentials_in, mask_parameters
+from .credentials import cookies_in, credentials_in, mask_parameters
 from .secret_parts import LARGE, Extent, secret_parts
 from .text import MASK
 
@@ -47,7 +47,8 @@ class Masker:
 
     def learn(self, value: Any) -> "Masker":
         """Remember the credentials in a JSON value, to hide them where nothing names them."""
-        self._index((text, "pieces") for text in credentials_in({"value": value}))
+        found = credentials_in({"value": value})
+        self._index((part, "pieces") for text in found for part in _with_inner_values(text))
         return self
 
     def __call__(self, value: Any) -> Any:
@@ -155,6 +156,12 @@ class Masker:
                 is_head = any(known.startswith(head) for known in self._heads[index : index + 1])
                 if is_head and not _is_chance(text, start, cut, "pieces"):
                     yield start, cut
+
+
+def _with_inner_values(credential: str) -> list[str]:
+    """An echo may have a header's token without its scheme, or one cookie's value."""
+    tokens = re.findall(r"(?i)^(?:basic|bearer|token) (\S+)$", credential)
+    return [credential, *tokens, *(value for _, value in cookies_in(credential))]
 
 
 def _offsets(length: int, size: int, stride: int) -> list[int]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
-from .credentials import CLUE, credentials_in, is_credential_name, looks_random
+from .credentials import CLUE, cookies_in, credentials_in, is_credential_name, looks_random
 from .values import MAX_RESULT_BYTES, UNSTORABLE, stored_form
 from .words import split_words, word_set
 
@@ -132,6 +132,8 @@ def _inside(text: str, role: _Role) -> Iterator[tuple[str, _Role]]:
             continue
         if not _PLAIN.fullmatch(line):
             yield from _credentials(line)
+            for name, value in cookies_in(line):
+                yield value, role if role == "credential" else _role_of(name, role)
         if setting := re.fullmatch(_SETTING, line):
             value = setting[2] or setting[3] or setting[4]
             kind = _role_of(setting[1], role)
@@ -147,6 +149,7 @@ def _credentials(line: str) -> Iterator[tuple[str, _Role]]:
     from urllib.parse import unquote
 
     found = credentials_in({"text": line})
+    found += [value for text in found for _, value in cookies_in(text)]
     found += [m[m.lastindex or 0] for shape in _PASSWORDS for m in re.finditer(shape, line)]
     if "://" in line:  # a webhook's address holds its token under no name
         found += filter(looks_random, re.findall(r"(?<=[/=])\w{16,}", line))

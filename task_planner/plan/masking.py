@@ -13,8 +13,19 @@ def masker_of(*plans: TaskPlan) -> Masker:
     """Return a masker of the credentials in these plans, their revisions and their inputs."""
     calls = [[step.parameters, step.undo, step.for_each] for plan in plans for step in plan.steps]
     events = [e for plan in plans for e in plan.history if "replaced" in e or "inputs" in e]
-    defaults = [{name: s.get("default")} for plan in plans for name, s in _declared(plan).items()]
-    return Masker().learn([calls, events, defaults])
+    declared = [value for plan in plans for value in _values(_declared(plan))]
+    return Masker().learn([calls, events, declared])
+
+
+def _values(schemas: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the values that these schemas spell out, each under its input's or field's name."""
+    found = []
+    for name, schema in schemas.items():
+        if isinstance(schema, dict):
+            found += [{name: schema[key]} for key in _VALUES if key in schema]
+            if isinstance(fields := schema.get("properties"), dict):
+                found += [{name: value} for value in _values(fields)]
+    return found
 
 
 def masked_inputs(plan: TaskPlan, masker: Masker) -> dict[str, Any]:

@@ -39,6 +39,23 @@ class Masking(unittest.TestCase):
         expected = {"read": 5, "write": "spreadsheet 136000", "••••": 1, "•••• 3": "pin••••"}
         self.assertEqual(masker.mask(result), expected)
 
+    def test_a_cookie_or_a_token_is_masked_without_its_header(self):
+        cookies = f"sid=a1b2c3d4e5f6; lang=en; csrf={TOKEN}; Domain=example.org"
+        holders = [
+            {"headers": {"Cookie": cookies}},
+            {"command": f"curl -H 'Cookie: {cookies}' example.org"},
+            {"command": ["curl", "-b", cookies]},
+            f"HTTP/1.1 200 OK\nSet-Cookie: {cookies}\n",
+            {"Authorization": "Bearer a1b2c3d4e5f6", "cookie": f'csrf="{TOKEN}"'},
+        ]
+        for masker in (
+            Masker([cookies]),
+            *(Masker([holder]) for holder in holders),
+            *(Masker().learn(holder) for holder in holders),
+        ):
+            self.assertEqual(masker.mask(f"a1b2c3d4e5f6, {TOKEN}, en"), "••••, ••••, en")
+        self.assertEqual(Masker().learn(holders).mask("example.org"), "example.org")
+
     def test_among_many_secrets_too(self):
         masker = Masker(f"token-{n:04}" for n in range(2000))
         self.assertEqual(masker.mask("a token-1999 token-x"), "a •••• token-x")

@@ -72,6 +72,19 @@ class Inputs(WithInputs):
         self.assertTrue(self.planner.rollback_plan(self.path, self.executor))
         self.assertEqual(self.executor.calls[-1]["parameters"], {"x": 5, "dry": True})
 
+    def test_each_value_that_is_declared_for_a_credential_is_masked(self):
+        inputs = {
+            "token": {"const": "first-2fa9"},
+            "password": {"enum": ["second-77", "third-88"], "examples": ["third-88"]},
+            "db": {"properties": {"password": {"const": "fourth-99"}, "host": {"const": "db-1"}}},
+            "colour": {"enum": ["green"]},
+        }
+        title = "first-2fa9 second-77 third-88 fourth-99 db-1 green"
+        plan = self.planner.create_plan(title, "", [step("a")], inputs=inputs)
+        screen = self.planner.render_plan(plan)
+        self.assertIn("•••• •••• •••• •••• db-1 green", screen)
+        self.assertNotRegex(screen, "first|second|third|fourth")
+
     def test_a_credential_in_an_input_is_masked_in_events_and_errors(self):
         events, token = [], "Zq8xK2mP9vL4nR7tW3yB"
         self.planner = TaskPlanner(on_event=events.append)
