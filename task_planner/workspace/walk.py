@@ -4,7 +4,9 @@ import marshal
 import os
 import stat
 from collections import Counter
+from contextlib import suppress
 from hashlib import sha256
+from itertools import islice
 
 from ..base.hints import NamedTuple
 from ..base.text import listing, visible
@@ -43,6 +45,8 @@ class Walk:
         # A folder's stamp changes with any name in it, and listing it takes longer than `stat`.
         names = dict(db.execute("SELECT stamp, names FROM seals WHERE stamp IS NOT NULL"))
         prefix, excludes = os.path.join(root, ""), self._rules.excludes
+        if self._bounded and not seals:
+            self._count_names(prefix)
         todo: list[tuple[str, Row | None]] = [("", None)]
         while todo:
             folder, own = todo.pop()
@@ -65,12 +69,29 @@ class Walk:
             if self._store.deadline:
                 self._store.check_deadline()
 
+    def _count_names(self, prefix: str) -> None:
+        """Refuse a huge tree before any `stat`, which takes most of the time of a walk."""
+        counts, left, todo = Counter[str](), MOST_PATHS, [""]
+        while todo:
+            folder = todo.pop()
+            top = folder.partition("/")[0]
+            with suppress(OSError), os.scandir(prefix + folder) as found:
+                entries = list(islice(found, MOST_PATHS + 1))
+                counts.update({top: len(entries)} if top else (each.name for each in entries))
+                if (left := left - len(entries)) < 0:
+                    raise self._too_large(counts, by_count=True)
+                for name in (each.name for each in entries if _is_folder(each)):
+                    if not self._rules.excludes(folder + name, name):
+                        todo.append(f"{folder}{name}/")
+            self._store.check_deadline()
+
     def _count(self, folder: str, rows: list[Row]) -> None:
         self._paths += len(rows)
         self._bytes += self._size(folder, rows)
         budget = self._store.settings.max_store_bytes
         if self._bounded and (self._paths > MOST_PATHS or self._bytes > budget):
-            raise self._too_large(by_count=self._paths > MOST_PATHS)
+            by_count = self._paths > MOST_PATHS
+            raise self._too_large(self._weights(by_count=by_count), by_count=by_count)
 
     def _size(self, folder: str, rows: list[Row]) -> int:
         limit, excludes = self._rules.max_file_bytes, self._rules.excludes
@@ -80,13 +101,16 @@ class Walk:
             if stat.S_ISREG(row[1]) and row[2] <= limit and not excludes(folder + row[0], row[0])
         )
 
-    def _too_large(self, *, by_count: bool) -> Refusal:
-        settings, weights = self._store.settings, Counter[str]()
+    def _weights(self, *, by_count: bool) -> Counter[str]:
+        weights = Counter[str]()
         for folder, _, rows, _ in self.changed:
             for part in [rows] if folder else [[row] for row in rows]:
                 name = folder.partition("/")[0] or part[0][0]
                 weights[name] += len(part) if by_count else self._size(folder, part)
-        most = weights.most_common(5)
+        return weights
+
+    def _too_large(self, weights: Counter[str], *, by_count: bool) -> Refusal:
+        settings, most = self._store.settings, weights.most_common(5)
         largest = listing([name for name, weight in most if weight * 20 >= most[0][1]])
         limit = f"{MOST_PATHS:,} files" if by_count else f"{settings.max_store_bytes:,} bytes"
         return Refusal(
@@ -133,5 +157,13 @@ def _list_root(root: str) -> list[Row]:
 
 def _on_windows(row: Row, found: os.stat_result) -> Row:
     """There, ctime is when a file was made, and a junction looks like a folder."""
-    is_junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
-    return row[0], 0 if is_junction else row[1], row[2], row[3], max(row[3:5]), *row[5:]
+    return row[0], 0 if _is_junction(found) else row[1], row[2], row[3], max(row[3:5]), *row[5:]
+
+
+def _is_junction(found: os.stat_result) -> bool:
+    return getattr(found, "st_reparse_tag", 0) == 0xA0000003
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    is_folder = entry.is_dir(follow_symlinks=False)
+    return is_folder and not (_WINDOWS and _is_junction(entry.stat(follow_symlinks=False)))
