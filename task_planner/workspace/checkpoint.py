@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from . import contents, descriptors
 from .databases import SIDE_FILES
-from .entries import COVERED, KINDS, ROOT, pack, unpack
+from .entries import COVERED, KINDS, ROOT, kind_of, pack, unpack
 from .settings import Rules
 from .store import OutOfTime, Store
 from .walk import Listing, Row, Walk, stamp_of
@@ -87,7 +87,7 @@ class _Look:
     def _compare(self, folder: str, rows: list[Row]) -> bool:
         """Bring a folder's entries up to date, and say whether each now has a stamp."""
         key = os.fsencode(folder)
-        query = "SELECT name, stamp, entry FROM entries WHERE folder = ?"
+        query = "SELECT CAST(name AS BLOB), stamp, entry FROM entries WHERE folder = ?"
         known = {} if self._is_first else {r[0]: r[1:] for r in self._db.execute(query, (key,))}
         sides = {row[0]: row for row in rows if row[0].endswith(SIDE_FILES)}
         kinds: dict[str, str] = {}
@@ -167,7 +167,7 @@ class _Look:
                 return pack("link", mode, uid, gid, mtime, 0, target)
             elif not is_file or size > self._rules.max_file_bytes:
                 kind = "large" if is_file else "special"
-            elif same and KINDS[same[0]] in COVERED:
+            elif same and kind_of(unpack(same)) in COVERED:
                 return same
             else:
                 if self._store.deadline:
@@ -182,7 +182,7 @@ class _Look:
         return pack(kind, mode, uid, gid, mtime * is_file, size * is_file, b"%d" % inode)
 
     def _differs(self, path: bytes, old: bytes | None, new: bytes | None) -> None:
-        kinds = [KINDS[entry[0]] if entry else None for entry in (old, new)]
+        kinds = [kind_of(unpack(entry)) for entry in (old, new)]
         self._log(path, old, new, wanted=kinds != ["plan", "plan"])
         if kinds[0] in ("folder", "unreadable") and kinds[1] not in ("folder", "unreadable"):
             span = (path + b"/", path + b"0")

@@ -2,11 +2,14 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from ..readers.footprint import Footprint, Target, Transfer
-from .entries import ROOT, parents
+from .entries import ROOT, folded, parents
 from .patterns import TooMany, expand
 from .settings import Rules, Settings, relative
 
@@ -18,16 +21,43 @@ def locate(settings: Settings, path: str, *, follow: bool = True) -> str | None:
 
     `follow=False` is for a deletion or a move, which takes a link itself.
     """
-    path = os.path.join(settings.root, os.path.expanduser(path))
-    return relative(settings.root, resolved(path, follow=follow))
+    return relative(settings.root, resolved(settings, path, follow=follow))
 
 
-def resolved(path: str, *, follow: bool) -> str:
+def absolute(settings: Settings, path: str) -> str:
+    return os.path.join(settings.root, os.path.expanduser(path))
+
+
+def resolved(settings: Settings, path: str, *, follow: bool) -> str:
+    """Return the real path that a call's path leads to, spelt as a checkpoint lists it."""
+    path = absolute(settings, path)
     folder, name = os.path.split(path)
     # Windows takes `.GIT`, `.git.` and `GIT~1` for `.git`, and only `realpath` tells.
     if follow or name in ("", ".", "..") or (os.name == "nt" and not os.path.islink(path)):
-        return os.path.realpath(path)
-    return os.path.join(os.path.realpath(folder), name)
+        real = os.path.realpath(path)
+    else:
+        real = os.path.join(os.path.realpath(folder), name)
+    place = relative(settings.root, real)
+    if place is None or place == ROOT:
+        return real
+    return reduce(_as_listed, place.split("/"), settings.root)
+
+
+def _as_listed(folder: str, name: str) -> str:
+    """Where names have no case, as on macOS, `.GIT` is `.git`, and `realpath` does not tell."""
+    path, swapped = os.path.join(folder, name), os.path.join(folder, name.swapcase())
+    if swapped != path and os.path.lexists(swapped) and os.path.lexists(path):
+        with suppress(OSError):
+            names = _spellings(folder, os.stat(folder).st_mtime_ns)
+            return os.path.join(folder, names.get(name) or names.get(folded(name), name))
+    return path
+
+
+@lru_cache(maxsize=32)
+def _spellings(folder: str, mtime: int) -> dict[str, str]:
+    """Return a folder's names, by themselves and folded. `mtime` keeps the cache fresh."""
+    names = os.listdir(folder)
+    return {folded(name): name for name in names} | {name: name for name in names}
 
 
 def survey(
@@ -96,14 +126,52 @@ def scope_of(settings: Settings, footprint: Footprint) -> list[str] | None:
 
 def is_covered(settings: Settings, footprint: Footprint) -> bool:
     """Say whether all of a call's effects are understood, and an undo would take them all back."""
+    moves = [each for each in footprint.transfers if each.moves]
+    moved = {end.path for each in moves for end in (each.source, each.destination)}
+    edited: list[str] = []
     try:
-        return _is_certain(settings, footprint) and all(
-            covers(settings, _reached(settings, footprint, each), follow=each.access != "delete")
-            for each in footprint.targets
-            if each.access != "read"
-        )
+        if not _is_certain(settings, footprint):
+            return False
+        for target in (each for each in footprint.targets if each.access != "read"):
+            paths, is_write = list(_reached(settings, footprint, target)), target.access != "delete"
+            if not covers(settings, paths, follow=is_write):
+                return False
+            edited += paths if is_write and target.path not in moved else ()
+        return not _has_name_elsewhere(settings, edited)
     except (TooMany, ValueError):  # no path can hold a NUL
         return False
+
+
+def _has_name_elsewhere(settings: Settings, paths: list[str]) -> bool:
+    """An edit shows under each hard link of a file, and an undo reaches only the covered ones."""
+    places = filter(None, (locate(settings, path) for path in paths))
+    edited = {file for place in places for file in _hard_links(settings, place)}
+    names = Counter(_hard_links(settings, ROOT) if edited else ())
+    return any(names[device, inode, count] < count for device, inode, count in edited)
+
+
+def _hard_links(settings: Settings, place: str) -> Iterator[tuple[int, int, int]]:
+    """Yield the device, inode and number of names of each covered file that has several."""
+    for path, _, covered in survey(settings, place):
+        with suppress(OSError):
+            if covered and (found := os.lstat(os.path.join(settings.root, path))).st_nlink > 1:
+                yield found.st_dev, found.st_ino, found.st_nlink
+
+
+def brought_in(settings: Settings, footprint: Footprint) -> list[str]:
+    """Return where a call will move what exists now, and what no checkpoint holds."""
+    paths = []
+    with suppress(TooMany, ValueError):
+        for transfer in (each for each in footprint.transfers if each.moves):
+            destination = transfer.destination.path
+            enters = is_folder(settings, destination) and not transfer.onto
+            for source in expand(settings, transfer.source):
+                place, name = locate(settings, source, follow=False), Path(source).name
+                is_held = place is not None and is_watched(settings, place)
+                if not is_held and os.path.lexists(absolute(settings, source)):
+                    path = os.path.join(destination, name) if enters else destination
+                    paths.append(locate(settings, path, follow=False))
+    return list(filter(None, paths))
 
 
 def _is_certain(settings: Settings, footprint: Footprint) -> bool:
@@ -141,7 +209,7 @@ def _writes_through_own_link(settings: Settings, footprint: Footprint) -> bool:
 
 
 def _place(settings: Settings, path: str) -> Path:
-    return Path(resolved(os.path.join(settings.root, os.path.expanduser(path)), follow=False))
+    return Path(resolved(settings, path, follow=False))
 
 
 def is_known(settings: Settings, footprint: Footprint) -> bool:
@@ -167,4 +235,4 @@ def _reached(settings: Settings, footprint: Footprint, target: Target) -> Iterat
 
 
 def is_folder(settings: Settings, path: str) -> bool:
-    return os.path.isdir(os.path.join(settings.root, os.path.expanduser(path)))
+    return os.path.isdir(absolute(settings, path))

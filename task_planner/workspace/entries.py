@@ -44,9 +44,9 @@ def pack(kind: str, mode: int, uid: int, gid: int, mtime: int, size: int, conten
 def unpack(data: bytes | None) -> Entry | None:
     if data is None:
         return None
-    kind, mode, uid, gid, mtime, size = _HEAD.unpack_from(data)
-    if kind >= len(KINDS):
+    if not isinstance(data, bytes) or data[:1] >= bytes([len(KINDS)]):
         raise struct.error("an entry is of no known kind")
+    kind, mode, uid, gid, mtime, size = _HEAD.unpack_from(data)
     return Entry(KINDS[kind], mode, uid, gid, mtime, size, data[_HEAD.size :])
 
 
@@ -79,6 +79,13 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def folded(path: str) -> str:
+    """Return what a path has in common with its spellings in another case or Unicode form."""
+    from unicodedata import normalize
+
+    return normalize("NFD", path).casefold()
+
+
 def by_path(deltas: Iterable[Delta]) -> dict[str, list[Delta]]:
     chains: dict[str, list[Delta]] = {}
     for delta in deltas:
@@ -95,16 +102,20 @@ def side_files(deltas: Iterable[Delta]) -> set[str]:
 def net(deltas: Iterable[Delta]) -> list[Delta]:
     """Return what a person would call the changes: each path once, from first to last.
 
-    A folder is left out if its contents tell the story, and so are plans and new caches.
+    A folder is left out if its contents tell the story, and so are plans. So is a new cache,
+    unless it is in a new folder, which an undo then cannot remove.
     """
-    found = []
+    found, new = [], set()
     for path, chain in sorted(by_path(deltas).items()):
         before, after = chain[0].before, chain[-1].after
         kinds = (kind_of(before), kind_of(after))
         timeless = kinds in (("folder", "folder"), ("database", "database"))
         is_same = before == after or (timeless and alike(before, after))
         is_plan = kinds[1] == "plan" and is_restorable(before, after)  # and replaced nothing
-        if not (is_same or is_plan or kinds == ("absent", "excluded")):
+        is_cache = kinds == ("absent", "excluded") and next(parents(path)) not in new
+        if kinds == ("absent", "folder"):
+            new.add(path)
+        if not (is_same or is_plan or is_cache):
             found.append(Delta(chain[-1].mark, path, before, after))
     told = {folder for delta in found for folder in parents(delta.path)} | side_files(found)
     return [delta for delta in found if delta.path not in told or (delta.before and delta.after)]

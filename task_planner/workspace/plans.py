@@ -70,6 +70,7 @@ class Plans:
                     for delta in undo.changes():
                         changes.setdefault(first.get(delta.path, ""), []).append(describe(delta))
                     undo.require(force=force)
+                    undo.require_copies()
         except Refusal as refusal:
             return whole, changes, refusal.verdict
         return whole, changes, None

@@ -12,7 +12,7 @@ from ..readers.effects import Severity
 from ..readers.footprint import Footprint, Hazard, Query, Target, Transfer, shown, shown_all
 from ..safety.codes import hazard
 from ..safety.findings import Reach
-from .coverage import covers, is_known, resolved, survey
+from .coverage import absolute, covers, is_known, resolved, survey
 from .entries import parents
 from .patterns import MOST_INSIDE, MOST_OUTSIDE, TooMany, expand
 from .settings import Rules, Settings, relative
@@ -266,8 +266,8 @@ class Surveyor:
 
     def _place(self, path: str, *, follow: bool = True, severity: Severity = "warning") -> str:
         """Return where a path really leads, and note it if a link takes it outside."""
-        root, written = self._settings.root, self._real(os.path.expanduser(path))
-        real = resolved(written, follow=follow)
+        root, written = self._settings.root, absolute(self._settings, path)
+        real = resolved(self._settings, path, follow=follow)
         if (place := relative(root, real)) is None and relative(root, os.path.normpath(written)):
             self._note("path.link", severity, f"{shown(path)} -> {real}")
         return place or real

@@ -72,7 +72,9 @@ class Recorder:
         if self._restores:
             with opened(settings) as store:
                 ledger = Ledger(store, run.plan, look=True)
-                ledger.undo(ledger.owed).require(force=run.options.force)
+                whole = ledger.undo(ledger.owed)
+                whole.require(force=run.options.force)
+                whole.require_copies()
                 pruning.pin(store, run.run_id, self._file)
             run.restored |= {record.step_id or "": False for record in ledger.owed}
             self._owed, self._last_of = [record.id for record in ledger.owed], ledger.last_of
@@ -96,6 +98,8 @@ class Recorder:
             "covered": is_covered and self._is_local,
             "scope": None if undo == "workspace" else coverage.scope_of(settings, footprint),
         }
+        if brought := coverage.brought_in(settings, footprint):
+            details["brought"] = brought
         self._release(call.step_id)
         try:
             with opened(settings) as store:

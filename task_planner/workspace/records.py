@@ -12,7 +12,7 @@ from ..base.hints import Any
 from ..errors import PlanLockedError
 from ..storage.lock import file_lock
 from .databases import SIDE_FILES
-from .entries import Delta, kind_of, parents, side_files
+from .entries import Delta, folded, kind_of, parents, side_files
 from .settings import Rules, Settings
 from .store import Store
 
@@ -61,11 +61,7 @@ def widest_rules(settings: Settings, records: Iterable[Record]) -> Rules:
 
 def _spelling(path: str) -> str:
     """Elsewhere than on Linux, a step can reach a file by a name in another case or form."""
-    if sys.platform == "linux":
-        return path
-    from unicodedata import normalize
-
-    return normalize("NFD", path).casefold()
+    return path if sys.platform == "linux" else folded(path)
 
 
 def add(store: Store, mark: int, rules: Rules, label: str, **details: Any) -> Record:

@@ -3,7 +3,8 @@
 import os
 import stat
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..base.text import visible
@@ -14,28 +15,37 @@ from .checkpoint import checkpoint, unfinished_name
 from .entries import ROOT, WITH_CONTENT, Entry, kind_of, pack, parents
 from .records import Record
 from .settings import Rules
-from .store import Store, key_of, require_space
+from .store import DAMAGE, Store, key_of, require_space
 from .undoing import Undo, depth, real_path
 
 
 def restore(store: Store, undo: Undo, rules: Rules, label: str, **details: Any) -> Record:
-    """Do an undo that has been checked. It is recorded like any change, so it can be undone."""
+    """Do an undo that has no conflict. It is recorded like any change, so it can be undone."""
     present = _keep_what_is_replaced(store, undo)
     targets = {path: undo.targets[path] for path in present}
     ids = [record.id for record in undo.chosen]
     mark = store.fact("mark")
     record = records.add(store, mark, rules, label, undoes=ids, scope=list(targets), **details)
+    undo.require_copies()  # last, since a write to a damaged index can hide a chunk
     store.commit()
-    try:
+    with _failing_as("the restore stopped half-way"):
         _Writer(store, present).apply(targets)
-    except OSError as error:
-        cause = visible(f"the restore stopped half-way: {error}")
-        raise Refusal("failed", cause, Remedy.RETRY) from error
-    records.close(store, record, checkpoint(store, rules))
-    for other in records.load(store):
-        if other.end is None and set(other.undoes or ()) & set(ids):
-            records.close(store, other, other.until)
+    with _failing_as("the files were restored, but that could not be recorded"):
+        records.close(store, record, checkpoint(store, rules))
+        for other in records.load(store):
+            if other.end is None and set(other.undoes or ()) & set(ids):
+                records.close(store, other, other.until)
+        store.commit()
     return record
+
+
+@contextmanager
+def _failing_as(what: str) -> Iterator[None]:
+    """Once a path is touched, no fault may pass for `no_checkpoint`, which says that none was."""
+    try:
+        yield
+    except (OSError, Refusal, *DAMAGE) as error:
+        raise Refusal("failed", visible(f"{what}: {error}"), Remedy.RETRY) from error
 
 
 def _keep_what_is_replaced(store: Store, undo: Undo) -> dict[str, Entry | None]:

@@ -14,11 +14,12 @@ from ..base.hints import Any
 from ..base.text import visible
 from ..errors import PlanLockedError, Refusal
 from ..storage.lock import file_lock
-from .entries import ROOT, WITH_CONTENT, Delta, Entry, unpack
+from .entries import ROOT, WITH_CONTENT, Delta, Entry, folded, unpack
 from .settings import STORE_FILE, Settings
 
 FORMAT = 1
 CHUNK = 2**18
+DAMAGE = (sqlite3.DatabaseError, struct.error, json.JSONDecodeError, UnicodeDecodeError)
 
 _BATCH = 2**22  # bytes of chunks to write at a time
 _LONGEST_WAIT = 600.0
@@ -96,6 +97,12 @@ class Store:
                 )
             yield row[0]
 
+    def require_intact(self) -> None:
+        """Find a damaged page that a checkpoint would write to. Chunks have their hashes."""
+        for table in ("facts", "entries", "seals", "deltas", "records"):
+            if self.db.execute(f"PRAGMA quick_check({table})").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError(f"its table {table} is malformed")
+
     def entry(self, path: str) -> Entry | None:
         """Return what the latest checkpoint saw at a path."""
         query = "SELECT entry FROM entries WHERE folder = ? AND name = ?"
@@ -111,7 +118,7 @@ class Store:
         folder = key_of(path)[0]
         rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", (folder,))
         paths = (os.fsdecode(folder + name) for (name,) in rows)
-        return [other for other in paths if other.lower() == path.lower()]
+        return [other for other in paths if folded(other) == folded(path)]
 
     def deltas(self, start: int, end: int) -> list[Delta]:
         """Return what changed after checkpoint `start`, up to checkpoint `end`, in order."""
@@ -160,7 +167,7 @@ def opened(settings: Settings, deadline: float | None = None) -> Iterator[Store]
     except (OSError, sqlite3.OperationalError) as error:
         reason = f"the workspace or its store {folder} could not be used: {error}"
         raise Refusal("no_checkpoint", visible(reason)) from error
-    except (sqlite3.DatabaseError, struct.error, json.JSONDecodeError, UnicodeDecodeError) as error:
+    except DAMAGE as error:
         reason = f"the workspace's store {folder} is damaged ({error}); move it away to start anew"
         raise Refusal("no_checkpoint", visible(reason)) from error
 

@@ -59,6 +59,7 @@ class Undo:
         self._resuming = {path for record in earlier_tries for path in record.details["scope"]}
         deltas, foreign = records.deltas_of(store, chosen)
         self.lost = not_covered(deltas)
+        self._above_lost = {folder for path in self.lost for folder in parents(path)}
         later = by_path(records.deltas_of(store, tolerated)[0])
         foreign = [delta for delta in foreign if delta not in later.get(delta.path, ())]
         self.left = [delta.path for delta in net(foreign)]  # somebody else's
@@ -81,6 +82,12 @@ class Undo:
             with suppress(OSError):
                 if chain[0].before is None and b"%d" % os.lstat(self._real(path)).st_ino in inodes:
                     hidden.add(path)
+        # What was moved in from where no checkpoint looks seems new, and has no other copy.
+        brought = {path for record in self.chosen for path in record.details.get("brought", ())}
+        for path in sorted(brought & chains.keys() - hidden):
+            if chains[path][0].before is None and chains[path][-1].after:
+                hidden.add(path)
+                self.left.append(path)
         return {
             path: chain
             for path, chain in chains.items()
@@ -179,7 +186,8 @@ class Undo:
                 del self.targets[path]
                 if self.conflicts.get(path) != "edited":  # who made it matters no longer
                     self.conflicts.pop(path, None)
-                self.left.append(path)
+                if path not in self._above_lost:
+                    self.left.append(path)
             for child in staying if target else ():
                 self._evict(child)
         elif kind_of(present) in ("excluded", "special", "unreadable"):
@@ -208,7 +216,7 @@ class Undo:
         return net(Delta(0, p, self._store.entry(p), target) for p, target in self.targets.items())
 
     def require(self, *, force: bool) -> None:
-        """Raise `Refusal` unless every path can be restored from sound copies."""
+        """Raise `Refusal` if something stands in the way."""
         found = {p: why for p, why in self.conflicts.items() if why in _BEYOND_FORCE or not force}
         if found:
             parts = [
@@ -220,13 +228,17 @@ class Undo:
             if _BEYOND_FORCE.intersection(found.values()):
                 advice = "Move away what is not covered, end the transactions, and try again"
             raise Refusal("conflict", visible(f"nothing was touched; {'; '.join(parts)}. {advice}"))
+
+    def require_copies(self) -> None:
+        """Raise `Refusal` unless the store is sound in all that a restore reads and writes."""
+        self._store.require_intact()
         for path, target in self.targets.items():
             for _ in self._store.read(target, path) if target else ():
                 pass
 
 
 def not_covered(deltas: list[Delta]) -> list[str]:
-    """Return the paths that were changed and cannot be restored. New caches do not count."""
+    """Return the paths that were changed and cannot be restored."""
     return [delta.path for delta in net(deltas) if not is_restorable(delta.before, delta.after)]
 
 

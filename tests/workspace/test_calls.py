@@ -9,10 +9,10 @@ from pathlib import Path
 from unittest import mock
 
 from task_planner import PlanError, PlanFormatError
-from task_planner.workspace import Workspace, calls, checkpoint, coverage, walk
+from task_planner.workspace import Workspace, calls, checkpoint, coverage, restoring, walk
 from tests.support import step
 from tests.systems import needs, needs_links
-from tests.workspace.support import TreeTest, changes, dump
+from tests.workspace.support import TreeTest, changes, dump, sql
 
 FORMAT_1 = Path(__file__).parent / "format1" / "store.sql"
 
@@ -210,6 +210,25 @@ class Trees(TreeTest):
         self.assertEqual([p for p in paths if coverage.covers(self.workspace, [p])], paths[:3])
         self.assertTrue(coverage.covers(self.workspace, ["out"], follow=False))
 
+    def test_where_names_have_no_case_a_path_is_judged_as_it_is_listed(self):
+        self.write(".git/HEAD")
+        self.write("app/node_modules/x")
+        self.write("app/notes")
+        paths = ["APP/Notes", "App/new", ".GIT", ".Git/new", "app/Node_Modules/x"]
+        exists, root = os.path.lexists, str(self.root)
+        with mock.patch("os.path.lexists", lambda p: exists(root + p[len(root) :].lower())):
+            self.assertEqual([p for p in paths if coverage.covers(self.workspace, [p])], paths[:2])
+            self.assertEqual(coverage.locate(self.workspace, "App/New"), "app/New")
+
+    def test_where_they_have_one_it_tells_them_apart(self):
+        self.write("venv/x")
+        if (self.root / "VENV").exists():
+            self.skipTest("needs names that have a case")
+        self.assertTrue(coverage.covers(self.workspace, ["VENV"]))
+        self.write("VENV/x")
+        self.assertTrue(coverage.covers(self.workspace, ["VENV"]))
+        self.assertFalse(coverage.covers(self.workspace, ["venv"]))
+
     def test_a_root_that_is_too_large_is_refused_before_anything_is_read(self):
         for number in range(30):
             self.write(f"downloads/{number}", "x" * 100)
@@ -224,6 +243,20 @@ class Trees(TreeTest):
                 self.assertRaisesRegex(PlanError, "too large.*exclude.*: downloads$"),
             ):
                 calls.begin(workspace, "x")
+
+    def test_too_many_names_are_refused_without_a_look_at_each_and_also_later(self):
+        for number in range(30):
+            self.write(f"downloads/node_modules/{number}")
+        with mock.patch.object(walk, "MOST_PATHS", 20):
+            with (
+                mock.patch.object(walk, "_list", side_effect=AssertionError),
+                self.assertRaisesRegex(PlanError, "over 20 files.*: downloads$"),
+            ):
+                calls.begin(Workspace(self.root, exclude=[]), "all")
+            calls.begin(self.workspace, "the rest")
+            os.rename(self.root / "downloads/node_modules", self.root / "mail")
+            with self.assertRaisesRegex(PlanError, "over 20 files.*: mail$"):
+                calls.begin(self.workspace, "grown")
 
     def test_a_long_checkpoint_tells_its_progress(self):
         self.write("a/b")
@@ -297,6 +330,40 @@ class TheStore(TreeTest):
             (self.root / "precious").unlink()
         self.store_file.write_bytes(self.store_file.read_bytes().replace(b"precious", b"Precious"))
         self.assertUndoRefused("no_checkpoint", "change 1 does not match its hash", force=True)
+
+    def spoil_page_of(self, table):
+        """Let the page's list of free space begin past its end. Reading it still works."""
+        with closing(sqlite3.connect(self.store_file)) as db:
+            query = "SELECT rootpage FROM sqlite_master WHERE name = ?"
+            (page,) = db.execute(query, (table,)).fetchone()
+        with open(self.store_file, "r+b") as file:
+            file.seek((page - 1) * 8192 + 1)
+            file.write(b"\x80")
+
+    def test_a_damaged_page_that_only_a_write_would_meet_is_found_first(self):
+        with self.workspace.record("write"):
+            self.write("a")
+        self.spoil_page_of("deltas")
+        self.assertUndoRefused("no_checkpoint", "is damaged", force=True)
+
+    def test_an_entry_that_is_none_is_called_damage(self):
+        with self.workspace.record("write"):
+            self.write("a")
+        for value in ("7", "'text'", "x'ff'"):
+            sql(self.store_file, f"UPDATE entries SET entry = {value}; DELETE FROM seals")
+            self.assertUndoRefused("no_checkpoint", "is damaged")
+
+    def test_a_fault_after_the_restore_does_not_say_that_nothing_was_touched(self):
+        with self.workspace.record("write"):
+            self.write("a")
+        with (
+            mock.patch.object(restoring, "checkpoint", side_effect=sqlite3.OperationalError),
+            self.assertRaisesRegex(PlanError, "files were restored, but") as caught,
+        ):
+            self.workspace.undo()
+        self.assertEqual((caught.exception.code, self.picture()), ("failed", {}))
+        self.workspace.undo()
+        self.assertEqual([row["ended"] for row in self.workspace.history()], [True] * 3)
 
     def test_a_damaged_copy_of_what_is_replaced_is_mended(self):
         with self.workspace.record("write"):

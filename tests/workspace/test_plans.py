@@ -247,6 +247,34 @@ class RollingBack(WorkspacePlanTest):
         self.roll_back()
         self.assertEqual(self.picture(), before)
 
+    def test_an_edit_of_a_file_with_a_name_that_is_not_covered_is_not_covered(self):
+        os.link(self.root / "notes", self.folder / "outside")
+        os.link(self.write("node_modules/x"), self.root / "logs/x")
+        footprint = self.planner.safety_validator.footprint
+        covered = ["rm notes", "mv notes logs", "mv logs/a.log notes", "cp notes copy"]
+        for command in [*covered, "echo > notes", "cp logs/a.log logs/x", "chmod -R 700 logs"]:
+            found = coverage.is_covered(self.workspace, footprint("shell", {"command": command}))
+            self.assertEqual(found, command in covered, command)
+        self.run_plan(shell("a", "echo more >> notes"))
+        self.roll_back("partly_rolled_back")
+        self.assertEqual(self.read("notes"), "notes")
+
+    def test_a_copy_that_keeps_its_git_folder_is_not_called_rolled_back(self):
+        self.write("logs/.git/HEAD")
+        self.run_plan(shell("a", "cp -r logs copy"))
+        self.assertRegex(self.roll_back("partly_rolled_back").reason, "not restored: copy/.git$")
+        self.assertEqual(os.listdir(self.root / "copy"), [".git"])
+
+    def test_what_was_moved_in_has_no_other_copy_and_stays(self):
+        (self.folder / "report").write_text("only copy")
+        self.write("venv/photos/a", "only photo")
+        moves = "mv ../report logs; mv venv/photos kept; mv notes n2; echo > ../t; mv ../t new"
+        self.run_plan(shell("a", moves))
+        self.assertRegex(self.roll_back("partly_rolled_back").reason, "own: kept, logs/report$")
+        self.assertEqual(
+            self.picture().keys() - self.before.keys(), {"logs/report", "kept", "kept/a", "venv"}
+        )
+
     @needs(SH)
     def test_a_database_and_its_log_are_one_file_to_a_step(self):
         for command, change in (("rm app.db-wal", "modified"), ("rm app.db", "deleted")):
