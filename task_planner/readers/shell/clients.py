@@ -50,7 +50,7 @@ _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 def _git(judge: Judge, call: Arguments) -> None:
     """Judge git by its rules, once its own options are told from its subcommand's."""
     at = call.args.index(call.operands[0]) if call.operands else len(call.args)
-    place, rest, known = (judge.folder, judge.folder_is_sure), call, call.program
+    before, rest, known = judge.scope, call, call.program
     if call.options:
         valued = _SUBCOMMAND_VALUES.get("".join(call.operands[:1]), "").split()
         own = call.with_args(call.args[:at])
@@ -76,7 +76,7 @@ def _git(judge: Judge, call: Arguments) -> None:
             judge.footprint.reveals(word.partition(":")[2])  # `HEAD:.env`
     if not rest.asks_for_help():
         by_table(judge, rest)
-    judge.folder, judge.folder_is_sure = place
+    judge.scope = before
 
 
 def _patches(judge: Judge, call: Arguments, files: list[str]) -> None:

@@ -51,19 +51,6 @@ def split(value: str) -> list[Chunk]:
     return chunks[:-1]
 
 
-def operated(values: tuple[str, ...], operator: str, operand: str, written: str) -> tuple[str, ...]:
-    """Return what `${name:-operand}`, `${name%operand}` and their like make of some values."""
-    if operator.endswith("-"):
-        other = Unknown(operand) if "$" in operand else operand
-        is_open = any(isinstance(value, Unknown) for value in values)
-        return (*(v or other if operator == ":-" else v for v in values), *[other] * is_open)
-    trim = str.removesuffix if operator == "%" else str.removeprefix
-    return tuple(
-        trim(v, operand) if type(v) is str else Unknown(v if operand == "/" else written)
-        for v in values
-    )
-
-
 def items(array: str | None, index: str) -> list[str] | None:
     """Return the words of `${array[index]}`. The parser makes `(a b)` the command `: a b`."""
     parts = getattr(array, "inner", ())

@@ -60,10 +60,9 @@ def _forget(judge: Judge, call: Arguments) -> None:
         if not call.args and call.name == "set":
             report(judge, call, "environment")
         elif call.name == "shift" or not {*call.operands} <= {"pipefail"} or "--" in call.args:
-            is_shown = call.command.words[:2] == ["set", "--"] and all(
-                type(word) is str for word in call.args
-            )
-            judge.arguments = call.args[1:] if is_shown and len(call.args) < 100 else None
+            is_shown = call.command.words[:2] == ["set", "--"] and len(call.args) < 100
+            is_shown &= all(type(word) is str for word in call.args)
+            judge.scope = judge.scope._replace(arguments=call.args[1:] if is_shown else None)
         if "-f" in call.options or "noglob" in call.operands:
             judge.footprint.complete = False
         return
@@ -73,8 +72,8 @@ def _forget(judge: Judge, call: Arguments) -> None:
         judge.doubt("which variable is set is not known")
     for name in call.operands or ["REPLY"]:
         judge.assign(name, "" if call.name == "unset" and not call.options else None)
-        if name in judge.functions:
-            judge.functions = {key: node for key, node in judge.functions.items() if key != name}
+        if name in judge.scope.functions:
+            judge.scope = judge.scope.without_function(name)
 
 
 def deletes(judge: Judge, paths: list[str], recursive: bool) -> None:

@@ -276,12 +276,12 @@ def _package_script(judge: Judge, call: Arguments) -> bool:
         return False
     if rest or not {"-s", "--silent"}.issuperset(call.options):
         judge.footprint.does("unknown")
-    place = judge.folder, judge.folder_is_sure
+    before = judge.scope
     if folder:
         judge.enter(folder)
     for key, line in lines.items():
         judge.script(" ".join([line, *(word for word in rest if word != "--" and key == name)]))
-    judge.folder, judge.folder_is_sure = place
+    judge.scope = before
     return True
 
 

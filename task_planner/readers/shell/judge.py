@@ -160,11 +160,11 @@ class Judge(Walker):
             options = Arguments(command.running([known.name, *own]), known, wrapper.values)
             self.data(options.values(*known["data"]))
         outer = [*outer, [*self._prefix, *command.words]]
-        place = self.folder, self.is_remote, self._prefix
+        folder, place = self.scope.folder, (self.is_remote, self._prefix)
         if "remote" in traits or "elevated" in traits:
             self._prefix = [*self._prefix, known.name, *own]
         if "remote" in traits:
-            self.folder, self.is_remote = "", True
+            self.scope, self.is_remote = self.scope._replace(folder=""), True
         if known.kind == "xargs":
             own = [word for word in own if word != "--"]
             self.by_kind(Arguments(command.running([known.name, *own, "--", *words]), known))
@@ -174,7 +174,8 @@ class Judge(Walker):
             self._joined(child, outer)
         else:
             self.run(child, outer)
-        self.folder, self.is_remote, self._prefix = place
+        self.scope = self.scope._replace(folder=folder)
+        self.is_remote, self._prefix = place
 
     def _joined(self, command: Command, outer: Sequence[list[str]]) -> None:
         self.footprint.roles.append(("code", [" ".join(command.words), command.stdin or ""]))
@@ -260,25 +261,26 @@ class Judge(Walker):
 
     def locate(self, path: str) -> str:
         """Return a path as seen from the starting folder."""
-        return below(self.folder, path) if self.folder else path
+        return below(self.scope.folder, path)
 
     def target(self, word: str, access: Access, recursive: bool = False) -> Target:
         """Return what a word names."""
-        path = below(self.folder, word) if self.folder else word
+        path = below(self.scope.folder, word)
         known = not (type(word) is Unknown or "$" in path or "`" in path)
-        known &= self.dialect == "posix" and (self.folder_is_sure or is_rooted(word))
+        known &= self.dialect == "posix" and (self.scope.folder_is_sure or is_rooted(word))
         if isinstance(word, Glob):
-            pattern = below(escaped(self.folder), word.pattern)
+            pattern = below(escaped(self.scope.folder), word.pattern)
             return Target(pattern, access, True, recursive, word.partial, known, self.is_remote)
         return Target(str(path), access, False, recursive, False, known, self.is_remote)
 
     def enter(self, path: str) -> None:
         """Follow a `cd`."""
         target = self.target(path, "read")
-        self.folder_is_sure = target.known and not target.glob
-        self.folder = self.locate(path) if len(target.path) <= _MAX_FOLDER else "$PWD"
+        folder = self.locate(path) if len(target.path) <= _MAX_FOLDER else "$PWD"
+        is_sure = target.known and not target.glob
+        self.scope = self.scope._replace(folder=folder, folder_is_sure=is_sure)
         if not self.is_remote:
-            self.footprint.folders.append(self.folder)
+            self.footprint.folders.append(folder)
 
     def assigns(self, names: Iterable[str]) -> None:
         for name in names:

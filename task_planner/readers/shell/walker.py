@@ -1,30 +1,22 @@
-"""Going through a tree as a shell would: variables, folders, branches, loops and functions."""
+"""Going through a tree as a shell would: branches, loops, functions and substitutions."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from ..footprint import Footprint, Hazard
 from .command import Command, Unknown, among_others
-from .expansion import Chunk, alternatives, fields, items, joined, operated, split
+from .expansion import Chunk, alternatives, fields, items, joined, split
 from .parser import parse
+from .scope import Scope
 from .streams import kind_of, printed, printed_by_all
 from .tree import Node, Piece, Word, is_value
-
-# The values that each variable may have. Like the functions, it is replaced and never changed, so
-# that the state before a branch costs nothing to keep.
-_Variables = dict[str, tuple[str, ...]]
-_State = tuple[_Variables, dict[str, Node], Sequence[str] | None, str, bool]
 
 _UNREAD = Hazard(
     "code.limit", "warning", "commands are nested or repeated too much to read", "Spell them out."
 )
-_BRACED = r"(?s)\{(\w+)(?:(:?[-?])(.*)|([%#])\4?([\w./-]+))?\}"
 _MAX_COMMANDS = 10_000
 MAX_TOKENS = 50_000
 _MAX_DEPTH = 72
-_MAX_NAMES = 64  # variables or functions that are followed
-_MAX_VALUES = 6  # of one variable
-_MAX_LENGTH = 4096  # of a value
 _MAX_ROUNDS = 200  # of one loop
 
 
@@ -34,11 +26,7 @@ class Walker:
     def __init__(self, size: int, folder: str = "") -> None:
         self.footprint = Footprint()
         self.dialect = "posix"
-        self.folder = folder  # where `cd` has led; "" is the starting folder
-        self.folder_is_sure = True
-        self.variables: _Variables = {}
-        self.functions: dict[str, Node] = {}
-        self.arguments: Sequence[str] | None = None  # `$1` and so on, if they are known
+        self.scope = Scope(folder)
         self._uncalled: dict[int, Node] = {}
         self._calling: set[int] = set()
         self._allowed_for: set[str] = set()
@@ -95,10 +83,10 @@ class Walker:
         self.dialect, self._uncalled = dialect, {}
         self._walk(nodes, source)
         while self._uncalled:  # another program or a later command may call them
-            state, function = self._state(), self._uncalled.pop(next(iter(self._uncalled)))
-            self.variables = {}
+            before, function = self.scope, self._uncalled.pop(next(iter(self._uncalled)))
+            self.scope = before._replace(variables={})
             self._call(function, None, None)
-            self._restore(state)
+            self.scope = before
         self.dialect, self._uncalled = outer
 
     def script(
@@ -109,57 +97,29 @@ class Walker:
         arguments: Sequence[str] | None = None,
     ) -> None:
         """Go through text in a shell of its own, which may or may not be handed each variable."""
-        state = self._state()
-        self.functions, self.arguments = {}, arguments
-        if self.variables:
-            self._merge_variables({})
+        before = self.scope
+        self.scope = before._replace(functions={}, arguments=arguments)
+        if before.variables:
+            self._merge(self.scope._replace(variables={}))
         self.evaluate(text, dialect, source)
-        self._restore(state)
-
-    # State
+        self.scope = before
 
     def assign(self, name: str, value: str | None) -> None:
         """Set a variable. None is a value that is not known."""
         name = name.lower() if self.dialect == "powershell" else name
-        has_room = name in self.variables or len(self.variables) < _MAX_NAMES
-        if value is not None and has_room and len(value) <= _MAX_LENGTH:
-            self.variables = {**self.variables, name: (value,)}
-        elif name in self.variables:
-            self.variables = {**self.variables, name: (Unknown("$" + name),)}
+        self.scope = self.scope.with_variable(name, value)
 
-    def _state(self) -> _State:
-        return self.variables, self.functions, self.arguments, self.folder, self.folder_is_sure
-
-    def _restore(self, state: _State) -> None:
-        self.variables, self.functions, self.arguments, self.folder, self.folder_is_sure = state
-
-    def _merge(self, before: _State) -> None:
+    def _merge(self, before: Scope) -> None:
         """Allow for the case that what came after `before` did not run."""
-        variables, functions, arguments, folder, is_sure = before
-        if variables is not self.variables:
-            self._merge_variables(variables)
-        if functions is not self.functions:
-            self.functions = {n: f for n, f in functions.items() if self.functions.get(n) is f}
-        if arguments is not self.arguments:
-            self.arguments = None
-        self.folder_is_sure &= is_sure and folder == self.folder
-
-    def _merge_variables(self, other: _Variables) -> None:
-        merged = self.variables.copy()
-        self._budget -= len(merged) // 4
-        for name, values in merged.items():
-            if (old := other.get(name)) is not values:
-                unknown = Unknown("$" + name)
-                both = tuple({(type(v), v): v for v in (*values, *(old or [unknown]))}.values())
-                is_few = len(both) <= _MAX_VALUES
-                merged[name] = both if is_few else (*both[: _MAX_VALUES - 1], unknown)
-        self.variables = merged
+        if before is not self.scope:
+            self._budget -= len(self.scope.variables) // 4
+            self.scope = self.scope.or_else(before)
 
     # Nodes
 
     def _walk(self, nodes: list[Node], source: Command | None) -> Command | None:
         """Go through a list that reads from `source`. Return the command whose output it gives."""
-        last, chain = None, None  # `chain` is the state before the first `&&` of a line
+        last, chain = None, None  # `chain` is the scope before the first `&&` of a line
         self.depth += 1
         for node in nodes:
             if not self._may_enter(node):
@@ -171,15 +131,14 @@ class Walker:
                 self._merge(chain)
                 chain = None
             if joint in ("&&", "||") and not chain:
-                chain = self._state()
-            state = self._state() if node.forks and self.dialect == "posix" else None
-            feeder = last if joint == "|" else source
+                chain = self.scope
+            before, feeder = self.scope, last if joint == "|" else source
             if node.kind == "command":
                 last = self._simple(node, feeder)
             else:
                 last = self._block(node, feeder)
-            if state:
-                self._restore(state)
+            if node.forks and self.dialect == "posix":
+                self.scope = before
             if chain and joint == "||":
                 self._merge(chain)
         if chain:
@@ -190,23 +149,20 @@ class Walker:
     def _block(self, node: Node, source: Command | None) -> Command | None:
         if node.kind == "function":
             self._uncalled[id(node)] = node
-            name = node.words[0]
-            if isinstance(name, str) and (
-                name in self.functions or len(self.functions) < _MAX_NAMES
-            ):
-                self.functions = {**self.functions, name: node}
+            if isinstance(name := node.words[0], str):
+                self.scope = self.scope.with_function(name, node)
             return None
         carrier = self._started(node, source)
         carrier.compound, heading, carrier.words = True, carrier.words, []
         if self._choices > 1:  # only one value of each variable is tried here
             self.footprint.does("unknown")
-        before, first = self._state(), len(self._visited)
+        before, first = self.scope, len(self._visited)
         if node.kind in ("for", "while"):
             last = self._loop(node, heading, source)
         else:
             last = self._walk(node.body, source)
         if node.kind == "subshell":
-            self._restore(before)
+            self.scope = before
         elif node.kind == "branch":
             self._merge(before)
         if node.redirects or node.forks:
@@ -226,14 +182,15 @@ class Walker:
         for value in values or [None]:
             if node.kind == "for":
                 self.assign(name, value)
-            before = self._state()
+            before = self.scope
             last = self._walk(node.body, source)
             self._merge(before)  # a `break` may skip any part
-            if type(value) is not str and self._state()[:4] != before[:4]:
+            after = self.scope._replace(folder_is_sure=before.folder_is_sure)
+            if type(value) is not str and after != before:
                 # It may run any number of times, so what it changes can be anything.
-                changed = [n for n, v in self.variables.items() if v != before[0].get(n)]
-                for variable in changed:
-                    self.assign(variable, None)
+                for variable, held in after.variables.items():
+                    if held != before.variables.get(variable):
+                        self.assign(variable, None)
                 self._walk(node.body, source)
                 self._merge(before)
         return last
@@ -242,17 +199,14 @@ class Walker:
         """Visit a simple command, once for each value that its variables may have."""
         outer = self._choice, self._choices
         self._choice, self._choices = 0, 1
-        before, last = self._state(), None
+        before, last = self.scope, None
         while self._choice < self._choices:
             command = self._started(node, source)
             if node.assignments:
                 self._assign_all(node, command)
             if self.dialect == "powershell":
                 command.is_value = is_value(node)
-            function = (
-                self.functions.get(command.words[0]) if self.functions and command.words else None
-            )
-            if function:
+            if command.words and (function := self.scope.functions.get(command.words[0])):
                 last = self._call(function, command, command.words[1:])
                 command.words, command.compound = [], True
             elif command.words:
@@ -265,7 +219,8 @@ class Walker:
                 self._merge(before)
                 last = among_others(last, command)
         if node.assignments and node.words and self.dialect == "posix":
-            self._merge_variables(before[0])  # they are set for that command alone
+            # They are set for that command alone.
+            self._merge(self.scope._replace(variables=before.variables))
         self._choice, self._choices = outer
         return last
 
@@ -282,7 +237,6 @@ class Walker:
     def _call(
         self, function: Node, command: Command | None, arguments: Sequence[str] | None
     ) -> Command | None:
-        name = str(function.words[0])
         self._uncalled.pop(id(function), None)
         if id(function) in self._calling:
             if command and command.source and command.source.compound:
@@ -290,12 +244,12 @@ class Walker:
                 self.footprint.destroys("shell.fork_bomb", message, severity="error")
             self.footprint.does("unknown")
             return command
-        before, self.arguments = self._state(), arguments
+        before, name = self.scope, str(function.words[0])
+        self.scope = before.with_function(name, function)._replace(arguments=arguments)
         self._calling.add(id(function))
-        self.functions = {**self.functions, name: function}
         last = self._walk(function.body, command and command.source)
         self._calling.remove(id(function))
-        self.arguments = before[2]
+        self.scope = self.scope._replace(arguments=before.arguments)
         self._merge(before)  # it may return early, and its variables may be local
         return last
 
@@ -366,7 +320,7 @@ class Walker:
         if self._budget < 0:
             return None
         if written[-2:] != "]}" or kind_of(command) in ("read", "list"):
-            return self.arguments if written in ("$@", "${@}", "$*") else None
+            return self.scope.arguments if written in ("$@", "${@}", "$*") else None
         match = re.fullmatch(r"\$\{(\w+)\[([@*]|[0-9]{1,3})\]\}", written)
         if words := match and items(self._variable("$" + match[1]), match[2]):
             self.footprint.does("unknown")  # not every way to change an array is followed
@@ -376,20 +330,20 @@ class Walker:
         if piece.kind == "text":
             return piece.text
         if piece.body is not None:
-            state = self._state()
+            before = self.scope
             if last := self._walk(piece.body, None):
                 command.inner.append(last)
             if self.dialect == "posix":
-                self._restore(state)
+                self.scope = before
             else:
-                self._merge(state)
+                self._merge(before)
         elif piece.kind == "variable" and (value := self._variable(piece.text)) is not None:
             self._budget -= len(value) // 8
             if self._budget > 0:
                 command.expands |= isinstance(value, Unknown)
                 command.inner += getattr(value, "inner", ())
                 return value
-        if self.variables and piece.body is None and re.search(r"=|\+\+|--", piece.text):
+        if self.scope.variables and piece.body is None and re.search(r"=|\+\+|--", piece.text):
             for name in re.findall(r"\w+", piece.text):  # as in `$((n += 1))`
                 self.assign(name, None)
         command.expands = True
@@ -397,19 +351,7 @@ class Walker:
 
     def _variable(self, written: str) -> str | None:
         """Return the value of `$name`, `${name}` or `${name:-default}` that is being tried."""
-        name, operator, default = written[1:], "", ""
-        if name[:1] == "{":
-            if not (match := re.fullmatch(_BRACED, written[1:])):
-                return None
-            name, operator, default = match[1], match[2] or match[4] or "", match[3] or match[5]
-        values = self.variables.get(name.lower() if self.dialect == "powershell" else name)
-        if self.arguments is not None and len(name) == 1 and name in "123456789":
-            values = (*self.arguments[int(name) - 1 : int(name)], "")[:1]
-        elif values is None and name == "PWD" and self.folder.startswith("/"):
-            values = (self.folder,)
-        if operator and operator[-1] != "?":
-            values = operated(values or (Unknown("$" + name),), operator, default or "", written)
-        if values is None or (operator == ":?" and not all(v and type(v) is str for v in values)):
+        if (values := self.scope.values(written, self.dialect == "powershell")) is None:
             return None
         self._choices = max(self._choices, len(values))
         return values[min(self._choice, len(values) - 1)]
