@@ -52,7 +52,7 @@ class Judge(Walker):
         self._handler = handler  # for a kind of program
         self._has_doubt = False  # about the present command
         self._prefix: list[str] = []  # the wrappers that make it run elsewhere, or as someone else
-        self._owned: set[int] = set()
+        self._owned: dict[int, Hazard | Target] = {}  # kept, so that no id is used again
 
     # Going through commands
 
@@ -133,7 +133,7 @@ class Judge(Walker):
         footprint, words = self.footprint, command.words
         items: list[Hazard | Target] = [*footprint.hazards[hazards:], *footprint.targets[targets:]]
         own = [item for item in items if id(item) not in self._owned]
-        self._owned.update(map(id, own))
+        self._owned.update((id(item), item) for item in own)
         call = Arguments(command, known)
         start = call.args.index(call.operands[0]) if call.operands else 0
         plain = [known.name, *call.args], [known.name, *call.args[start:]]
