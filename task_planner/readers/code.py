@@ -15,7 +15,7 @@ from .shell.table import is_cmdlet, program
 from .shell.tokens import plain_words
 from .shell.walker import MAX_TOKENS, Walker
 
-# The kinds of program that have a handler of their own, by the module that holds it.
+# The kinds of program that have a handler `on_<kind>`, by the module that holds it.
 HANDLERS = {
     "files": "cd copy dd declare delete forget move permissions tar tee",
     "finders": "awk fd find sed xargs",
@@ -76,7 +76,7 @@ def _handler(kind: str) -> Handler:
     """A hook checks one command and ends, so it loads only the handlers that it needs."""
     for module, kinds in HANDLERS.items():
         if kind in kinds.split():
-            handler: Handler = import_module(f".shell.{module}", __package__).HANDLERS[kind]
+            handler: Handler = getattr(import_module(f".shell.{module}", __package__), "on_" + kind)
             return handler
     return by_table
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from ..base.hints import Literal, NamedTuple
 from ..base.text import listing, visible
 from .effects import Effect, Severity, worst
-from .paths import holds_secrets
+from .paths import PLACES, holds_secrets, reach
 
 # `write` adds to a file or edits it, and `overwrite` replaces all that it held.
 Access = Literal["read", "write", "overwrite", "delete"]
@@ -18,6 +18,7 @@ ScriptSource = Callable[[str], str | None]
 Texts = dict[str, tuple[str, bool]]
 
 _MAX_TEXT = 200_000  # of a file that is written bit by bit
+BACKUP_HINT = "Check the target, and back it up first."
 WIPE_HINT = "Name the files to remove. If this is meant, lower this code in the policy."
 SECRET_HINT = "What is read may reach a log or a model. Check that the step needs it."
 
@@ -166,6 +167,13 @@ class Footprint:
         """Record anything else that cannot be taken back."""
         self.complete, self.destroys_more = False, True
         self.loses(code, message, hint, severity)
+
+    def wipes(self, path: str, verb: str = "deletes") -> bool:
+        """Record the loss of `path` as an error, if it is the root, a home or a system folder."""
+        if place := reach(path):
+            message = f"{verb} {shown(path)}, which is {PLACES[place]}"
+            self.destroys("shell.wipe", message, WIPE_HINT, "error")
+        return place is not None
 
     def doubts(self, code: str, message: str) -> None:
         """Record something that is not understood."""

@@ -6,13 +6,23 @@ import re
 
 from ..base.words import DESTROYS, split_words
 from . import python_names as known
-from .footprint import WIPE_HINT, Access, Footprint, Hazard, Locate, Run, Target, Transfer, shown
+from .footprint import (
+    BACKUP_HINT,
+    WIPE_HINT,
+    Access,
+    Footprint,
+    Locate,
+    Run,
+    Target,
+    Transfer,
+    shown,
+)
 from .paths import is_env_file, is_stream, made_on_the_way, reach
 from .python_source import UNKNOWN, Source, parse
 from .queries import read_query
+from .shell.verdicts import CAUTIONS
 from .words import WRITES
 
-_BACKUP = "Check the target, and back it up first."
 _EVALUATED = r"__import__|\b(?:open|exec|eval|getattr)\(|\bto_[a-z]|\b(?:tofile|dump)\b"
 _ALWAYS_BOUND = known.MODULES.union(dir(builtins))
 
@@ -88,7 +98,9 @@ class _Scanner:
         name = self.dotted(node)
         kind = known.CALLS.get(name, "")
         if kind in ("delete", "delete_tree") and self.footprint.effect != "destroy":
-            self.footprint.destroys("python.delete", f"deletes files with {shown(name)}", _BACKUP)
+            self.footprint.destroys(
+                "python.delete", f"deletes files with {shown(name)}", BACKUP_HINT
+            )
         elif (
             kind
             or name in known.ESCAPES
@@ -145,7 +157,7 @@ class _Scanner:
             called = getattr(owner, "id", "") or getattr(owner, "attr", "")
             target = self.text(node.args[0]) if node.args else UNKNOWN
             what = shown(called + name + f"({'' if target == UNKNOWN else target})")
-            self.footprint.destroys("python.remove", f"removes data with {what}", _BACKUP)
+            self.footprint.destroys("python.remove", f"removes data with {what}", BACKUP_HINT)
         elif isinstance(owner, ast.Name) and owner.id in self.imports:  # as in `gzip.open(path)`
             self.act(node, owner.id + name, kind, node.args)
         else:
@@ -158,8 +170,9 @@ class _Scanner:
             return
         first, second = (self.text(arg) for arg in [*args, None, None][:2])
         keeps = kind == "write"
+        file = first if first != UNKNOWN else getattr(args and args[0], "id", "")
         if name == ".read_text":
-            self.opens(node, "read", first if first != UNKNOWN else getattr(args[0], "id", ""))
+            self.opens(node, "read", file)
         if kind == "open":
             modes = [self.text(word.value) for word in node.keywords if word.arg in ("mode", None)]
             is_spread = any(isinstance(arg, ast.Starred) for arg in node.args)
@@ -167,9 +180,7 @@ class _Scanner:
             mode = modes[0] if modes else second if has_mode else "r"
             keeps = "a" in mode or "x" in mode
             kind = "read" if set(mode) <= set("rbt") else "overwrite" if "w" in mode else "write"
-            self.opens(
-                node, kind, first if first != UNKNOWN else getattr(args and args[0], "id", "")
-            )
+            self.opens(node, kind, file)
         if kind in ("read", "list", "connect"):
             if first != UNKNOWN:
                 footprint.touches(target := self.target(first, "read"))
@@ -193,7 +204,7 @@ class _Scanner:
             footprint.destroys("python.kill", f"ends a process with {shown(name.lstrip('.'))}()")
         elif kind == "http_delete" or (kind == "request" and first.upper() == "DELETE"):
             url = (first if kind == "http_delete" else second).partition("?")[0]
-            footprint.destroys("python.remove", f"sends DELETE to {shown(url, 300)}", _BACKUP)
+            footprint.destroys("python.remove", f"sends DELETE to {shown(url, 300)}", BACKUP_HINT)
         elif kind == "sql" and first != UNKNOWN:
             database = "".join(self.databases) if len(self.databases) == 1 else ""
             footprint.include(read_query(first, self.locate, self.run, database))
@@ -201,10 +212,10 @@ class _Scanner:
             self.doubt(name + "()")
             footprint.include(self.run(["python", "-c", first]))
         elif kind == "approval" or (kind == "undo" and _has_keyword(node, "force")):
-            what = name.rpartition(".")[2]
-            message, hint = f"decides on a plan with {what}()", "Leave that to a person."
-            footprint.does("unknown")
-            footprint.hazards.append(Hazard("shell.approval", "warning", message, hint))
+            effect, hazard = CAUTIONS["approval"]
+            message = f"{hazard.message} with {name.rpartition('.')[2]}()"
+            footprint.does(effect)
+            footprint.hazards.append(hazard._replace(message=message))
         else:
             self.doubt(shown(name.lstrip(".")) + "()")
         if UNKNOWN in first and kind == "sql":
@@ -219,7 +230,7 @@ class _Scanner:
             self.footprint.touches(target._replace(keeps=keeps))
             if kind == "overwrite" and is_env_file(path):
                 self.footprint.loses(
-                    "python.delete", f"replaces all of {shown(target.path)}", _BACKUP
+                    "python.delete", f"replaces all of {shown(target.path)}", BACKUP_HINT
                 )
 
     def opens(self, node: ast.Call, kind: str, name: str) -> None:
@@ -234,20 +245,20 @@ class _Scanner:
             end = (scope.end_lineno or 0, scope.end_col_offset or 0)
             if (scope.lineno, scope.col_offset) <= self.last_read[name] < end:
                 message = f"empties {shown(name)} before it is read"
-                self.footprint.loses("python.delete", message, _BACKUP)
+                self.footprint.loses("python.delete", message, BACKUP_HINT)
 
     def delete(self, path: str, kind: str) -> None:
         access: Access = "overwrite" if kind == "truncate" else "delete"
         self.footprint.touches(found := self.target(path, access, kind == "delete_tree"))
         target = "a path that is only known at run time" if path == UNKNOWN else shown(found.path)
         if kind == "truncate":
-            self.footprint.loses("python.delete", f"cuts off {target}", _BACKUP)
+            self.footprint.loses("python.delete", f"cuts off {target}", BACKUP_HINT)
         elif kind == "delete":
-            self.footprint.loses("python.delete", f"deletes {target}", _BACKUP)
+            self.footprint.loses("python.delete", f"deletes {target}", BACKUP_HINT)
         elif reach(found.path):
             self.footprint.destroys("python.wipe", f"deletes all of {target}", WIPE_HINT, "error")
         else:
-            self.footprint.loses("python.delete", f"deletes {target} and all below it", _BACKUP)
+            self.footprint.loses("python.delete", f"deletes {target} and all below it", BACKUP_HINT)
 
     def start(self, args: list[ast.expr], spread: bool) -> None:
         """Judge the command that `subprocess.run` and its like start."""

@@ -1,12 +1,10 @@
 """What is known of Python's functions by name. Data only."""
 
-
-def _kinds(**lines: str) -> dict[str, str]:
-    return {name: kind for kind, names in lines.items() for name in names.split()}
-
+from ..base.words import word_set
+from .words import word_table
 
 # What a call does with its first arguments. `.name` is a method of any object.
-CALLS = _kinds(
+CALLS = word_table(
     delete="os.remove os.unlink os.rmdir os.removedirs .unlink .rmdir",
     delete_tree="shutil.rmtree .rmtree .remove_tree",
     truncate="os.truncate",
@@ -38,48 +36,46 @@ CALLS = _kinds(
     code="exec eval",
 )
 
-TARGET_KEYWORDS = frozenset("args cmd command file name path src url".split())
+TARGET_KEYWORDS = word_set("args cmd command file name path src url")
 # These, and a call with such a keyword, may change more than the paths that they are given.
-REACH_FURTHER = frozenset(
+REACH_FURTHER = word_set(
     """
     os.removedirs os.renames os.chown shutil.chown subprocess.Popen os.popen
     dir_fd src_dir_fd dst_dir_fd opener
-    """.split()
+    """
 )
 IN_MEMORY = ("numpy.delete", "np.delete", "jax.numpy.delete")  # unlike other `.delete`s
 
 # No function of these changes anything outside the program.
-PURE_MODULES = frozenset(
+PURE_MODULES = word_set(
     """
     abc base64 binascii bisect calendar cmath collections copy csv dataclasses datetime decimal
     difflib enum fnmatch fractions functools hashlib heapq html itertools json math pprint random
     re shlex statistics string struct textwrap time typing unicodedata urllib.parse uuid
     array ast collections.abc graphlib ipaddress keyword numbers secrets traceback warnings
     zlib zoneinfo
-    """.split()
+    """
 )
 # Importing these is harmless; what matters is which of their functions are used.
-ACTIVE_MODULES = frozenset(
-    "os shutil subprocess sys io glob pathlib platform codecs sqlite3".split()
-)
+ACTIVE_MODULES = word_set("os shutil subprocess sys io glob pathlib platform codecs sqlite3")
 # Libraries for computing. Their functions and methods change nothing, unless a word of the name
 # is one of `OUTSIDE`, or a verb that writes or destroys. That is trusted only beside the modules of
 # `BESIDE_COMPUTING`, since a method may belong to an object of any module that is imported.
-COMPUTING = frozenset("mpmath numpy pandas scipy sympy xarray".split())
-OUTSIDE = frozenset(
+COMPUTING = word_set("mpmath numpy pandas scipy sympy xarray")
+OUTSIDE = word_set(
     """
     autowrap binary cache clipboard codegen ctypes ctypeslib datasets distutils doctest dump eval
     excel exec hardlink io lambdify load memmap mmap os pickle plot plotting popen preview query
     run savefig savemat savetxt savez show spawn sql subprocess symlink sys system test testing to
     tofile ufuncify utilities backends buf compile file hdf path py read writer
-    """.split()
+    """
 )
 # These words change a value in memory here, whatever they may do elsewhere.
-IN_PLACE = frozenset("add append apply assign copy drop insert merge set".split())
+IN_PLACE = word_set("add append apply assign copy drop insert merge set")
 BESIDE_COMPUTING = COMPUTING | PURE_MODULES | {"sys", "platform", "__future__"}
 MODULES = PURE_MODULES | ACTIVE_MODULES | {"requests", "httpx", "urllib", "__future__"}
 
-PURE = frozenset(
+PURE = word_set(
     """
     abs all any ascii bin bool bytearray bytes callable chr complex dict dir divmod enumerate exit
     filter float format frozenset hasattr hash hex id int isinstance issubclass iter len list map
@@ -91,10 +87,10 @@ PURE = frozenset(
     io.StringIO io.BytesIO pathlib.Path pathlib.Path.cwd pathlib.Path.home platform.machine
     platform.platform platform.python_version platform.system shutil.disk_usage shutil.which
     subprocess.PIPE subprocess.DEVNULL subprocess.STDOUT
-    """.split()
+    """
 )
 # Methods of strings, containers, paths and open files. Opening a file is what counts as a write.
-PURE_METHODS = frozenset(
+PURE_METHODS = word_set(
     """
     add append capitalize close count decode encode endswith exists expanduser extend find findall
     format get glob group groups hexdigest index insert is_dir is_file isdigit isoformat items join
@@ -104,22 +100,22 @@ PURE_METHODS = frozenset(
     absolute as_posix casefold center cursor fetchall fetchmany fetchone finditer fullmatch isalnum
     isalpha islower isspace isupper ljust relative_to removeprefix removesuffix reverse rfind rjust
     rpartition span total_seconds with_name with_suffix zfill
-    """.split()
+    """
 )
 # Ways to reach any function without naming it, and methods that are harmful when handed on.
-ESCAPES = frozenset(
+ESCAPES = word_set(
     """
     __builtins__ __dict__ __globals__ __import__ __subclasses__ __getattribute__ __self__ __loader__
     getattr setattr globals locals vars breakpoint modules f_globals f_builtins rename replace
     unlink rmdir write_text write_bytes
-    """.split()
+    """
 )
 
 # Functions whose result is their arguments as one path, and methods that keep their object's text.
-JOINERS = frozenset(
+JOINERS = word_set(
     """
     str os.fspath os.path.abspath os.path.expanduser os.path.expandvars os.path.join
     os.path.normpath os.path.realpath shlex.split textwrap.dedent
-    """.split()
+    """
 )
-KEEPERS = frozenset("absolute expanduser format resolve split strip".split())
+KEEPERS = word_set("absolute expanduser format resolve split strip")

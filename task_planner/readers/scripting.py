@@ -4,10 +4,9 @@ import re
 from itertools import islice
 
 from ..base.words import split_words, word_set
-from .footprint import WIPE_HINT, Footprint, Locate, Run, shown
-from .paths import PLACES, is_env_file, reach
+from .footprint import BACKUP_HINT, Footprint, Locate, Run, shown
+from .paths import is_env_file
 
-_BACKUP = "Check the target, and back it up first."
 _STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`$\\]*`)"""
 _DELETING_CALL = (
     r"(?<![\w/])unlink(?:Sync)?\b(?!/)|\b(?:rm(?:dir)?Sync|rmtree|remove_tree|rm_rf?|rmdir)\b"
@@ -65,7 +64,7 @@ def read_scripting(text: str, language: str, locate: Locate, run: Run) -> Footpr
         if verb == "read":
             footprint.reveals(path)
         elif is_env_file(path):
-            footprint.destroys("shell.overwrite", f"replaces all of {shown(path)}", _BACKUP)
+            footprint.destroys("shell.overwrite", f"replaces all of {shown(path)}", BACKUP_HINT)
     for started in re.findall(_STARTING_CALL, text):
         footprint.include(run(started))
     for words in re.findall(_SPAWNING_CALL, text):
@@ -78,16 +77,13 @@ def read_scripting(text: str, language: str, locate: Locate, run: Run) -> Footpr
 def _deletion(footprint: Footprint, call: str, start: int, locate: Locate) -> None:
     argument = re.match(_FIRST_ARGUMENT, call[start:])
     if not argument or not argument[1].strip("\"'`"):
-        footprint.destroys("shell.delete", f"deletes data: {shown(call, 60)}", _BACKUP)
+        footprint.destroys("shell.delete", f"deletes data: {shown(call, 60)}", BACKUP_HINT)
         return
     target = locate(argument[1][1:-1] if argument[1][0] in "\"'`" else "~", "delete")
     is_deep = re.search(r"recursive|tree|rm_r|rimraf|remove|emptyDir", call) is not None
     footprint.touches(target._replace(recursive=is_deep))
-    if is_deep and (place := reach(target.path)):
-        message = f"deletes {shown(target.path)}, which is {PLACES[place]}"
-        footprint.destroys("shell.wipe", message, WIPE_HINT, "error")
-    else:
-        footprint.destroys("shell.delete", f"deletes {shown(target.path)}", _BACKUP)
+    if not (is_deep and footprint.wipes(target.path)):
+        footprint.destroys("shell.delete", f"deletes {shown(target.path)}", BACKUP_HINT)
 
 
 def read_mongo(text: str, code: str) -> Footprint:
@@ -102,12 +98,12 @@ def read_mongo(text: str, code: str) -> Footprint:
     if not is_whole or re.search(_MONGO_HIDDEN, text) or ("/" in bare and bare != text):
         footprint.does("unknown")  # a pattern can hold a quote, and hide what follows
     if re.search(r"""\$out["']?\s*:""", text):
-        footprint.destroys(code, "replaces a collection with $out", _BACKUP)
+        footprint.destroys(code, "replaces a collection with $out", BACKUP_HINT)
     for name in list(dict.fromkeys(names))[:200]:
         words = split_words(name[:80]) or [""]
         is_all = re.search(rf"{re.escape(name)}\(\s*\{{\s*\}}", bare) if "Many" in name else None
         if words[0] in _MONGO_DESTROYS or words[-2:] == ["and", "delete"] or is_all:
-            footprint.destroys(code, f"removes or replaces data with {shown(name)}()", _BACKUP)
+            footprint.destroys(code, f"removes or replaces data with {shown(name)}()", BACKUP_HINT)
         elif words[0] in _MONGO_WRITES or "and" in words:
             footprint.does("write")
         elif words[-1] in ("start", "stop", "rotate") or not (

@@ -184,13 +184,13 @@ class _Statement:
             self.dynamic()
         elif first in _WRITES:
             self.write()
-        elif first not in ("DELETE", "DROP") and not self.only_reads():
+        elif first in ("DELETE", "DROP"):
+            footprint.does("read" if footprint.effect == "destroy" else "unknown")
+        elif not self.only_reads():
             footprint.complete = False
             if footprint.effect != "destroy":
                 message = f"what {shown(self.tokens[0], 40)} does is not known"
                 footprint.doubts("sql.unknown", message)
-        elif first in ("DELETE", "DROP") and footprint.effect != "destroy":
-            footprint.does("unknown")
         if not _REACH_OUT.isdisjoint(words) or words[:2] == ["VACUUM", "INTO"]:
             footprint.complete = False
 

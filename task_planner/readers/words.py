@@ -2,6 +2,12 @@
 
 from ..base.words import word_set
 
+
+def word_table(**groups: str) -> dict[str, str]:
+    """Return, for each word of some groups, the name of its group."""
+    return {word: name for name, words in groups.items() for word in words.split()}
+
+
 READS = word_set(
     """
     analyse analyze browse calculate cat check compare compute count describe diff estimate examine

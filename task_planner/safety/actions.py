@@ -2,6 +2,7 @@
 
 from ..base.hints import TYPE_CHECKING, Any
 from ..base.words import split_words, word_set
+from ..readers.words import word_table
 from .names import Vocabulary, pays_or_sends
 from .parts import Layout
 from .places import Places
@@ -19,15 +20,12 @@ _FILLERS = word_set("based filesystem multi new notebook str text to tool")
 # The built-in tools of coding agents, whose names are bare verbs.
 _BUILT_IN = word_set("write edit multiedit notebookedit replace create delete")
 # Pairs of words in a name that need a look, each with the verdict that such a command gets.
-_CAUTIONS = {
-    **dict.fromkeys("approve_plan plan_approve resolve_step".split(), "approval"),
-    **dict.fromkeys(
-        """cargo_publish docker_push gem_push npm_publish package_publish pnpm_publish
+_CAUTIONS = word_table(
+    approval="approve_plan plan_approve resolve_step",
+    publish="""cargo_publish docker_push gem_push npm_publish package_publish pnpm_publish
         poetry_publish publish_crate publish_npm publish_package publish_pypi pypi_publish
-        pypi_upload twine_upload upload_pypi uv_publish yarn_publish""".split(),
-        "publish",
-    ),
-}
+        pypi_upload twine_upload upload_pypi uv_publish yarn_publish""",
+)
 
 
 class Action:

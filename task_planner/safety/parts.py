@@ -9,20 +9,15 @@ from ..base.words import split_words, word_set
 from ..readers.effects import Effect
 from ..readers.queries import looks_like_query
 from ..readers.shell.table import program
-from ..readers.words import DATABASES, READS, WRITES
+from ..readers.words import DATABASES, READS, WRITES, word_table
 
 Place = tuple[str | int, ...]
 
 SHELLS = word_set("shell powershell cmd")
 CODE_KINDS = SHELLS | word_set("sql python code")  # "code" is a language that has no reader
 
-
-def _table(**groups: str) -> dict[str, str]:
-    return {word: kind for kind, words in groups.items() for word in words.split()}
-
-
 # Words that name a language: in an action's name, a parameter's name or the value of `language`.
-LANGUAGES = _table(
+LANGUAGES = word_table(
     shell="bash cli cmd command commands popen sh shell ssh subprocess terminal zsh",
     powershell="powershell pwsh",
     python="ipython jupyter py python",
@@ -30,7 +25,7 @@ LANGUAGES = _table(
     sql=" ".join(DATABASES),
 )
 # A parameter's role follows from the last word of its name.
-ROLES = _table(
+ROLES = word_table(
     command="argv cmd cmdline cmds command commandline commands",
     sql="ddl sql",
     query="cypher queries query statement statements stmt",
@@ -204,12 +199,8 @@ class Layout:
             return language
         if role == "source":
             return language or _guess_language(name, value)
-        if (
-            role == "command"
-            and self.is_runner
-            and language in ("sql", "python")
-            and name not in _ARGUMENTS
-        ):
+        is_its_code = role == "command" and self.is_runner and name not in _ARGUMENTS
+        if is_its_code and language in ("sql", "python"):
             return language
         if _looks_like_sql(value, anywhere=False):
             return "sql"

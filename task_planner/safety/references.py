@@ -132,11 +132,9 @@ def reference_findings(
                 f"a reference looks like ${{{shown(miss[2])}.result.field}}"
             )
             yield hazard("reference.malformed", message, name)
-        if text_left := next(left_as_text(texts), None):
-            lack = (
-                "the step has no for_each" if text_left[1] == "item" else "no input has that name"
-            )
-            message = f"{shown(text_left[0])} stays text, since {lack}"
+        if left := next(left_as_text(texts), None):
+            lack = "the step has no for_each" if left[1] == "item" else "no input has that name"
+            message = f"{shown(left[0])} stays text, since {lack}"
             yield hazard("reference.undeclared", message, name)
 
 

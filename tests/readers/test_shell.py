@@ -4,6 +4,7 @@ import json
 import re
 import unittest
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
@@ -345,6 +346,12 @@ class Tables(unittest.TestCase):
                 for wrapper in program.wrappers:
                     self.assertIn(wrapper.traits[0], RANK)
                     self.assertLessEqual(set(wrapper.traits[1:]), keywords)
+
+    def test_each_handler_is_where_the_table_says(self):
+        for name, kinds in HANDLERS.items():
+            module = import_module(f"task_planner.readers.shell.{name}")
+            found = [name[3:] for name in dir(module) if name.startswith("on_")]
+            self.assertEqual(found, kinds.split())
 
     def test_each_program_has_one_entry(self):
         names = [name for line, _ in table.entries() for name in re.split(r"[ |]", line)]

@@ -31,6 +31,10 @@ class Arguments:
         """Return the same program with other arguments."""
         return Arguments(self.command.running([self.command.words[0], *args]), self.program, valued)
 
+    def first_operand(self) -> int:
+        """Return how many arguments come before the first operand."""
+        return self.args.index(self.operands[0]) if self.operands else len(self.args)
+
     def _sort(self, valued: frozenset[str]) -> None:
         words, is_windows = iter(self.args), self.program.is_windows
         has_clusters = "long" not in self.program.lists

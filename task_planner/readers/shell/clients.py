@@ -7,9 +7,9 @@ from ..footprint import shown
 from ..paths import normalize
 from .arguments import Arguments
 from .interpreters import input_of
-from .judge import Handler, Judge
+from .judge import Judge
 from .matching import by_rules
-from .rules import by_table
+from .rules import by_table, not_known
 from .streams import fed
 from .verbs import COSMETIC
 
@@ -47,15 +47,15 @@ _BODY_OPTIONS = (
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 
 
-def _git(judge: Judge, call: Arguments) -> None:
+def on_git(judge: Judge, call: Arguments) -> None:
     """Judge git by its rules, once its own options are told from its subcommand's."""
-    at = call.args.index(call.operands[0]) if call.operands else len(call.args)
+    at = call.first_operand()
     before, rest, known = judge.scope, call, call.program
     if call.options:
         valued = _SUBCOMMAND_VALUES.get("".join(call.operands[:1]), "").split()
         own = call.with_args(call.args[:at])
         rest = call.with_args(call.args[at:], _GIT_VALUES.union(valued, known["code"]))
-        judge.footprint.roles.append(("code", own.values("-c", *known["code"])))
+        judge.as_code(own.values("-c", *known["code"]))
         if own.has("-c", "--config-env", "--exec-path") or rest.has(*known["steers"]):
             judge.doubt("an option of git can run other programs or write files")
         for path in own.values("-C"):
@@ -91,7 +91,7 @@ def _patches(judge: Judge, call: Arguments, files: list[str]) -> None:
         judge.footprint.does("write")  # options change where the files are
 
 
-def _patch(judge: Judge, call: Arguments) -> None:
+def on_patch(judge: Judge, call: Arguments) -> None:
     if call.has("--dry-run"):
         judge.footprint.does("unknown")
     elif call.name == "apply_patch" and call.operands:
@@ -100,7 +100,7 @@ def _patch(judge: Judge, call: Arguments) -> None:
         _patches(judge, call, call.values(*call.program["script"]) or call.operands[1:])
 
 
-def _database(judge: Judge, call: Arguments) -> None:
+def on_database(judge: Judge, call: Arguments) -> None:
     known = call.program
     if by_rules(call) == "read":
         return
@@ -113,7 +113,7 @@ def _database(judge: Judge, call: Arguments) -> None:
         texts += call.operands
     if call.command.expands or call.has(*known["steers"]):
         judge.footprint.does("unknown")
-    judge.footprint.roles.append(("code", [call.command.stdin or ""]))
+    judge.as_code([call.command.stdin or ""])
     files = call.values(*known["script"])
     if not files and (not texts or call.has("-cmd") and not call.operands[1:]):
         texts.append(input_of(judge, call, "sql") or "")
@@ -130,24 +130,24 @@ def _database(judge: Judge, call: Arguments) -> None:
         judge.footprint.complete = False
 
 
-def _redis(judge: Judge, call: Arguments) -> None:
+def on_redis(judge: Judge, call: Arguments) -> None:
     if call.operands[:1] and call.operands[0].lower() in ("eval", "evalsha"):
-        judge.footprint.roles.append(("code", call.operands[1:2]))
+        judge.as_code(call.operands[1:2])
         for name in re.findall(r"""call\(\s*["'](\w+)""", "".join(call.operands[1:2]))[:20]:
             by_table(judge, call.with_args([name]))
     elif not call.operands and not by_rules(call) and fed(call.command):
         text = input_of(judge, call, "code") or ""
-        judge.footprint.roles.append(("code", [text]))
+        judge.as_code([text])
         for line in text.splitlines() if judge.afford(len(text)) else ():
             if line.split():
                 by_table(judge, call.with_args(line.split()))
         return
-    if by_rules(call) in ("read", "write"):
+    if (verdict := by_rules(call)) in ("read", "write"):
         judge.data(call.operands[1:])
-    if by_rules(call) or DESTROYS.intersection(map(str.lower, call.operands[:2])):
+    if verdict or DESTROYS.intersection(map(str.lower, call.operands[:2])):
         by_table(judge, call)
     else:  # the other words are keys and values, whatever they say
-        judge.doubt(f"what {shown(' '.join([call.name, *call.operands[:1]]))} does is not known")
+        not_known(judge, call)
 
 
 def _only_fetches(call: Arguments) -> bool:
@@ -166,7 +166,7 @@ def _names_deletion(url: str) -> bool:
     return not DESTROYS.isdisjoint(words[:1]) and COSMETIC.isdisjoint(words)
 
 
-def _http(judge: Judge, call: Arguments) -> None:
+def on_http(judge: Judge, call: Arguments) -> None:
     methods = call.values("-X", "--request", "--method", "-method") + call.after("-method")
     operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
     if call.name == "http":
@@ -198,12 +198,3 @@ def _http(judge: Judge, call: Arguments) -> None:
         judge.overwrites(path)
     judge.downloads.update(normalize(judge.locate(p)) for p in saved + call.command.writes)
     judge.downloads.discard("-")
-
-
-HANDLERS: dict[str, Handler] = {
-    "git": _git,
-    "patch": _patch,
-    "database": _database,
-    "redis": _redis,
-    "http": _http,
-}

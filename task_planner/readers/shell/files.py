@@ -8,7 +8,7 @@ from ..footprint import Transfer, shown, shown_all
 from ..paths import PLACES, holds_secrets, is_disk, is_stream, normalize, reach
 from .arguments import Arguments
 from .command import Glob, Unknown, escaped
-from .judge import Handler, Judge
+from .judge import Judge
 from .matching import by_rules
 from .rules import by_table, report
 from .streams import printed
@@ -28,7 +28,7 @@ _MAY_BE_EMPTY = r"\$\{(?!HOME\})\w+\}|\$(?!HOME\b|env:)\w+|\$\([^()]*\)|`[^`]*`"
 _REMOTE = r"[\w.@-]{2,}:|\w:(?![/\\])|[\w.@-]*\[[\w:]+\]:|:"  # and not a drive
 
 
-def _cd(judge: Judge, call: Arguments) -> None:
+def on_cd(judge: Judge, call: Arguments) -> None:
     operands = [operand for operand in call.operands if operand.lower() != "/d"]
     target = operands[0] if operands else "~"
     judge.data(operands)
@@ -36,7 +36,7 @@ def _cd(judge: Judge, call: Arguments) -> None:
     judge.enter(Unknown("$OLDPWD") if target == "-" or uses_stack else target)
 
 
-def _declare(judge: Judge, call: Arguments) -> None:
+def on_declare(judge: Judge, call: Arguments) -> None:
     if not call.operands and call.name != "local":
         report(judge, call, "environment")
     judge.assigns(operand.partition("=")[0] for operand in call.operands)
@@ -51,7 +51,7 @@ def _declare(judge: Judge, call: Arguments) -> None:
             judge.assign(name.removesuffix("+"), value if is_plain and name[-1:] != "+" else None)
 
 
-def _forget(judge: Judge, call: Arguments) -> None:
+def on_forget(judge: Judge, call: Arguments) -> None:
     """Judge what sets variables or arguments to something that is not shown."""
     if call.name == "shopt":  # it changes what a pattern matches
         judge.footprint.complete = False
@@ -100,7 +100,7 @@ def _if_empty(word: str) -> str:
     return f"; if {shown(' or '.join(names))} is empty, that is {PLACES[place]}" if place else ""
 
 
-def _delete(judge: Judge, call: Arguments) -> None:
+def on_delete(judge: Judge, call: Arguments) -> None:
     is_windows = call.program.is_windows
     # `rm -Recurse` is PowerShell's; only there does `-WhatIf` exist.
     if ("-WhatIf" in call.args or (is_windows and call.has("-whatif"))) and (
@@ -124,13 +124,13 @@ def _delete(judge: Judge, call: Arguments) -> None:
     deletes(judge, paths, recursive or call.name in ("rimraf", "deltree"))
 
 
-def _copy(judge: Judge, call: Arguments) -> None:
+def on_copy(judge: Judge, call: Arguments) -> None:
     name, paths, footprint = call.name, call.operands, judge.footprint
     folder = call.values("-t", "--target-directory") or call.after("-destination")
     at = 1 if name == "robocopy" else len(paths) - 1
     for text in call.values(*call.program["code"]):
         footprint.does("unknown")
-        footprint.roles.append(("code", [text]))
+        judge.as_code([text])
     judge.data([path for path in paths if not re.match(_REMOTE, path)])
     if not folder and (len(paths) < 2 or (name == "install" and call.has("-d", "--directory"))):
         judge.reads(paths, shows=False)
@@ -167,6 +167,9 @@ def _copy(judge: Judge, call: Arguments) -> None:
                 judge.wipes(judge.locate(source), "moves away")
 
 
+on_move = on_copy
+
+
 def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, keeps: bool) -> None:
     footprint, moves = judge.footprint, call.program.kind == "move"
     is_deep = moves or call.has("-r", "-R", "-a", "--recursive", "--archive")
@@ -190,18 +193,14 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
         footprint.transfers.append(Transfer(source, destination, moves, onto, links))
 
 
-def _tee(judge: Judge, call: Arguments) -> None:
-    text = printed(call.command)
+def on_tee(judge: Judge, call: Arguments) -> None:
+    text, appends = printed(call.command), call.has("-a", "--append", "-Append")
     judge.data(call.args)
     for path in call.operands:
-        if call.has("-a", "--append", "-Append") and not is_disk(path):
-            judge.writes([path], keeps=True, text=text or "")
-        else:
-            judge.overwrites(path, text=text)
-            judge.empties_input(call.command, path)
+        judge.pours(call.command, path, text, appends)
 
 
-def _dd(judge: Judge, call: Arguments) -> None:
+def on_dd(judge: Judge, call: Arguments) -> None:
     settings = dict(word.partition("=")[::2] for word in call.operands)
     judge.reads([settings.get("if", "")])
     judge.data(call.args)
@@ -215,7 +214,7 @@ def _dd(judge: Judge, call: Arguments) -> None:
             judge.loses("overwrite", f"overwrites {shown(judge.locate(target))}")
 
 
-def _permissions(judge: Judge, call: Arguments) -> None:
+def on_permissions(judge: Judge, call: Arguments) -> None:
     has_mode = call.has("--reference") or (call.name == "chmod" and len(call.operands) == 1)
     paths = call.operands[0 if has_mode else 1 :]
     is_deep = call.has("-R", "--recursive")
@@ -232,7 +231,7 @@ def _permissions(judge: Judge, call: Arguments) -> None:
         judge.loses("permissions", f"changes the {what} of {place} and all below")
 
 
-def _tar(judge: Judge, call: Arguments) -> None:
+def on_tar(judge: Judge, call: Arguments) -> None:
     if call.args and call.args[0].isalpha():  # `tar czf NAME` is `tar -czf NAME`
         letters = call.args[0].replace("f", "") + "f" * ("f" in call.args[0])
         call = call.with_args(["-" + letters, *call.args[1:]])
@@ -252,17 +251,3 @@ def _tar(judge: Judge, call: Arguments) -> None:
         judge.writes(folders, deep=True)
         judge.footprint.does("write")
         judge.has_moved_files = True
-
-
-HANDLERS: dict[str, Handler] = {
-    "cd": _cd,
-    "declare": _declare,
-    "forget": _forget,
-    "delete": _delete,
-    "copy": _copy,
-    "move": _copy,
-    "permissions": _permissions,
-    "tee": _tee,
-    "dd": _dd,
-    "tar": _tar,
-}

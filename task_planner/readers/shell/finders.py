@@ -7,7 +7,7 @@ from ...base.words import word_set
 from .arguments import Arguments, unwrapped
 from .command import Command, Glob, Unknown, escaped
 from .files import deletes
-from .judge import Handler, Judge
+from .judge import Judge
 from .streams import printed
 from .table import program
 
@@ -77,7 +77,7 @@ def _fill(judge: Judge, command: Command, words: list[str], mark: str, paths: li
         judge.run(child)
 
 
-def _find(judge: Judge, call: Arguments) -> None:
+def on_find(judge: Judge, call: Arguments) -> None:
     roots, rest = _roots(call.args)
     judge.reads(roots, shows=False)
     if call.command.expands:
@@ -111,7 +111,7 @@ def _find(judge: Judge, call: Arguments) -> None:
         deletes(judge, found or _found(roots, rest), recursive=False)
 
 
-def _fd(judge: Judge, call: Arguments) -> None:
+def on_fd(judge: Judge, call: Arguments) -> None:
     starters = ("-x", "-X", "--exec", "--exec-batch")
     at = next((at for at, word in enumerate(call.args) if word in starters), None)
     if at is not None:
@@ -122,7 +122,7 @@ def _fd(judge: Judge, call: Arguments) -> None:
         judge.doubt("fd may start another program")
 
 
-def _xargs(judge: Judge, call: Arguments) -> None:
+def on_xargs(judge: Judge, call: Arguments) -> None:
     """Judge `xargs OPTIONS -- COMMAND`, which is how the judge hands over `parallel` too."""
     if "--" not in call.args[:-1]:  # with no command, xargs only prints
         judge.footprint.does("read" if call.name == "xargs" else "unknown")
@@ -144,9 +144,9 @@ def _xargs(judge: Judge, call: Arguments) -> None:
     is_exact = is_search and "-0" in own and "-print0" in feeder and "-print" not in feeder
     is_exact &= not any(word.startswith(("-a", "--a")) for word in own)  # names from a file
     judge.footprint.complete &= is_exact and not (source and source.expands)
-    judge.footprint.roles.append(("code", [call.command.stdin or ""]))
+    judge.as_code([call.command.stdin or ""])
     if call.name == "parallel":
-        judge.footprint.roles.append(("code", words))
+        judge.as_code(words)
         if not words or " " in words[0]:
             words = ["sh", "-c", " ".join(words) or mark]
     words = words if any(mark in word for word in words) else [*words, mark]
@@ -184,7 +184,7 @@ def _script_and_files(judge: Judge, call: Arguments) -> tuple[list[str], list[st
     return scripts, operands
 
 
-def _sed(judge: Judge, call: Arguments) -> None:
+def on_sed(judge: Judge, call: Arguments) -> None:
     scripts, files = _script_and_files(judge, call)
     if call.has("-i", "-I", "--in-place"):
         judge.writes(files)
@@ -199,7 +199,7 @@ def _sed(judge: Judge, call: Arguments) -> None:
         judge.doubt("the sed script may write files or run programs")
 
 
-def _awk(judge: Judge, call: Arguments) -> None:
+def on_awk(judge: Judge, call: Arguments) -> None:
     script = "\n".join(_script_and_files(judge, call)[0])
     for started in re.findall(_AWK_COMMAND, script):
         judge.script("".join(started))
@@ -215,6 +215,3 @@ def _awk(judge: Judge, call: Arguments) -> None:
     has_options = any(word[:2] not in ("-F", "-v") for word in call.args if word[:1] == "-")
     if is_active or has_options or call.command.expands:
         judge.doubt("the awk program may write files or run programs")
-
-
-HANDLERS: dict[str, Handler] = {"find": _find, "fd": _fd, "xargs": _xargs, "sed": _sed, "awk": _awk}

@@ -5,22 +5,23 @@ import re
 from ...base.words import split_words
 from ..footprint import shown
 from ..paths import normalize
+from ..words import word_table
 from .arguments import Arguments
 from .command import Command
-from .judge import SCRIPTS, Handler, Judge
+from .judge import SCRIPTS, Judge
 from .matching import by_rules
 from .rules import by_table
 from .streams import MAX_UPSTREAM, fed, printed, upstream
 from .table import index, program
 
 _SUBSTITUTIONS = ("$(", "`", "<(", "(")
-_LANGUAGES = {
-    **dict.fromkeys("sh bash zsh dash ksh".split(), "shell"),
-    **dict.fromkeys("py python".split(), "python"),
-    **dict.fromkeys("js mjs cjs ts node".split(), "javascript"),
-    **dict.fromkeys("ps1 pwsh".split(), "powershell"),
-    **dict.fromkeys("bat cmd".split(), "cmd"),
-}
+_LANGUAGES = word_table(
+    shell="sh bash zsh dash ksh",
+    python="py python",
+    javascript="js mjs cjs ts node",
+    powershell="ps1 pwsh",
+    cmd="bat cmd",
+)
 # These take an item from a list, a string or a document in memory, and from nothing else.
 _IN_MEMORY = (
     r"(?i)\.(?:remove(?:at|range|all|where|first|last|child|attribute)?|clear|trim\w*|tostring)\("
@@ -96,7 +97,7 @@ def _language_of(text: str) -> str:
     return next((_LANGUAGES[word] for word in words if word in _LANGUAGES), "code")
 
 
-def _file(judge: Judge, call: Arguments) -> None:
+def on_file(judge: Judge, call: Arguments) -> None:
     """Judge a program that is named by a path of its own."""
     word = call.command.words[0]
     is_named = call.program.kind or call.name.startswith("git-")
@@ -111,7 +112,7 @@ def _file(judge: Judge, call: Arguments) -> None:
         _script_file(judge, call, call.command.words, language)
 
 
-def _value(judge: Judge, call: Arguments) -> None:
+def on_value(judge: Judge, call: Arguments) -> None:
     """Judge an expression of PowerShell. The commands in its brackets are judged already."""
     text = " ".join(call.command.words)
     if re.search(r"\.\w+\(", re.sub(_IN_MEMORY, "", text)):
@@ -120,8 +121,8 @@ def _value(judge: Judge, call: Arguments) -> None:
         judge.footprint.does("unknown")
 
 
-def _shell(judge: Judge, call: Arguments) -> None:
-    first = call.args.index(call.operands[0]) if call.operands else len(call.args)
+def on_shell(judge: Judge, call: Arguments) -> None:
+    first = call.first_operand()
     own, rest = call.with_args(call.args[:first]), call.args[first:]
     if own.has("--rcfile", "--init-file"):
         judge.footprint.does("unknown")
@@ -147,7 +148,7 @@ def _generated(judge: Judge, source: Command | None) -> None:
                     judge.script(start)
 
 
-def _eval(judge: Judge, call: Arguments) -> None:
+def on_eval(judge: Judge, call: Arguments) -> None:
     dialect = "powershell" if call.program["language"] else "posix"
     words = call.operands[:1] if call.name == "trap" else call.args
     if not words and dialect != "posix":
@@ -159,11 +160,11 @@ def _eval(judge: Judge, call: Arguments) -> None:
         # A trap runs later, when the folder and the variables may be others.
         judge.footprint.complete = False
     elif text:
-        judge.footprint.roles.append(("code", [text]))
+        judge.as_code([text])
         judge.evaluate(text, dialect, fed(call.command))
 
 
-def _login(judge: Judge, call: Arguments) -> None:
+def on_login(judge: Judge, call: Arguments) -> None:
     """Judge `su`, `at` and `ssh HOST`, which hand their input to a shell."""
     judge.footprint.does("unknown")
     was_remote, judge.is_remote = judge.is_remote, judge.is_remote or call.name == "ssh"
@@ -175,12 +176,12 @@ def _login(judge: Judge, call: Arguments) -> None:
     by_table(judge, call)
 
 
-def _crontab(judge: Judge, call: Arguments) -> None:
-    judge.footprint.roles.append(("code", [call.command.stdin or ""]))
+def on_crontab(judge: Judge, call: Arguments) -> None:
+    judge.as_code([call.command.stdin or ""])
     by_table(judge, call)
 
 
-def _windows_shell(judge: Judge, call: Arguments) -> None:
+def on_windows_shell(judge: Judge, call: Arguments) -> None:
     args, at = call.args, 0
     while at < len(args) and (args[at][:1] in "-/" or call.name == "cmd"):
         option, rest = args[at].lower().lstrip("-/"), args[at + 1 :]
@@ -191,7 +192,7 @@ def _windows_shell(judge: Judge, call: Arguments) -> None:
             return
         if option in ("e", "ec", "enc", "encodedcommand") and rest:
             judge.footprint.does("unknown")
-            judge.footprint.roles.append(("code", rest))
+            judge.as_code(rest)
             judge.script(_decoded(rest[0]), "powershell")
             return
         if option in ("f", "file") and rest:
@@ -213,7 +214,7 @@ def _decoded(text: str) -> str:
         return ""
 
 
-def _python(judge: Judge, call: Arguments) -> None:
+def on_python(judge: Judge, call: Arguments) -> None:
     args, at = call.args, 0
     if call.command.expands:
         judge.footprint.does("unknown")
@@ -237,7 +238,7 @@ def _python(judge: Judge, call: Arguments) -> None:
         judge.source(text, "python")
 
 
-def _interpreter(judge: Judge, call: Arguments) -> None:
+def on_interpreter(judge: Judge, call: Arguments) -> None:
     known = call.program
     texts, language = call.values(*known["source"]), known.language
     if by_rules(call) == "read":
@@ -296,20 +297,6 @@ def _script_lines(manifest: str, name: str) -> dict[str, str]:
     return {key: line for key, line in lines.items() if isinstance(line, str)}
 
 
-def _tool(judge: Judge, call: Arguments) -> None:
+def on_tool(judge: Judge, call: Arguments) -> None:
     if not ("runs" in call.program.lists and _package_script(judge, call)):
         by_table(judge, call)
-
-
-HANDLERS: dict[str, Handler] = {
-    "file": _file,
-    "value": _value,
-    "shell": _shell,
-    "eval": _eval,
-    "login": _login,
-    "crontab": _crontab,
-    "windows_shell": _windows_shell,
-    "interpreter": _interpreter,
-    "python": _python,
-    "tool": _tool,
-}

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from ...base.hints import cast
 from ..effects import Effect
 from ..footprint import (
-    WIPE_HINT,
     Access,
     Footprint,
     Hazard,
@@ -17,11 +16,11 @@ from ..footprint import (
     Target,
     shown,
 )
-from ..paths import PLACES, below, is_disk, is_env_file, is_rooted, is_stream, normalize, reach
+from ..paths import below, is_disk, is_env_file, is_rooted, is_stream, normalize
 from .arguments import MAX_WRAPPERS, Arguments, peel
 from .command import Command, Glob, Unknown, escaped
 from .streams import fed, printed
-from .table import Program, Wrapper, program
+from .table import READERS, Program, Wrapper, program
 from .verdicts import KINDS
 from .walker import Walker
 
@@ -109,7 +108,7 @@ class Judge(Walker):
             footprint.roles.append(("data", words[1:]))
         else:
             self.by_kind(Arguments(command, known))
-        if command.expands and known.kind not in ("read", "list", "show", "search"):
+        if command.expands and known.kind not in READERS:
             footprint.complete = False  # a word filled in later could be any option
         if marks:
             self._itemize(command, known, outer, *marks)
@@ -135,7 +134,7 @@ class Judge(Walker):
         own = [item for item in items if id(item) not in self._owned]
         self._owned.update((id(item), item) for item in own)
         call = Arguments(command, known)
-        start = call.args.index(call.operands[0]) if call.operands else 0
+        start = call.first_operand() if call.operands else 0
         plain = [known.name, *call.args], [known.name, *call.args[start:]]
         is_runner = known.kind in ("shell", "eval", "windows_shell") or peel(known, words)
         starts = bool(is_runner) and len(footprint.commands) > commands and not own
@@ -178,7 +177,7 @@ class Judge(Walker):
         self.is_remote, self._prefix = place
 
     def _joined(self, command: Command, outer: Sequence[list[str]]) -> None:
-        self.footprint.roles.append(("code", [" ".join(command.words), command.stdin or ""]))
+        self.as_code([" ".join(command.words), command.stdin or ""])
         is_plain = all(re.fullmatch(r"[\w./:@+,-]+", word) for word in command.words)
         if not is_plain:
             self.code(command, " ".join(command.words))
@@ -194,7 +193,7 @@ class Judge(Walker):
         arguments: Sequence[str] | None = None,
     ) -> None:
         """Judge shell text that `command` is given. What is filled in later could be anything."""
-        self.footprint.roles.append(("code", [text]))
+        self.as_code([text])
         if command.expands:
             self.doubt("runs code that is only known at run time")
         self.script(text, dialect, fed(command), arguments)
@@ -251,11 +250,9 @@ class Judge(Walker):
         text = printed(command)
         is_nothing = not (command.words or command.compound or command.reads or command.stdin)
         for path in command.writes:
-            if path in command.appends and not is_disk(path):
-                self.writes([path], keeps=True, text=text or "")
-            else:
-                self.overwrites(path, is_nothing or text in ("", "\n"), text)
-                self.empties_input(command, path)
+            self.pours(
+                command, path, text, path in command.appends, is_nothing or text in ("", "\n")
+            )
 
     # What handlers report
 
@@ -299,6 +296,10 @@ class Judge(Walker):
     def data(self, words: Sequence[str]) -> None:
         """Report words that the program takes as they are."""
         self.footprint.roles.append(("data", words))
+
+    def as_code(self, words: Sequence[str]) -> None:
+        """Report words that the program runs."""
+        self.footprint.roles.append(("code", words))
 
     def reads(self, paths: Iterable[str], shows: bool = True) -> None:
         """Report files that are looked at. With `shows`, what they hold is passed on."""
@@ -345,7 +346,17 @@ class Judge(Walker):
         elif (is_rooted(path) and re.match(_SYSTEM_FILE, normalize(path))) or (is_env_file(path)):
             self.loses("overwrite", f"replaces all of {shown(path)}")
 
-    def empties_input(self, command: Command, path: str) -> None:
+    def pours(
+        self, command: Command, path: str, text: str | None, appends: bool, emptied: bool = False
+    ) -> None:
+        """Report a file that takes the output of a command, which is `text` if that is known."""
+        if appends and not is_disk(path):
+            self.writes([path], keeps=True, text=text or "")
+        else:
+            self.overwrites(path, emptied, text)
+            self._empties_input(command, path)
+
+    def _empties_input(self, command: Command, path: str) -> None:
         """Report it if the file that a pipeline writes to is one that it has yet to read."""
         key = posixpath.normpath(self.locate(path))
         earlier = self.footprint.targets[command.first_target : command.first_target + 200]
@@ -365,11 +376,7 @@ class Judge(Walker):
 
     def wipes(self, path: str, verb: str = "deletes") -> bool:
         """Report the loss of `path` as an error, if it is the root, a home or a system folder."""
-        place = reach(path) if is_rooted(path) or ":" in path else None
-        if place:
-            message = f"{verb} {shown(path)}, which is {PLACES[place]}"
-            self.footprint.destroys("shell.wipe", message, WIPE_HINT, "error")
-        return place is not None
+        return (is_rooted(path) or ":" in path) and self.footprint.wipes(path, verb)
 
     def wipes_disk(self, device: str) -> None:
         hint = "Check the device. If this is meant, lower this code in the policy."

@@ -5,17 +5,16 @@ import re
 from ...base.words import DESTROYS, split_words, word_set
 from ..footprint import Transfer, shown
 from ..paths import is_disk, made_on_the_way
-from ..words import WRITES
+from ..words import WRITES, word_table
 from . import verbs
 from .arguments import Arguments
 from .judge import SCRIPTS, Judge
 from .matching import by_rules
 from .streams import fed
-from .table import index, is_cmdlet, program
+from .table import READERS, index, is_cmdlet, program
 from .verdicts import CAUTIONS, KINDS
 
-_READERS = ("read", "list", "show", "search")
-_DEFAULTS = {**dict.fromkeys(_READERS, "read"), "make": "write", "edit": "write", "write": "write"}
+_DEFAULTS = word_table(read=" ".join(READERS), write="make edit write")
 _PATH_LIKE = r"(?:[/~.]|\$HOME)[^ ]*\Z"
 _PLAIN_PACK = word_set(
     "-1 -2 -3 -4 -5 -6 -7 -8 -9 -d -f -k -q -v -- --best --decompress --fast --force --keep"
@@ -48,19 +47,23 @@ def by_table(judge: Judge, call: Arguments) -> None:
         verdict = verbs.by_verbs(call)
         if _hides_destruction(judge, call, verdict):
             return
-    if verdict in ("write", "unknown") and kind not in _READERS and kind not in ("make", "edit"):
+    if verdict in ("write", "unknown") and kind not in READERS and kind not in ("make", "edit"):
         judge.reads((word for word in call.operands if re.match(_PATH_LIKE, word)), shows=False)
     if verdict in ("read", "write"):
         judge.data(_data(call))
     if verdict == "read":
-        if call.command.expands and (known.rules or known["outputs"] or kind not in _READERS):
+        if call.command.expands and (known.rules or known["outputs"] or kind not in READERS):
             footprint.does("unknown")  # a word filled in later could be any option
     elif verdict == "write":
         _outputs(judge, call)
     elif verdict == "unknown":
-        judge.doubt(f"what {shown(' '.join([call.name, *call.operands[:1]]))} does is not known")
+        not_known(judge, call)
     else:
         report(judge, call, verdict)
+
+
+def not_known(judge: Judge, call: Arguments) -> None:
+    judge.doubt(f"what {shown(' '.join([call.name, *call.operands[:1]]))} does is not known")
 
 
 def report(judge: Judge, call: Arguments, verdict: str) -> None:
@@ -79,17 +82,17 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
         effect, hazard = CAUTIONS[verdict]
         judge.footprint.does("unknown" if call.command.expands else effect)
         judge.footprint.hazards.append(
-            hazard._replace(message=f"{hazard.message}: {summary(words)}")
+            hazard._replace(message=f"{hazard.message}: {_summary(words)}")
         )
     elif verdict == "format" and (disks := list(filter(is_disk, call.operands))):
         judge.wipes_disk(disks[-1])
     elif "mirrors" in call.program.lists and _wipes_root(judge, call):
         return
     elif call.program.kind == "make":
-        judge.loses(verdict, f"{KINDS[verdict][0]}: {summary(words)}")
+        judge.loses(verdict, f"{KINDS[verdict][0]}: {_summary(words)}")
         judge.writes(_operand_files(call), "overwrite")
     else:
-        judge.destroys(verdict, f"{KINDS[verdict][0]}: {summary(words)}")
+        judge.destroys(verdict, f"{KINDS[verdict][0]}: {_summary(words)}")
         if call.name == "git" and verdict in ("discard", "delete"):
             paths = call.operands[1:] if call.operands[0] != "reset" else []
             judge.writes(paths or ["."], deep=True)
@@ -101,7 +104,7 @@ def _wipes_root(judge: Judge, call: Arguments) -> bool:
     return path[-1:] != ":" and judge.wipes(path, "mirrors over")
 
 
-def summary(words: list[str]) -> str:
+def _summary(words: list[str]) -> str:
     """Return a command for a message. Words are whole, so that a secret in one can be masked."""
     kept = [word if len(word) <= 200 else "..." for word in words[:14]]
     return shown(" ".join(kept), 3000) + (" ..." if len(words) > 14 else "")
@@ -127,12 +130,11 @@ def _listed_options(judge: Judge, call: Arguments) -> None:
         for text in call.values(*known["code"]) or call.after(*known["code"]):
             judge.footprint.does("unknown")
             judge.code(call.command, text)
-    if known["source"] and known.kind != "git":
+    if known.kind != "git":
         for text in call.values(*known["source"]):
             judge.source(text, known.language)
-    if known["outputs"]:
-        for path in call.values(*known["outputs"]):
-            judge.overwrites(path)
+    for path in call.values(*known["outputs"]):
+        judge.overwrites(path)
 
 
 def _operand_files(call: Arguments) -> list[str]:
@@ -166,17 +168,15 @@ def _outputs(judge: Judge, call: Arguments) -> None:
 def _packs(judge: Judge, call: Arguments) -> bool:
     """Report `gzip a` as a move to `a.gz`, if the new names are sure."""
     (suffix,), paths = call.program["suffix"], call.operands
-    unpacks, moves = (
-        "un" in call.name or call.has("-d", "--decompress"),
-        not call.has("-k", "--keep"),
-    )
+    unpacks = "un" in call.name or call.has("-d", "--decompress")
+    moves, keeps = not call.has("-k", "--keep"), not call.has("-f", "--force")
     is_sure = all(type(p) is str and p != "-" and p.endswith(suffix) == unpacks for p in paths)
     if not (paths and is_sure and call.has_only(_PLAIN_PACK)):
         return False
     for path in paths:
         old = judge.target(path, "read", True)
         new = judge.target(path.removesuffix(suffix) if unpacks else path + suffix, "write", True)
-        new = new._replace(keeps=not call.has("-f", "--force"))
+        new = new._replace(keeps=keeps)
         for target in (old, new, old._replace(access="write"))[: 2 + moves]:
             judge.footprint.touches(target)
         judge.footprint.transfers.append(Transfer(old, new, moves, True))
@@ -189,12 +189,8 @@ def _hides_destruction(judge: Judge, call: Arguments, verdict: str) -> bool:
     if call.program.kind == "prose" or "test" in call.name or is_cmdlet(call.name):
         return False
     is_closed = call.program.is_tool and "runs" not in call.program.lists
-    if (
-        not call.args
-        or is_closed
-        and _RUN_WORDS.isdisjoint(call.args)
-        and " " not in "".join(call.args)
-    ):
+    is_closed = is_closed and _RUN_WORDS.isdisjoint(call.args) and " " not in "".join(call.args)
+    if is_closed or not call.args:
         return False
     guess = judge.apart(lambda: _guess(judge, call, verdict))
     judge.footprint.roles += [role for role in guess.roles if role[0] == "code"]

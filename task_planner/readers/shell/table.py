@@ -8,6 +8,7 @@ from .programs import development, files, services, system
 
 NONE: frozenset[str] = frozenset()
 TEXT = files.ENTRIES + system.ENTRIES + development.ENTRIES + services.ENTRIES
+READERS = ("read", "list", "show", "search")  # the kinds of program that change nothing
 _LOOKUPS = ("$(which ", "`which ", "$(command -v ")
 _FOLLOWED = ("data", "code", "source", "script", "outputs")
 
@@ -80,10 +81,9 @@ def _program(word: str) -> Program:
             name = name.rstrip(")`").rpartition(" ")[2]
         if name not in index() and name.startswith(("mkfs.", "newfs_")):
             name = "mkfs"
-        elif (
-            name not in index() and "versioned" in index().get(name.rstrip("0123456789."), "  ")[1]
-        ):
-            name = name.rstrip("0123456789.")
+        stem = name.rstrip("0123456789.")
+        if name not in index() and stem in index() and "versioned" in index()[stem][1]:
+            name = stem
     return Program(*index().get(name, (name, "")))
 
 

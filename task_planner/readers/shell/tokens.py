@@ -62,10 +62,10 @@ def plain_words(text: str) -> list[str] | None:
         return None
     if "'" not in text and '"' not in text:
         return text.split()
+    if "[$(" in text or "[`" in text:
+        return None
     words = re.findall(r"""'[^']*'|"[^"]*"|[^ ]+""", text)
-    return (
-        None if "[$(" in text or "[`" in text else [w[1:-1] if w[0] in "'\"" else w for w in words]
-    )
+    return [word[1:-1] if word[0] in "'\"" else word for word in words]
 
 
 def unescape(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ...base.words import DESTROYS, split_words, word_set
-from ..words import WRITES
+from ..words import WRITES, word_table
 from .arguments import Arguments
 from .table import is_cmdlet
 
@@ -50,15 +50,15 @@ COSMETIC = word_set("""
     screen suffix timeout signal trailing whitespace on after delay policy protection
 """)
 # What a destroying verb does, where it does more than remove something.
-_VERB_KINDS = {
-    **dict.fromkeys("kill terminate evict".split(), "kill"),
-    **dict.fromkeys("stop down".split(), "stop"),
-    **dict.fromkeys("halt poweroff reboot shutdown".split(), "power"),
-    **dict.fromkeys("uninstall deinstall autoremove autopurge".split(), "uninstall"),
-    **dict.fromkeys("overwrite truncate".split(), "overwrite"),
-    "restart": "restart",
-    "publish": "publish",
-}
+_VERB_KINDS = word_table(
+    kill="kill terminate evict",
+    stop="stop down",
+    power="halt poweroff reboot shutdown",
+    uninstall="uninstall deinstall autoremove autopurge",
+    overwrite="overwrite truncate",
+    restart="restart",
+    publish="publish",
+)
 _DRY_RUN_FLAGS = word_set("""
     --dry-run --dryrun --dry --dry_run -dry-run -dryrun --simulate --no-act --noop --no-op
     --pretend --what-if --whatif -whatif --just-print --assumeno --preview-only

@@ -1,11 +1,11 @@
 """The verdicts on a command that need a look. Data only."""
 
 from ..effects import Effect
-from ..footprint import SECRET_HINT, Hazard
+from ..footprint import BACKUP_HINT, SECRET_HINT, Hazard
 
 # Each kind of destruction: what the message says, and the hint.
 KINDS = {
-    "delete": ("deletes data", "Check the target, and back it up first."),
+    "delete": ("deletes data", BACKUP_HINT),
     "remove": ("removes or resets", "Check the target, and that it can be made again."),
     "overwrite": ("overwrites data", "Keep a copy of what is there now."),
     "discard": ("discards uncommitted work", "Commit or stash the changes first."),
