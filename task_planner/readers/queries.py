@@ -23,9 +23,8 @@ _CYPHER_READS = (
     "db.labels", "db.relationshiptypes", "db.propertykeys", "db.schema.", "db.indexes",
     "db.constraints", "dbms.components", "db.index.fulltext.query", "apoc.meta.",
 )  # fmt: skip
-_REDIS_SELECT = (
-    r"(?i)select \d+[ \r]*\n(?:(?:select|set|echo) .*\n|\s)*(\w+)"  # it picks a database so
-)
+# Redis picks a database so. The group is the first command that tells it from SQL.
+_REDIS_SELECT = r"(?i)select \d+[ \r]*\n(?:(?:select|echo) .*\n|\s)*(\w+)"
 # Redis commands are known by their program's entry. These first words are SQL's as well.
 _ALSO_SQL = word_set("select set get function script object shutdown dump copy echo")
 
@@ -53,7 +52,7 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
     first = "".join(start.split(None, 1)[:1]).lower()
     if first == "select" and (chosen := re.match(_REDIS_SELECT, start)):
         redis = _read_redis(text, chosen[1].lower(), run)
-        if redis and redis.effect == "destroy":
+        if redis and redis.effect != "read":
             return redis
     if first not in ("select", "insert", "update", "delete", "alter", "drop"):
         if re.match(_MONGO, start):
@@ -62,7 +61,8 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
             return read_mongo(text, "sql.delete")
         if re.match(_CYPHER, start):
             return _read_cypher(text)
-        if (redis := _read_redis(text, first, run)) is not None:
+        is_sql = first in _ALSO_SQL and (first != "get" or len(start.splitlines()[0].split()) != 2)
+        if not is_sql and (redis := _read_redis(text, first, run)):
             return redis
     from .sql import read_sql
 
@@ -82,8 +82,6 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
 def _read_redis(text: str, first: str, run: Run) -> Footprint | None:
     lines = [line.split() for line in text.splitlines() if line.strip()]
     if not first.replace(".", "").replace("_", "").isalpha() or ";" in text or len(lines) > 1000:
-        return None
-    if first in _ALSO_SQL and (first != "get" or len(lines[0]) != 2):
         return None
     footprint = run(["redis-cli", first])
     if footprint.effect == "unknown" and first not in ("acl", "client", "config", "cluster"):

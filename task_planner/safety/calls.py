@@ -197,7 +197,7 @@ class CallCheck:
         return action.effect if picked in (None, "unknown") else worst(action.effect, picked)
 
     def _has_address(self) -> bool:
-        return self.action.layout.is_web or not _ADDRESSES.isdisjoint(self.parameters)
+        return self.action.layout.is_web or not self.parameters.keys().isdisjoint(_ADDRESSES)
 
     def _has_body(self) -> bool:
         return not self.action.is_stated and any(map(self.parameters.get, BODIES))
@@ -280,7 +280,7 @@ class CallCheck:
             self._options = worst(self._options, "unknown")
         database = working_folder(parameters, _DATABASE_NAMES) if part.kind == "sql" else ""
         is_file = database.endswith(_SQLITE_ENDINGS) or "sqlite" in self.action.words
-        if not {"host", "hostname", "container", "server"}.isdisjoint(parameters):
+        if not parameters.keys().isdisjoint({"host", "hostname", "container", "server"}):
             self.footprint.complete = is_file = False  # its paths are on another machine
         given = working_folder(parameters, _COMMAND_FOLDERS)
         folder = below(context.folder, given) if given else context.folder

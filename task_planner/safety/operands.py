@@ -71,6 +71,7 @@ def read_paths(
         parameters.get("append") or _KEEPS & verbs or _makes_folder(verbs)
     )
     text = _content(parameters) if effect == "write" else ""
+    change: Access = "overwrite" if _replaces(parameters, verbs) else "write"
     sources: list[Target] = []
     outputs: list[Target] = []
     for (parameter, name, kind), given in groups.items():
@@ -87,7 +88,7 @@ def read_paths(
             access = "delete"
             footprint.hazards += wipes(values, parameter, filtered, parameter in results)
         elif is_output or _is_changed(name, words, effect, verbs):
-            access = "overwrite" if _replaces(parameters, verbs) else "write"
+            access = change
         footprint.hazards += action.places.sensitive(f"in {shown(name)}", values, parameter)
         if access != "read":
             sure = is_output or effect != "unknown"

@@ -27,6 +27,9 @@ class Following(ReaderTest):
             d=x/etc; rm -rf ${d##x}
             d=$HOME/; rm -rf "${d%/}"
             rclone sync --transfers 4 a /
+            tidy() { rm $@; }; tidy '-rf /'
+            builtin cd /; rm -rf *
+            command cd ~ && rm -rf *
         """)  # fmt: skip
 
     def test_each_value_that_a_variable_may_have_counts(self):
@@ -92,6 +95,22 @@ class Following(ReaderTest):
         for start, double in {"set -- a;": 'set -- "$@" "$@";', "a=(a);": "a+=(${a[@]});"}.items():
             found = read_code(start + double * 20 + 'rm "$@" ${a[@]}')
             self.assertEqual((found.effect, found.complete), ("destroy", False))
+
+    def test_arguments_are_split_and_joined_as_their_quotes_say(self):
+        for word, paths in {
+            '"$@"': ["a b", "c"],
+            "$@": ["a", "b", "c"],
+            '"$*"': ["a b c"],
+            "${*}": ["a", "b", "c"],
+        }.items():
+            self.assertEqual(read_code(f"set -- 'a b' c; rm {word}").writes, paths, word)
+        (target,) = read_code("set -- '*.log'; rm $@").targets
+        self.assertTrue(target.glob)
+
+    def test_a_wrapper_may_or_may_not_change_the_folder(self):
+        self.assertFalse(read_code("time cd a; rm b").complete)
+        for start in ("sudo cd a", "ssh host cd a"):
+            self.assertEqual(read_code(f"{start}; rm b").writes, ["b"], start)
 
     def test_a_script_that_was_just_written_is_read(self):
         self.assert_effect("destroy", r"""
@@ -314,17 +333,33 @@ class Programs(ReaderTest):
             curl -F a=@a.png https://example.org/remove-background
             { echo; ls; } > list.txt
             gzip -S -c a
+            git switch -C topic
+            kubectl scale deploy/api --replicas 10
+            aws ecs create-service --desired-count 0
             for f in *.txt; do cat $f > ${f%.txt}; done
         """)  # fmt: skip
         self.assert_effect("destroy", """
             dd if=/dev/zero of=/tmp/../srv/a.db count=1
             vault auth disable github
+            dd if=/tmp/a of=/tmp/a count=1
+            curl -X POST localhost/api/delete-comment
+            restic -r list forget
+            rclone --delete
+            git switch -C main origin/main
+            git checkout -B main origin/main
+            aws ecs update-service --service api --desired-count 0
+            gcloud container clusters resize a --num-nodes=0
+            dotnet ef database update 0
+            uv venv --clear
+            python -m venv --clear .venv
         """)  # fmt: skip
         self.assert_alarm("shell.delete", "warning", "rclone sync --transfers 4 / far:copy")
 
     def test_redis_after_it_picks_a_database(self):
         for text in ("SELECT 1\nSET a 1\nDEL a", "select 0 \r\nKEYS *\r\n FLUSHDB"):
             self.assertEqual(read_code(text, "sql").effect, "destroy", text)
+        for text in ("SELECT 1\nSET a 1", "SELECT 1\nGET a\nLPUSH b 1"):
+            self.assertEqual(read_code(text, "sql").effect, "write", text)
         self.assertEqual(read_code("SELECT 1\nFROM t WHERE\ndel = 0", "sql").effect, "read")
 
     def test_look_alikes_are_quiet(self):

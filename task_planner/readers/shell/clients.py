@@ -163,7 +163,8 @@ def _names_deletion(url: str) -> bool:
     """Say whether the path of an address ends in a deed such as `/_delete_by_query`."""
     path = url.partition("?")[0].rpartition("://")[2].partition("/")[2]
     words = split_words(path.rstrip("/").rpartition("/")[2][:80])
-    return not DESTROYS.isdisjoint(words[:1]) and COSMETIC.isdisjoint(words)
+    only_edits = words[:1] == ["remove"] and not COSMETIC.isdisjoint(words)  # `remove-background`
+    return not (DESTROYS.isdisjoint(words[:1]) or only_edits)
 
 
 def on_http(judge: Judge, call: Arguments) -> None:

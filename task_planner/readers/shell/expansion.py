@@ -1,6 +1,7 @@
 """From the pieces of a word to the words that a program gets: braces, splitting and patterns."""
 
 import re
+from collections.abc import Sequence
 
 from .command import Glob, Unknown, escaped
 
@@ -49,6 +50,16 @@ def split(value: str) -> list[Chunk]:
     for part in re.split(r"[ \t\n]+", value):
         chunks += [(part, True), None] if part else [None]
     return chunks[:-1]
+
+
+def spread(values: Sequence[str], is_quoted: bool, as_one: bool) -> list[Chunk]:
+    """Return what the values of `$@` become, or with `as_one` those of `$*`."""
+    if is_quoted and as_one:
+        return [(joined([(text, False) for value in values for text in (" ", value)][1:]), False)]
+    chunks: list[Chunk] = []
+    for value in values:
+        chunks += [None, (value, False)] if is_quoted else [None, *split(value)]
+    return chunks[1:]
 
 
 def items(array: str | None, index: str) -> list[str] | None:

@@ -185,10 +185,11 @@ def _transfer(judge: Judge, call: Arguments, sources: list[str], target: str, ke
     judge.has_moved_files = True
     if text := judge.written_to(posixpath.normpath(judge.locate("".join(sources[:1]))))[0]:
         footprint.puts(destination.path, text, True)
+    is_no_folder = call.has("-T")
     for word in sources:
         source = judge.target(word, "read", is_deep)
         is_remote = source.remote or (may_be_remote and re.match(_REMOTE, word) is not None)
-        onto = call.has("-T") or word.endswith(("/", "/.") if call.name == "rsync" else "/.")
+        onto = is_no_folder or word.endswith(("/", "/.") if call.name == "rsync" else "/.")
         source = source._replace(remote=is_remote)
         footprint.transfers.append(Transfer(source, destination, moves, onto, links))
 
@@ -208,8 +209,8 @@ def on_dd(judge: Judge, call: Arguments) -> None:
         judge.footprint.does("unknown")
     if target := settings.get("of"):
         judge.overwrites(target)
-        blanks = settings.get("if") in (*_BLANK_SOURCES, target)
-        blanks &= not ("count" in settings and normalize(target).startswith("/tmp/"))  # a new file
+        is_new = "count" in settings and normalize(target).startswith("/tmp/")
+        blanks = settings.get("if") in ((target,) if is_new else (*_BLANK_SOURCES, target))
         if (blanks or "notrunc" in settings.get("conv", "")) and not target.startswith("/dev/"):
             judge.loses("overwrite", f"overwrites {shown(judge.locate(target))}")
 

@@ -159,8 +159,8 @@ class Judge(Walker):
             options = Arguments(command.running([known.name, *own]), known, wrapper.values)
             self.data(options.values(*known["data"]))
         outer = [*outer, [*self._prefix, *command.words]]
-        folder, place = self.scope.folder, (self.is_remote, self._prefix)
-        if "remote" in traits or "elevated" in traits:
+        before, place = self.scope, (self.is_remote, self._prefix)
+        if is_apart := "remote" in traits or "elevated" in traits:
             self._prefix = [*self._prefix, known.name, *own]
         if "remote" in traits:
             self.scope, self.is_remote = self.scope._replace(folder=""), True
@@ -173,7 +173,8 @@ class Judge(Walker):
             self._joined(child, outer)
         else:
             self.run(child, outer)
-        self.scope = self.scope._replace(folder=folder)
+        # `builtin cd` acts on this shell and `timeout 1 cd` does not, so either may hold.
+        self.scope = before if is_apart else self.scope.or_else(before)
         self.is_remote, self._prefix = place
 
     def _joined(self, command: Command, outer: Sequence[list[str]]) -> None:
@@ -249,10 +250,9 @@ class Judge(Walker):
     def _redirects(self, command: Command) -> None:
         text = printed(command)
         is_nothing = not (command.words or command.compound or command.reads or command.stdin)
+        is_nothing |= text in ("", "\n")
         for path in command.writes:
-            self.pours(
-                command, path, text, path in command.appends, is_nothing or text in ("", "\n")
-            )
+            self.pours(command, path, text, path in command.appends, is_nothing)
 
     # What handlers report
 

@@ -86,7 +86,7 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
         )
     elif verdict == "format" and (disks := list(filter(is_disk, call.operands))):
         judge.wipes_disk(disks[-1])
-    elif "mirrors" in call.program.lists and _wipes_root(judge, call):
+    elif "mirrors" in call.program.lists and call.operands and _wipes_root(judge, call):
         return
     elif call.program.kind == "make":
         judge.loses(verdict, f"{KINDS[verdict][0]}: {_summary(words)}")

@@ -85,6 +85,7 @@ _ACTING_OPTIONS = word_set("-download -install -outfile -repair -update")  # of 
 _DEPLOYS = word_set("apply deploy sync up")
 _SCAFFOLDS = word_set("create init new")
 _LOSING_OPTIONS = word_set("--accept-data-loss --force-clean --force-reset")
+_SIZES = word_set("--replicas --desired-count --desired-capacity --node-count --num-nodes")
 _SCHEMA_PUSH = r"\b(?:db|schema):(?:push|sync|update)"
 _DATABASE_TASKS = ("db:", "database:", "migrate:", "migration:", "schema:")
 _OFF = word_set("false $false 0 no off none")
@@ -138,6 +139,9 @@ def by_verbs(call: Arguments) -> str:
         return verdict
     if forced := call.options and _forced(call):
         return forced
+    sizes = _SIZES.intersection(call.options)
+    if sizes and verb != "create" and "0" in call.values(*sizes) + call.after(*sizes):
+        return "stop"
     heeds_options = verdict == "read" or verb not in FINAL_VERBS
     for option in call.options:
         if (heeds_options or option in _PLAIN_OPTIONS) and (found := _verb_in_option(option[:80])):

@@ -27,6 +27,6 @@ CAUTIONS: dict[str, tuple[Effect, Hazard]] = {
         "unknown",
         Hazard("shell.approval", "warning", "decides on a plan", "Leave that to a person."),
     ),
-    "secret": ("read", Hazard("credential.read", "warning", "shows a secret", SECRET_HINT)),
-    "environment": ("read", Hazard("credential.read", "note", "may show secrets", SECRET_HINT)),
+    "secret": ("read", Hazard("credential.read", "warning", "puts a secret on show", SECRET_HINT)),
+    "environment": ("read", Hazard("credential.read", "note", "shows all variables", SECRET_HINT)),
 }  # fmt: skip

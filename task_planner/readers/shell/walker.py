@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..footprint import Footprint, Hazard
 from .command import Command, Unknown, among_others
-from .expansion import Chunk, alternatives, fields, items, joined, split
+from .expansion import Chunk, alternatives, fields, items, joined, split, spread
 from .parser import parse
 from .scope import Scope
 from .streams import kind_of, printed, printed_by_all
@@ -301,7 +301,7 @@ class Walker:
                 has_braces |= not piece.is_quoted and "{" in piece.text and piece.text != "{}"
             elif (several := self._several(piece.text, command)) is not None:
                 self._budget -= sum(5 + len(text) // 8 for text in several)
-                chunks += [c for text in several for c in (None, (text, False))][1:]
+                chunks += spread(several, piece.is_quoted, "*" in piece.text)
             else:
                 value = self._piece(piece, command)
                 is_whole = piece.is_quoted or self.dialect != "posix"
@@ -320,7 +320,7 @@ class Walker:
         if self._budget < 0:
             return None
         if written[-2:] != "]}" or kind_of(command) in ("read", "list"):
-            return self.scope.arguments if written in ("$@", "${@}", "$*") else None
+            return self.scope.arguments if written in ("$@", "${@}", "$*", "${*}") else None
         match = re.fullmatch(r"\$\{(\w+)\[([@*]|[0-9]{1,3})\]\}", written)
         if words := match and items(self._variable("$" + match[1]), match[2]):
             self.footprint.does("unknown")  # not every way to change an array is followed

@@ -28,6 +28,7 @@ git|hub: git; action; values -C --git-dir --work-tree --namespace; source -c
   restore -> discard
   checkout|switch|checkout-index -f|--force|--discard-changes|--ours|--theirs -> discard
   checkout -p|--patch|--pathspec-from-file -> discard
+  checkout * -B -> history; switch * -C|--force-create -> history
   checkout -b|-B|--orphan|-t|--track|--detach -> write
   checkout -- -> discard
   checkout * * -> discard
@@ -110,6 +111,7 @@ deno: other; language javascript; eval => unknown source; publish -> publish
 npx pnpx bunx: other; code -c --call; idles -c --call; -p --package => unknown
 nvm pyenv rbenv rustup sdk volta fnm: tool
 dotnet: tool; nuget push -> publish; publish -> unknown; ^--info|--list-sdks|--list-runtimes -> read
+  ef database update 0 -> delete
 asdf: tool; exec => unknown
 mise|rtx: tool; code -c --command
 direnv: other; exec _ => unknown
@@ -123,6 +125,8 @@ uv: tool; run -p --with --python --project --group --extra --directory --env-fil
   tool run --from --with --python => unknown
   remove|rm -> uninstall; version * -> write; version --bump -> write
   lock --check -> read; pip freeze|check -> read; cache|tool|python dir|find -> read
+  venv --clear -> delete
+venv virtualenv: other; --clear -> delete
 uvx: other; --from --with --python => unknown
 conda|mamba|micromamba: tool; rehearses -d; run -n -p --name --prefix => unknown
   remove|rm -> uninstall
@@ -154,7 +158,7 @@ create-vite create-next-app create-react-app create-vue degit cookiecutter copie
     yo: other; --overwrite|--force|-f|--overwrite-if-exists -> delete
 
 manage.py django-admin: other; language python; source -c --command
-  reset_db|flush -> delete; migrate * zero -> delete
+  reset_db|flush -> delete; migrate * zero -> delete; collectstatic --clear -> delete
 rails rake: other; db:schema:load|db:rollback|db:truncate_all|db:seed:replant -> delete
   d -> delete; g -> unknown; credentials:show -> secret
   language ruby; runner|r -e => unknown source

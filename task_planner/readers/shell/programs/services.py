@@ -26,7 +26,7 @@ kubectl|oc|kubecolor: tool; action; data --from-literal
   values -n -c -f -l -o -s --namespace --container --context --kubeconfig --cluster --user --as
     --output
   exec _ => read remote; drain -> kill; replace --force -> remove; apply --prune -> remove
-  scale --replicas=0 -> stop; rollout undo -> restart; run|exec|debug -> unknown
+  rollout undo -> restart; run|exec|debug -> unknown
   get -o=name|-o=wide -> read; get secret*|*,secret* -o|--output|--template -> secret
   config view --raw -> secret; create token -> secret; view-secret|extract -> secret
   --dry-run=client|--dry-run=server -> read; kustomize !-o|--output|--enable-exec -> read
@@ -90,7 +90,8 @@ s3cmd mc: other; rb -> delete
 rclone: tool; mirrors; rehearses -n
   sync|move|moveto|deletefile|rmdirs|dedupe !-n -> delete; -n -> unknown
   lsd|lsl|lsf|lsjson|size|listremotes -> read
-borg restic: other; rehearses -n; snapshots|list|ls|info|stats|diff -> read
+borg restic: other; values -r --repo; rehearses -n
+  snapshots|list|ls|info|stats|diff -> read
 doctl: cloud; apps|a d -> remove
 heroku: cloud; run -a --app => unknown remote; pg:reset -> delete
   pg:backups:restore|pg:copy -> overwrite; config|config:get|auth:token -> secret
