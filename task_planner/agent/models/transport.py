@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ...base.arguments import require, require_count
+from ...base.credentials import cookies_in
 from ...base.text import MASK, visible
 from ...errors import PlanFormatError
 from .protocol import ModelError
@@ -92,8 +93,9 @@ class Endpoint:
         query = parse_qsl(self.address.url.partition("?")[2])
         for name, value in (*self._headers.items(), *query):
             parts = value.split(";") if _SECRET_NAME.search(name) else ()  # cookies come in lists
-            for part in filter(str.strip, parts):
-                key = re.escape(part.split()[-1])
+            keys = [part.split()[-1] for part in parts if part.strip()]
+            keys += [inner for key in keys for _, inner in cookies_in(key)]
+            for key in map(re.escape, keys):
                 # A stand-in such as "x", which local servers take, is also a part of words.
                 text = re.sub(key if len(key) >= 8 else rf"(?<!\w){key}(?!\w)", MASK, text)
         text = " ".join(text.split())

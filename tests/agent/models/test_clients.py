@@ -194,7 +194,8 @@ class BothClients:
 
     def test_nor_does_a_password_or_any_cookie_in_a_header(self):
         headers = {"X-Proxy-Password": "Lantern-77", "Cookie": "id=Walnut-31; theme=dark"}
-        error = self.failure("server", (401, {"error": str(headers)}), default_headers=headers)
+        echo = {"error": f"no session Walnut-31 in {headers}"}
+        error = self.failure("server", (401, echo), default_headers=headers)
         self.assertIn("X-Proxy-Password", str(error))
         self.assertNotRegex(str(error), "Lantern|Walnut")
 
