@@ -8,6 +8,7 @@ from pathlib import Path
 
 _SETTING = r"""(?mx) ^[ \t]* (?:\[([^]\n]*)\][ \t]*)?
     (?:([\w-]+) [ \t]* (?:=((?:\\.|"(?:\\.|[^"\\\n])*"|[^\\"\#;\r\n])*))?)?"""
+_TRUE = ("true", "yes", "on", "1")
 _STAT_BYTES = 40  # what an index entry starts with
 _HAS_MORE_FLAGS = 0x4000
 
@@ -29,12 +30,7 @@ class Repository:
 
         self.index = f"{own}/index"
         self.exclude_files = [os.path.join(top + "/", personal), f"{common}/info/exclude"]
-        self.ignores_case = settings.get("core.ignorecase", "").lower() in (
-            "true",
-            "yes",
-            "on",
-            "1",
-        )
+        self.ignores_case = settings.get("core.ignorecase", "").lower() in _TRUE
         self._hash_bytes = 32 if settings.get("extensions.objectformat") == "sha256" else 20
 
     def tracked(self) -> list[str]:

@@ -57,14 +57,9 @@ def _stamps(path: str) -> dict[str, tuple[int, int, int]]:
 
 
 def _copy_file(path: str, target: str) -> None:
-    file = descriptors.open_file(path)
-    try:
-        with open(target, "wb", opener=private) as out:
-            while data := os.read(file, 2**20):
-                out.write(data)
-    finally:
-        descriptors.park(file)
-        descriptors.release()
+    with descriptors.reading(path) as file, open(target, "wb", opener=private) as out:
+        while data := os.read(file, 2**20):
+            out.write(data)
 
 
 def private(path: str, flags: int) -> int:
@@ -103,10 +98,8 @@ def _backup(source: sqlite3.Connection, destination: sqlite3.Connection) -> None
 
 def is_busy(path: str) -> bool:
     """Say whether another connection has a transaction open that keeps a writer out."""
-    file = descriptors.open_file(path)
-    uses_log = os.read(file, 19)[18:] == b"\2"
-    descriptors.park(file)
-    descriptors.release()
+    with descriptors.reading(path) as file:
+        uses_log = os.read(file, 19)[18:] == b"\2"
     if uses_log and not os.path.exists(path + "-wal"):  # nobody has it open, so make no side files
         return False
     try:
@@ -162,4 +155,8 @@ def _rows(db: sqlite3.Connection) -> Iterator[object]:
     for kind, name, page, sql in schema.fetchall():
         yield sql
         if kind == "table" and page:  # a virtual table keeps its rows in others
-            yield from db.execute('SELECT * FROM "{}" NOT INDEXED'.format(name.replace('"', '""')))
+            yield from db.execute(f"SELECT * FROM {quoted(name)} NOT INDEXED")
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

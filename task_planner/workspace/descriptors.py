@@ -6,7 +6,8 @@ could then corrupt a database that is in use here. So such a descriptor is parke
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _FLAGS = os.O_RDONLY | sum(getattr(os, f"O_{n}", 0) for n in ("NOFOLLOW", "NONBLOCK", "BINARY"))
 _MOST_PARKED = 32
@@ -24,6 +25,17 @@ def open_file(path: str) -> int:
                     os.lseek(file, 0, os.SEEK_SET)
                     return file
     return os.open(path, _FLAGS)
+
+
+@contextmanager
+def reading(path: str) -> Iterator[int]:
+    """Lend a descriptor of a file that this process may have locked."""
+    file = open_file(path)
+    try:
+        yield file
+    finally:
+        park(file)
+        release()
 
 
 def park(file: int) -> None:

@@ -167,7 +167,7 @@ class _Trial:
         for number, event in events:
             self._db.execute(
                 f"CREATE TEMP TRIGGER task_planner_{event}{number} AFTER {event} "
-                f"ON main.{_quoted(tables[number])} "
+                f"ON main.{databases.quoted(tables[number])} "
                 f"BEGIN SELECT task_planner_saw({number}, '{event}'); END"
             )
         try:
@@ -184,15 +184,11 @@ def _tables(db: sqlite3.Connection) -> dict[str, bool]:
 
 
 def _size(db: sqlite3.Connection, table: str) -> int:
-    return int(db.execute(f"SELECT count(*) FROM main.{_quoted(table)}").fetchone()[0])
+    return int(db.execute(f"SELECT count(*) FROM main.{databases.quoted(table)}").fetchone()[0])
 
 
 def _width(db: sqlite3.Connection, table: str) -> int:
-    return len(db.execute(f"SELECT * FROM main.{_quoted(table)} LIMIT 0").description)
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return len(db.execute(f"SELECT * FROM main.{databases.quoted(table)} LIMIT 0").description)
 
 
 def _statements(text: str, deadline: float) -> Iterator[str]:

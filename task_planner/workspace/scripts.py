@@ -41,18 +41,13 @@ class Scripts:
         return self._seen[path]
 
     def _read(self, path: str) -> tuple[str | None, str | None]:
-        found = os.lstat(path)
-        if not stat.S_ISREG(found.st_mode):
+        if not stat.S_ISREG(os.lstat(path).st_mode):
             return None, None
-        file = descriptors.open_file(path)
-        try:
-            digest, start = sha256(), b""
+        digest, start = sha256(), b""
+        with descriptors.reading(path) as file:
             while data := os.read(file, MOST_TEXT):
                 digest.update(data)
                 start += data if len(start) <= MOST_TEXT else b""
-        finally:
-            descriptors.park(file)
-            descriptors.release()
         return _decoded(start) if len(start) <= MOST_TEXT else None, digest.hexdigest()
 
 

@@ -14,7 +14,7 @@ from ..base.hints import Any
 from ..base.text import visible
 from ..errors import PlanLockedError, Refusal
 from ..storage.lock import file_lock
-from .entries import ROOT, WITH_CONTENT, Delta, Entry, folded, unpack
+from .entries import ROOT, WITH_CONTENT, Delta, Entry, unpack
 from .settings import STORE_FILE, Settings
 
 FORMAT = 1
@@ -110,15 +110,9 @@ class Store:
         return unpack(row[0]) if row else None
 
     def children(self, path: str) -> list[str]:
-        rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", key_of(path + "/")[:1])
-        return [f"{path}/{os.fsdecode(name)}" for (name,) in rows]
-
-    def namesakes(self, path: str) -> list[str]:
-        """Return the paths in the same folder whose names are the same, but for their case."""
-        folder = key_of(path)[0]
-        rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", (folder,))
-        paths = (os.fsdecode(folder + name) for (name,) in rows)
-        return [other for other in paths if folded(other) == folded(path)]
+        folder = "" if path == ROOT else path + "/"
+        rows = self.db.execute("SELECT name FROM entries WHERE folder = ?", (os.fsencode(folder),))
+        return [folder + os.fsdecode(name) for (name,) in rows if name != ROOT.encode()]
 
     def deltas(self, start: int, end: int) -> list[Delta]:
         """Return what changed after checkpoint `start`, up to checkpoint `end`, in order."""

@@ -15,6 +15,7 @@ from .entries import (
     Entry,
     alike,
     by_path,
+    folded,
     is_restorable,
     kind_of,
     net,
@@ -198,8 +199,8 @@ class Undo:
 
     def _evict_namesakes(self, path: str) -> None:
         """Where names have no case, a `notes` that stays is in the way of `Notes`."""
-        for other in self._store.namesakes(path):
-            if self.targets.get(other, True):
+        for other in self._store.children(next(parents(path))):
+            if folded(other) == folded(path) and self.targets.get(other, True):
                 self._evict(other)
 
     def _evict(self, path: str) -> None:

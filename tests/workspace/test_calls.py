@@ -140,6 +140,15 @@ class Trees(TreeTest):
         self.assertEqual(self.workspace.undo()["left_alone"], ["new/deep", "new"])
         self.assertEqual(sorted(self.picture()), ["new", "new/deep", "new/deep/mine"])
 
+    def test_a_root_that_was_brought_back_stays_for_what_was_put_there_since(self):
+        self.write("old")
+        with self.workspace.record("wipe"):
+            shutil.rmtree(self.root)
+        self.workspace.undo()
+        self.write("by hand")
+        self.assertEqual(self.workspace.undo()["left_alone"], ["."])
+        self.assertEqual(os.listdir(self.root), ["by hand"])
+
     def test_what_is_saved_while_a_restore_runs_is_not_overwritten(self):
         self.write("a")
         with self.workspace.record("edit"):

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from ...base.arguments import require, require_count
 from ...base.coroutines import finish
@@ -20,8 +20,8 @@ from ...planner import TaskPlanner
 from ...schema.check import violations
 from ..models.calling import directly
 from ..models.protocol import TEXT, Messages, Model, ModelError, Schema, object_schema
-from ..models.quoting import as_data, clip
-from ..models.repairs import ask_and_repair
+from ..models.quoting import as_data, as_json, clip
+from ..models.repairs import Reading, ask_and_repair
 from ..models.replies import find_object, find_plan, is_prose
 from ..planning import prompts
 from .acting import Toolbox
@@ -56,8 +56,6 @@ _ASSIGNMENTS = {"type": "array", "items": object_schema({"worker": TEXT, "instru
 _USABLE = {"type": "array", "items": {"type": "object", "required": ["worker"]}}
 _ANY = {"type": ["string", "number", "boolean", "array", "object", "null"]}
 
-Reading = TypeVar("Reading")
-
 
 class _Role:
     def __init__(self, model: Model, instructions: str = "") -> None:
@@ -78,7 +76,7 @@ class _Role:
         }
         return [
             {"role": "system", "content": system},
-            {"role": "user", "content": json.dumps(shown, ensure_ascii=False)},
+            {"role": "user", "content": as_json(shown)},
         ]
 
     def _ask(self, messages: Messages, schema: Schema, read: Callable[[str], Reading]) -> Reading:
@@ -164,7 +162,7 @@ class ModelWorker(_Role):
                 seen = toolbox.use(step, briefing.name, briefing.task, redact)
                 made = redact({name: step[name] for name in ("action", "parameters")})
                 messages += [
-                    {"role": "assistant", "content": json.dumps(made, ensure_ascii=False)},
+                    {"role": "assistant", "content": as_json(made)},
                     {"role": "user", "content": as_data(f"Calls left: {left - 1}.", [seen])},
                 ]
         raise PlanError(f"the worker gave no result within max_calls={self.max_calls}")
@@ -223,5 +221,5 @@ def _shown(entry: Round) -> dict[str, Any]:
 
 def _quoted(value: Any) -> Any:
     value = Masker()(stored_form(value)[0])
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else as_json(value)
     return value if len(text) <= _VALUE_SHOWN else clip(text, _VALUE_SHOWN)
