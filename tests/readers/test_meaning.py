@@ -1,6 +1,7 @@
 """Following what a command means: variables, loops, scripts, runners and other languages."""
 
 from task_planner.readers.code import read_code
+from task_planner.readers.footprint import Surroundings
 
 from .test_shell import ReaderTest, alarms, lines
 
@@ -107,10 +108,20 @@ class Following(ReaderTest):
         (target,) = read_code("set -- '*.log'; rm $@").targets
         self.assertTrue(target.glob)
 
+    def test_a_pipe_is_more_than_a_file(self):
+        footprint = read_code("mkfifo a")
+        self.assertEqual((footprint.writes, footprint.complete), (["a"], False))
+
     def test_a_wrapper_may_or_may_not_change_the_folder(self):
         self.assertFalse(read_code("time cd a; rm b").complete)
         for start in ("sudo cd a", "ssh host cd a"):
             self.assertEqual(read_code(f"{start}; rm b").writes, ["b"], start)
+
+    def test_each_finding_belongs_to_a_command_after_a_guess_is_dropped(self):
+        text = "".join(f"zorp sudo cat a b; rm c{n};" for n in range(40))
+        footprint = read_code(text, context=Surroundings(itemize=True))
+        owned = {item for ran in footprint.commands for item in ran.own}
+        self.assertEqual(owned, {*footprint.hazards, *footprint.targets})
 
     def test_a_script_that_was_just_written_is_read(self):
         self.assert_effect("destroy", r"""
@@ -336,6 +347,8 @@ class Programs(ReaderTest):
             git switch -C topic
             kubectl scale deploy/api --replicas 10
             aws ecs create-service --desired-count 0
+            az aks nodepool add --node-count 0
+            docker service scale web=10
             for f in *.txt; do cat $f > ${f%.txt}; done
         """)  # fmt: skip
         self.assert_effect("destroy", """
@@ -349,6 +362,7 @@ class Programs(ReaderTest):
             git checkout -B main origin/main
             aws ecs update-service --service api --desired-count 0
             gcloud container clusters resize a --num-nodes=0
+            docker service scale web=0
             dotnet ef database update 0
             uv venv --clear
             python -m venv --clear .venv

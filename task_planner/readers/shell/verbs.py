@@ -139,8 +139,7 @@ def by_verbs(call: Arguments) -> str:
         return verdict
     if forced := call.options and _forced(call):
         return forced
-    sizes = _SIZES.intersection(call.options)
-    if sizes and verb != "create" and "0" in call.values(*sizes) + call.after(*sizes):
+    if verdict != "read" and verb not in FINAL_VERBS and _scales_to_zero(call, verb):
         return "stop"
     heeds_options = verdict == "read" or verb not in FINAL_VERBS
     for option in call.options:
@@ -162,6 +161,12 @@ def _forced(call: Arguments) -> str | None:
     if scaffolds and ("." in args or "./" in args):  # in a folder that holds something
         return "delete"
     return "delete" if any(re.search(_SCHEMA_PUSH, word) for word in call.operands[:3]) else None
+
+
+def _scales_to_zero(call: Arguments, verb: str) -> bool:
+    if sizes := _SIZES.intersection(call.options):
+        return "0" in call.values(*sizes) + call.after(*sizes)
+    return verb == "scale" and any(operand.endswith("=0") for operand in call.operands)
 
 
 def _kind(verb: str) -> str:

@@ -60,10 +60,10 @@ awk|gawk|mawk|nawk: awk; values -f; data -F -v; source -e --source
 
 mkdir|md: make; keeps; values -m
 touch: make; keeps; values -d -t -r
-mkfifo dos2unix unix2dos sponge: make
+dos2unix unix2dos sponge: make
 truncate: make; deaf; values -s -r --size --reference; -> overwrite
 clear-content|clc: make; -> delete
-new-item|ni add-content: edit
+mkfifo new-item|ni add-content: edit
 set-content out-file export-csv: edit; replaces
 mktemp: edit; -u|--dry-run -> read
 gzip gunzip pigz: edit; suffix .gz; {_PACKS}
