@@ -7,11 +7,16 @@ import sys
 import tempfile
 import time
 import unittest
+from datetime import datetime, timedelta
 from pathlib import Path
+from unittest import mock
 
 from task_planner import OutcomeUnknown, PermanentError, TaskPlanner, current_step
 
 ROOT = Path(__file__).resolve().parent.parent
+# For tests that make thousands of syncs, which cost nothing there. It may forbid programs to run,
+# and the check takes a path under /dev for a device.
+MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 ERRORS = {
     "error": RuntimeError,
     "permanent": PermanentError,
@@ -41,6 +46,24 @@ def wait_for(condition, seconds=30):
         if time.monotonic() > deadline:
             raise AssertionError("waited in vain")
         time.sleep(0.002)
+
+
+def no_timeout_until(condition):
+    """Hold the driver's clock, so that a step is not given up before it is ready for that."""
+    began = []
+
+    def monotonic():
+        if not began and condition():
+            began.append(time.monotonic())
+        return time.monotonic() - began[0] if began else 0
+
+    return mock.patch("task_planner.engine.driver.monotonic", monotonic)
+
+
+class Tomorrow(datetime):
+    @classmethod
+    def now(cls, tz=None):
+        return datetime.now(tz) + timedelta(days=1)
 
 
 class Scripted:
@@ -92,8 +115,10 @@ class Scripted:
 
 
 class PlanTest(unittest.TestCase):
+    temp_root = None
+
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
+        folder = tempfile.TemporaryDirectory(dir=self.temp_root)
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.path = self.folder / "plan.json"
@@ -117,6 +142,12 @@ class PlanTest(unittest.TestCase):
         data = json.loads(self.path.read_text(encoding="utf-8"))
         change(data)
         self.path.write_text(json.dumps(data), encoding="utf-8")
+
+    def let_a_day_pass(self):
+        """From now on, approvals are judged by tomorrow's time."""
+        patch = mock.patch("task_planner.lifecycle.tally.datetime", Tomorrow)
+        patch.start()
+        self.addCleanup(patch.stop)
 
     def assertRefused(self, outcome, code):
         self.assertEqual((tuple(outcome), outcome.code), ((False, []), code), outcome.reason)

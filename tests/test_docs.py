@@ -6,6 +6,10 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from tests.support import ROOT, PlanTest
 from tests.systems import SH, needs, require
@@ -18,20 +22,28 @@ sys.argv[0] = "task-planner"
 sys.exit(main())"""
 
 
-class Docs(PlanTest):
+def run_blocks(page):
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    for _, source in blocks:
+        compile(source, page.name, "exec")
+    if page.name == "workspace.md":
+        require(SH)
+    if program := "\n".join(source for excuse, source in blocks if not excuse):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "page.py").write_text(program, "utf-8")
+            env = {**os.environ, "PYTHONPATH": str(ROOT)}
+            command = [sys.executable, "page.py"]
+            done = subprocess.run(command, cwd=folder, env=env, capture_output=True, timeout=60)
+        assert done.returncode == 0, done.stderr.decode(errors="replace")
+
+
+class Docs(unittest.TestCase):
     def test_the_blocks_of_each_page_run_from_top_to_bottom(self):
-        for page in PAGES:
-            blocks = BLOCK.findall(page.read_text("utf-8"))
-            for _, source in blocks:
-                compile(source, page.name, "exec")
-            if program := "\n".join(source for excuse, source in blocks if not excuse):
-                with self.subTest(page.name):
-                    if page.name == "workspace.md":
-                        require(SH)
-                    self.setUp()
-                    script = self.folder / "page.py"
-                    script.write_text(program, "utf-8")
-                    self.run_python("import runpy; runpy.run_path('page.py', run_name='__main__')")
+        with ThreadPoolExecutor(3) as pool:
+            runs = {page.name: pool.submit(run_blocks, page) for page in PAGES}
+        for name, run in runs.items():
+            with self.subTest(name):
+                run.result()
 
     def test_links_lead_to_files_and_the_readme_lists_every_page(self):
         links = {

@@ -5,7 +5,6 @@ import gc
 import json
 import logging
 import pickle
-import time
 from concurrent.futures import Future
 from datetime import datetime, timedelta
 
@@ -273,8 +272,8 @@ class Approval(PlanTest):
 
     def test_expiry_is_checked_before_each_step_and_only_a_person_renews_it(self):
         plan = self.pending(step("a", undo=undo("a")), step("b"))
-        self.planner.approve_plan(plan, expires_in=timedelta(seconds=0.5))
-        outcome = self.planner.execute_plan(plan, lambda *_: time.sleep(0.5))
+        self.planner.approve_plan(plan, expires_in=timedelta(hours=1))
+        outcome = self.planner.execute_plan(plan, lambda *_: self.let_a_day_pass())
         self.assertEqual((outcome.code, statuses(plan)), ("expired", ["completed", "pending"]))
         self.assertRefused(TaskPlanner(True).execute_plan(plan, self.executor), "expired")
         self.assertTrue(self.planner.rollback_plan(copy.deepcopy(plan), self.executor))

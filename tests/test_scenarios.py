@@ -6,10 +6,12 @@ from contextlib import closing, contextmanager
 
 from task_planner import PlanLockedError, TaskPlanner
 from tests.scenarios import InAsyncio, Scenarios
-from tests.support import PlanTest
+from tests.support import MEMORY, PlanTest
 
 
 class InFile(Scenarios):
+    temp_root = MEMORY
+
     def place(self, plan):
         self.planner.save_plan(plan, self.path)
         return self.path
@@ -20,7 +22,7 @@ class Inline(Scenarios, PlanTest):
 
 
 class InlineFile(InFile, PlanTest):
-    pass
+    temp_root = None  # a real disk
 
 
 class SignedFile(InFile, PlanTest):
@@ -108,6 +110,8 @@ class SqliteStore:
 
 
 class OwnStore(Scenarios, PlanTest):
+    temp_root = MEMORY
+
     def place(self, plan):
         store = SqliteStore(self.folder / "plans.db")
         self.planner.save_plan(plan, store)

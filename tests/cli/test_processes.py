@@ -119,10 +119,12 @@ class Running(CliTest):
 
     def test_a_timeout_ends_the_group_even_if_the_program_exits_at_once(self):
         all_ended = self.watch_for_survivors()
-        self.saved(shell("a", STUBBORN, timeout=0.5))
+        self.saved(shell("a", STUBBORN, timeout=0.01))
         self.run_python(
             "from task_planner import TaskPlanner; from task_planner.cli import shell_executor\n"
-            "TaskPlanner().execute_plan('plan.json', shell_executor)"
+            "from pathlib import Path; from tests.support import no_timeout_until\n"
+            "with no_timeout_until(Path('started').exists):\n"
+            "    TaskPlanner().execute_plan('plan.json', shell_executor)"
         )
         self.assertTrue(os.path.exists("started"))
         wait_for(all_ended, 5)

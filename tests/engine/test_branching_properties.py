@@ -7,7 +7,7 @@ from collections import Counter
 from task_planner import TaskPlan, current_step
 from task_planner.plan.fold import Fold
 from task_planner.plan.items import with_items
-from tests.support import ERRORS, PlanTest, step, undo
+from tests.support import ERRORS, MEMORY, PlanTest, step, undo
 
 TRAP = "${inputs.list} ${item}; rm -rf $HOME"
 INPUTS = {"list": [f"{n}{TRAP}" for n in range(3)], "yes": True, "no": False, "none": []}
@@ -69,6 +69,8 @@ class World:
 
 
 class Promises(PlanTest):
+    temp_root = MEMORY
+
     def test_random_plans(self):
         for seed in range(100):
             with self.subTest(seed=seed):

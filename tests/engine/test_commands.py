@@ -9,7 +9,7 @@ from unittest import mock
 from task_planner import OutcomeUnknown, PlanError
 from task_planner.engine import family, shell
 from tests.cli.support import CliTest
-from tests.support import PlanTest, statuses, step, wait_for
+from tests.support import PlanTest, no_timeout_until, statuses, step, wait_for
 
 # Each child notes its id, and then waits. It ends by itself if a test fails.
 CHILD = "sh -c 'echo $$ >> pids; exec sleep 60'"
@@ -59,18 +59,25 @@ class Processes(PlanTest):
         parameters = {"command": text, "cwd": str(self.folder)}
         return self.saved(step("a", parameters, action="shell", **fields))
 
-    def pids(self, count=0):
+    def have_started(self, count):
         file = self.folder / "pids"
-        wait_for(lambda: file.exists() and file.read_text().count("\n") >= count)
-        return list(map(int, file.read_text().split()))
+        return file.exists() and file.read_text().count("\n") >= count
+
+    def pids(self, count=0):
+        wait_for(lambda: self.have_started(count))
+        return list(map(int, (self.folder / "pids").read_text().split()))
+
+    def give_up(self, text, children):
+        self.command(text, timeout=0.01)
+        with no_timeout_until(lambda: self.have_started(children)):
+            self.planner.execute_plan(self.path, shell.shell_executor)
 
     def assertAllEnd(self, count):
         pids = self.pids(count)
         wait_for(lambda: not any(map(is_alive, pids)), 10)
 
     def test_giving_a_step_up_ends_every_child(self):
-        self.command(ALL, timeout=1)
-        self.planner.execute_plan(self.path, shell.shell_executor)
+        self.give_up(ALL, len(ESCAPES))
         self.assertAllEnd(len(ESCAPES))
         self.assertEqual(statuses(self.planner.load_plan(self.path)), ["unknown"])
 
@@ -118,9 +125,8 @@ class Processes(PlanTest):
         self.assertIn("PYTHONPATH=", listed.words)
 
     def test_the_guard_takes_over_what_the_runner_could_not_end(self):
-        self.command(f"exec env -i {CHILD}", timeout=0.3)
         with mock.patch.object(family.Family, "_send"), mock.patch.object(family, "GRACE", 0.05):
-            self.planner.execute_plan(self.path, shell.shell_executor)
+            self.give_up(f"exec env -i {CHILD}", 1)
         self.assertAllEnd(1)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from task_planner import TaskPlan, current_step
 from task_planner.plan.fold import Fold
-from tests.support import ERRORS, PlanTest, step, undo
+from tests.support import ERRORS, MEMORY, PlanTest, step, undo
 
 TRAP = "${s0.result}; rm -rf $HOME"
 
@@ -59,6 +59,8 @@ class World:
 
 
 class Promises(PlanTest):
+    temp_root = MEMORY
+
     def test_random_graphs(self):
         for seed in range(150):
             with self.subTest(seed=seed):

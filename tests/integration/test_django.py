@@ -47,7 +47,7 @@ ROWS = """SELECT
 
 @unittest.skipUnless(find_spec("django"), "needs Django")
 class RealJob(TreeTest):
-    place = None  # a real disk
+    temp_root = None  # a real disk
 
     def sizes(self, where):
         """Ask `find`, which shares no code with the check."""

@@ -1,8 +1,7 @@
 import json
-import time
 
 from task_planner import PlanFormatError, TaskPlanner
-from tests.support import PlanTest, step, undo
+from tests.support import MEMORY, PlanTest, step, undo
 
 DATE = {
     "date": {"type": "string", "pattern": "^[0-9-]+$"},
@@ -12,6 +11,8 @@ CLEAN = step("clean", {"day": "${inputs.date}", "keep": "${inputs.keep}"})
 
 
 class WithInputs(PlanTest):
+    temp_root = MEMORY
+
     def job(self, *steps, inputs=DATE, **approval):
         plan = self.planner.create_plan("Nightly", "", list(steps or [CLEAN]), inputs=inputs)
         self.planner.save_plan(plan, self.path)
@@ -131,9 +132,9 @@ class SaveAs(WithInputs):
         self.assertTrue(self.night("2026-01-02"))
 
     def test_a_renewed_approval_lets_an_expired_run_resume(self):
-        self.job(step("a", {"raises": ["permanent"]}), expires_in=1)
-        self.night()
-        time.sleep(1)
+        self.job(step("a", {"raises": ["permanent"]}), expires_in=3600)
+        self.assertEqual(self.night().code, "failed")
+        self.let_a_day_pass()
         self.assertRefused(self.night(), "expired")
         self.planner.approve_plan(self.path)
         self.assertTrue(self.night())

@@ -1,7 +1,6 @@
 """What a plan needs from a person, and the listing of a folder."""
 
 import os
-import time
 from unittest import mock
 
 from task_planner import TaskPlanner
@@ -99,10 +98,10 @@ class Listing(PlanTest):
         process = self.python(RUN)
         wait_for((self.folder / "begun").exists)
         plan = self.pending(READ)
-        self.planner.approve_plan(plan, expires_in=0.2)
+        self.planner.approve_plan(plan, expires_in=3600)
         self.planner.save_plan(plan, self.folder / "short.json")
         self.assertIn(("plan.json", None), self.rows())
         process.kill()
         process.wait()
-        time.sleep(0.2)
+        self.let_a_day_pass()
         self.assertEqual(self.rows(), [("plan.json", "resolution"), ("short.json", "approval")])

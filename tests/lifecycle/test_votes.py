@@ -5,7 +5,7 @@ import time
 
 from task_planner import PlanError, PlanFormatError, PlanLockedError, TaskPlan, TaskPlanner
 from tests.released import release
-from tests.support import PlanTest, step, undo
+from tests.support import MEMORY, PlanTest, step, undo
 
 TWO = {"approvals": {"destroy": 2}}
 READ = step("read_file", {"path": "a.txt", "returns": "/srv/old"})
@@ -14,6 +14,7 @@ CONFIRMED = step("delete_file", {"path": "${read_file.result}"}, confirm=True)
 
 
 class DecisionTest(PlanTest):
+    temp_root = MEMORY
     policy = None
 
     def setUp(self):

@@ -9,7 +9,7 @@ from unittest import mock
 
 from task_planner import PlanError
 from task_planner.workspace import Workspace
-from tests.support import PlanTest
+from tests.support import MEMORY, PlanTest
 
 
 def picture(root, *, times=True):
@@ -42,12 +42,10 @@ def changes(rows):
 
 
 class TreeTest(PlanTest):
-    # The tests make thousands of syncs, which cost nothing in memory.
-    place = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    temp_root = MEMORY
 
     def setUp(self):
-        with mock.patch("tempfile.tempdir", self.place):
-            super().setUp()
+        super().setUp()
         self.folder = self.folder.resolve()
         self.root, self.state = self.folder / "project", self.folder / "state"
         self.root.mkdir()

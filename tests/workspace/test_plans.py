@@ -488,7 +488,7 @@ class RollingBack(WorkspacePlanTest):
 
 
 class AbsolutePaths(WorkspacePlanTest):
-    place = None  # the check takes a path under /dev for a device
+    temp_root = None  # the check takes a path under /dev for a device
 
     def test_another_executor_may_not_write_to_relative_paths_from_another_folder(self):
         def write_file(action, parameters):

@@ -112,8 +112,11 @@ class Rows(ReachTest):
         endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
         with mock.patch.object(rows, "SECONDS", 0.05):
             self.assertIsNone(self.rows(f"DELETE FROM cache WHERE id IN ({endless})"))
-        with mock.patch.object(rows, "MOST_BYTES", 100_000):
             self.assertIsNone(self.rows(f"INSERT INTO cache {endless}"))
+        grow = "UPDATE users SET note = zeroblob(10000)"
+        self.assertIsNotNone(self.rows(grow))
+        with mock.patch.object(rows, "MOST_BYTES", 100_000):
+            self.assertIsNone(self.rows(grow))
         with mock.patch.object(rows, "MOST_BYTES", 1000):
             self.assertIsNone(self.rows("DELETE FROM cache"))
 

@@ -1,7 +1,7 @@
 """Running `solve` with a scripted model and a scripted approver."""
 
 from task_planner.agent import ScriptedModel, solve
-from tests.support import PlanTest, step
+from tests.support import MEMORY, PlanTest, step
 
 SECRET = "k9-Lantern-77"
 BROKEN = step("broken", {"raises": ["permanent"], "message": "disk is full"})
@@ -18,6 +18,7 @@ def fixed(results):
 
 
 class SolveTest(PlanTest):
+    temp_root = MEMORY
     durable = False
     solver = staticmethod(solve)
 
