@@ -368,7 +368,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"task-planner {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for function, (purpose, examples, arguments) in _COMMANDS.items():
+    named = [function for function in _COMMANDS if [function.__name__] == words[:1]]
+    for function in named or _COMMANDS:  # setting up all of them is slow
+        purpose, examples, arguments = _COMMANDS[function]
         name = function.__name__
         epilog = "".join(f"\n  {program()} {name} {example}" for example in examples)
         command = commands.add_parser(
