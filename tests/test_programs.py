@@ -7,6 +7,7 @@ import runpy
 import subprocess
 import sys
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr
 from unittest import mock
 
@@ -51,8 +52,11 @@ class Programs(PlanTest):
 
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_real_kills_and_races(self):
-        output = self.output_of(
-            "benchmarks/crash.py", "--kills", "30", "--harms", "20", "--races", "4", "--undos", "3"
-        )
+        def crash(counts):
+            none = "--kills 0 --harms 0 --races 0 --undos 0"
+            return self.output_of("benchmarks/crash.py", *f"{none} {counts}".split())
+
+        with ThreadPoolExecutor() as pool:
+            output = "".join(pool.map(crash, ["--kills 30", "--harms 20 --races 4", "--undos 3"]))
         self.assertRegex(output, r"\b4 races")
         self.assertRegex(output, r"[1-9]\d* kills during a run")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from unittest import mock
 
 from task_planner import TaskPlanner
-from tests.support import PlanTest, step, undo
+from tests.support import MEMORY, PlanTest, step, undo
 
 
 class Death(BaseException):
@@ -40,6 +40,8 @@ class Disk:
 
 
 class Faults(PlanTest):
+    temp_root = MEMORY
+
     def cut_everywhere(self, rollback):
         self.planner = TaskPlanner(signing_key="k")
         for fault in ("crash", "torn", "full", "once"):

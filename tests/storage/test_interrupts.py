@@ -7,7 +7,7 @@ import threading
 from unittest import mock
 
 from task_planner import TaskPlanner
-from tests.support import PlanTest, statuses, step, undo
+from tests.support import MEMORY, PlanTest, statuses, step, undo
 
 # Every point in these is tried, and a sample of the others.
 LOCKING = ("transaction.py", "contextlib.py")
@@ -38,6 +38,8 @@ class CtrlC:
 
 
 class Signed(PlanTest):
+    temp_root = MEMORY
+
     def setUp(self):
         super().setUp()
         self.planner = TaskPlanner(signing_key="k", backoff=0)
