@@ -20,7 +20,10 @@ from .options import Options
 _MOST_STAKES = 3
 _VARIABLE = r"(?:[$]\{?|%)(\w+)"
 # All variables at once, or one whose name is not written as a shell's.
-_ENVIRONMENT = r"(?i)[$]\{!|(?<![\w-])(?:env|environb?|getenvb?|expandvars)(?![\w/-])"
+_ENVIRONMENT = r"""(?x) [$]\{! | \bps\ +[a-z]*e
+    | (?<![\w-]) (?:env|environb?|getenvb?|expandvars|declare|typeset) (?![\w/-])"""
+# Without one of these neither pattern can match, and compiling them would slow each call.
+_CLUES = ("$", "%", "ps ", "env", "expandvars", "declare", "typeset")
 _ADVICE = {
     "error": "Do not try it another way. Narrow it to what the task needs, or tell the user.",
     "person": "That is for a person to do: tell the user what you need, and go on without it.",
@@ -132,12 +135,14 @@ def _may_show_key(event: Event) -> bool:
     if event.tool in agents.READING_TOOLS:
         return False
     text = " ".join(map(str, _call(event)[0].values()))
+    if not any(clue in text.lower() for clue in _CLUES):
+        return False
     if names := set(re.findall(_VARIABLE, text)) - {"PWD"}:
         from ...base.credentials import is_credential_name
 
         if any(w == "key" or is_credential_name(w) for name in names for w in split_words(name)):
             return True
-    return bool(re.search(_ENVIRONMENT, text))
+    return bool(re.search(_ENVIRONMENT, text.lower()))
 
 
 def read_policy(path: str | None) -> Policy:

@@ -68,12 +68,15 @@ class Decisions(HookTest):
             "sh -c 'echo $API_KEY'",
             "echo ${!name}",
             "jq -n env",
+            "declare -p API_KEY",
+            "typeset -p API_KEY",
+            "ps auxeww",
             """awk 'BEGIN {print ENVIRON["A"]}'""",
             "python -c 'import os; print(os.environ)'",
         ]
         self.expect("pass", showing, "--allow-reads")
         quiet = ["echo $HOME $PWD $KEYBOARD", "grep -r token env/", "cat environment.yml"]
-        self.expect("allow", quiet, "--allow-reads")
+        self.expect("allow", [*quiet, "ps aux", "ps -ef"], "--allow-reads")
         for tool, given, kind in [
             ("Bash", {"command": ["sh", "-c", "echo $API_KEY"]}, "pass"),
             ("PowerShell", {"command": "echo $env:API_KEY"}, "pass"),
