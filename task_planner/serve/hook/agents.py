@@ -25,7 +25,7 @@ STEERING_TOOLS = """Agent Task TaskCreate TaskUpdate TaskStop TodoWrite KillShel
 DRAFTING_TOOLS = {"check_call": "action", "propose_plan": "steps", "revise_plan": "steps"}
 # The fields that name a command's folder, and those that let it outlast its call.
 FOLDER_FIELDS = ("cwd", "workdir", "working_directory", "dir_path")
-BACKGROUND_FIELDS = ("run_in_background", "is_background", "detach")
+BACKGROUND_FIELDS = ("run_in_background", "is_background", "detach", "async")
 # With one of these, a call asks to leave the agent's sandbox, which is never the hook's to allow.
 ESCAPE_FIELDS = ("dangerouslyDisableSandbox", "sandbox_permissions")
 

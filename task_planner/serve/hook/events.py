@@ -59,7 +59,8 @@ class Event:
     def escapes_record(self) -> bool:
         """The call runs on another machine, or may go on after its closing event."""
         elsewhere = self._fields.get("tool_target_is_remote") or self.tool == "Monitor"
-        return bool(elsewhere) or any(map(self.parameters.get, agents.BACKGROUND_FIELDS))
+        flags = map(self.parameters.get, agents.BACKGROUND_FIELDS)
+        return bool(elsewhere) or any(flags) or self.parameters.get("mode") == "async"
 
     @property
     def may_start_job(self) -> bool:

@@ -97,8 +97,9 @@ class Recording(HookTest):
         ]
         self.expect("ask", commands, *self.options)
         self.assertEqual(self.before("rm notes.txt", folder=self.folder), "ask")
-        later = {"command": "rm notes.txt", "run_in_background": True}
-        self.assertEqual(self.call("Bash", later, *self.options)[0], "ask")
+        for manner in ({"run_in_background": True}, {"async": True}, {"mode": "async"}):
+            later = {"command": "rm notes.txt", **manner}
+            self.assertEqual(self.call("Bash", later, *self.options)[0], "ask", manner)
         remote = self.call("mcp__box__delete_file", {"path": "notes.txt"}, *self.options)
         self.assertEqual(remote[0], "ask")
         self.expect("ask", ["rm notes.txt"], *self.options, "--workspace-exclude", "*.txt")
