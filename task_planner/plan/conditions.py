@@ -7,6 +7,7 @@ from ..base.placeholders import is_one_reference
 from ..base.text import brief
 from ..base.values import strict_json
 from ..errors import PlanError, did_you_mean
+from ..schema.check import violations
 from ..schema.keywords import TYPES
 from .references import Lookup, substitute
 
@@ -67,7 +68,7 @@ def holds(condition: str | dict[str, Any], lookup: Lookup) -> bool:
         raise PlanError(f"when compares {' or '.join(sorted(kinds))} with {kind_of_value(value)}")
     if is_order:
         return bool(value > other if name == "greater_than" else value < other)
-    is_among = any(value == each and kind_of_value(value) == kind_of_value(each) for each in others)
+    is_among = not violations(value, {"enum": others})  # by JSON's rules, in which true is not 1
     return is_among != (name == "not_equals")
 
 
