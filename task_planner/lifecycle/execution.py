@@ -33,7 +33,7 @@ logger = logging.getLogger(__name__)
 async def execute(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     options.check()
     if options.dry_run:
-        return _logged(rehearse(context, context.view(target), options))
+        return _logged(rehearse(context, target, options))
     origin = None
     if options.save_as is not None:
         place = open_store(options.save_as)

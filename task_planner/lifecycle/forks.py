@@ -26,7 +26,7 @@ def fork(
     if context.auto_approve and plan.status == "pending":
         with context.begin(target) as transaction:
             plan = transaction.plan
-            approval.approve_automatically(transaction, _checked(context, plan))
+            approval.approve_automatically(transaction, require_forkable(context, plan))
     grant = _grant(context, plan)
     recheck.checksum = plan.checksum
     if run_in(context, plan, place) is None:
@@ -39,7 +39,7 @@ def fork(
 
 
 def _grant(context: Context, plan: TaskPlan) -> approval.Grant:
-    return approval.require_approved(_checked(context, plan), context.standing(plan))
+    return approval.require_approved(require_forkable(context, plan), context.standing(plan))
 
 
 class _Recheck:
@@ -69,7 +69,8 @@ class _Recheck:
         self._stamp = stamp
 
 
-def _checked(context: Context, plan: TaskPlan) -> Assessment:
+def require_forkable(context: Context, plan: TaskPlan) -> Assessment:
+    """Raise `Refusal` unless a run of the plan can be made, once it is approved."""
     assessment = Assessment(context, plan, as_approved=True)
     standing = context.standing(plan)
     assessment.require_valid()

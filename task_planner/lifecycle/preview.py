@@ -1,12 +1,13 @@
 """What a run would do now, without doing it: the dry run, and what a plan waits for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..base.credentials import mask_parameters
 from ..base.placeholders import references_in
 from ..base.text import listing
-from ..errors import PlanError, Refusal, Verdict
+from ..errors import PlanError, PlanLockedError, Refusal, Verdict
 from ..plan.binding import as_written
 from ..plan.calls import Call, call_of, each_call
 from ..plan.events import Standing
@@ -16,24 +17,26 @@ from ..plan.inputs import settle_inputs
 from ..plan.items import new_item, with_items
 from ..plan.plan import TaskPlan, live
 from ..plan.step import Step, has_begun, is_done
-from ..storage.store import open_store
+from ..storage.store import check_not_behind, open_store
 from . import progress
 from .assessment import Assessment
 from .context import Context
-from .forks import run_in
+from .forks import require_forkable, run_in
 from .outcome import Outcome, conclude, result_row
 from .results import Results
 from .run import Options, executor_for
 from .sources import Sources
 from .statuses import require_allowed
 from .tally import Tally, count
+from .transaction import PlanOrPath
 from .unfolding import is_omitted
 
 NOTHING_CALLED = Verdict("dry_run", "nothing was called")
 
 
-def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
+def rehearse(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     """Say which steps an approved run would call. References stay as they are written."""
+    plan = given = context.view(target)
     try:
         if options.save_as is not None:
             plan = run_in(context, plan, open_store(options.save_as)) or plan
@@ -42,16 +45,14 @@ def rehearse(context: Context, plan: TaskPlan, options: Options) -> Outcome:
         inputs = settle_inputs(assessment.inputs, options.inputs, Standing(plan.history).inputs)
     except Refusal as refusal:
         return conclude(False, [], plan, refusal.verdict)
-    due, obstacle = _due(assessment, options, inputs)
+    rehearsal = _Rehearsal(assessment, options, inputs)
+    obstacle, due = rehearsal.forward(given, in_memory=given is target), rehearsal.due
     rows = []
     for call in assessment.calls:
         parameters = mask_parameters(call.state.parameters)
         said = {"would_run": call.step_id in due, "action": call.action, "parameters": parameters}
         rows.append(result_row(call.state, True, said))
-    if obstacle:
-        cause = f"a real run would not get through: {obstacle.cause}"
-        return conclude(True, rows, plan, obstacle._replace(code="dry_run", cause=cause))
-    return conclude(True, rows, plan, NOTHING_CALLED)
+    return conclude(True, rows, plan, _foretold("run", obstacle) if obstacle else NOTHING_CALLED)
 
 
 def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Outcome:
@@ -62,8 +63,10 @@ def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Out
         assessment.require_valid(undo=True)
     except Refusal as refusal:
         return conclude(False, [], plan, refusal.verdict)
-    obstacle, whole = waits_for(context, plan, undo=True), set[str]()
-    changes: dict[str, Any] = {}
+    obstacle, whole, changes = None, set[str](), dict[str, Any]()
+    if plan.status != "rolled_back":
+        rehearsal = _Rehearsal(assessment, options, standing.inputs or {})
+        obstacle = waits_for(context, plan, undo=True) or rehearsal.backward()
     if context.workspace and plan.status != "rolled_back":
         whole, changes, conflict = context.workspace.rehearse(plan, force=options.force)
         obstacle = obstacle or conflict
@@ -86,10 +89,14 @@ def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Out
         }
         rows.append(result_row(state, state.step_id not in left, said))
     if obstacle:
-        cause = f"a real rollback would not get through: {obstacle.cause}"
-        return conclude(True, rows, plan, obstacle._replace(code="dry_run", cause=cause))
+        return conclude(True, rows, plan, _foretold("rollback", obstacle))
     cause = f"a real rollback may leave effects of step {listing(left, most=50)}"
     return conclude(True, rows, plan, Verdict("dry_run", cause) if left else NOTHING_CALLED)
+
+
+def _foretold(what: str, obstacle: Verdict) -> Verdict:
+    cause = f"a real {what} would not get through: {obstacle.cause}"
+    return obstacle._replace(code="dry_run", cause=cause)
 
 
 def _replaced(plan: TaskPlan) -> Iterator[Step]:
@@ -138,67 +145,105 @@ def _results(assessment: Assessment) -> Results:
     return Results(Fold(plan), assessment.calls, supplied | live(plan).secrets)
 
 
-def _due(
-    assessment: Assessment, options: Options, inputs: dict[str, Any]
-) -> tuple[set[str], Verdict | None]:
-    """Return the ids of the steps that would be called, and the first thing in the way."""
-    context, plan, results = assessment.context, assessment.plan, _results(assessment)
-    try:
-        if plan.status != "completed":
-            require_allowed("execute", plan, Standing(plan.history))
-        todo = progress.calls_to_run(assessment.calls, results.is_lost, options.stop_on_error)
+class _Rehearsal:
+    """Goes through the calls of a run or a rollback, as far as the results so far tell."""
+
+    def __init__(self, assessment: Assessment, options: Options, inputs: dict[str, Any]) -> None:
+        self.due: set[str] = set()  # the ids of the steps that would be called
+        self._assessment = assessment
+        self._context = assessment.context
+        self._options = options
+        self._results = _results(assessment)
+        self._sources = Sources(self._results, inputs)
         # A dry run needs no executor, but one that it has is held to the rules.
-        if options.executor or any(tool.function for tool in context.tools.values()):
-            executor = executor_for(context, options, todo)
-            if context.workspace:
-                context.workspace.require_right_folder(context.validator, executor, todo)
-    except Refusal as refusal:
-        return set(), refusal.verdict
-    sources, due, blocked, obstacle = Sources(results, inputs), set[str](), set[str](), None
-    for call in todo:
+        tools = self._context.tools.values()
+        self._has_executor = bool(options.executor) or any(tool.function for tool in tools)
+
+    def forward(self, given: TaskPlan, *, in_memory: bool) -> Verdict | None:
+        """Return the first thing in the way. With `save_as`, `given` is the approved plan."""
+        plan, stop_on_error = self._assessment.plan, self._options.stop_on_error
         try:
-            if blocked.isdisjoint(call.needs) and _would_be_made(assessment, sources, call, due):
-                due.add(call.step_id)
-                continue
+            if self._options.save_as is not None:
+                require_forkable(self._context, given)
+            elif in_memory:
+                check_not_behind(plan)
+            if plan.status != "completed":
+                require_allowed("execute", plan, Standing(plan.history))
+            todo = progress.calls_to_run(
+                self._assessment.calls, self._results.is_lost, stop_on_error
+            )
+            self._require_executor(todo)
+        except (Refusal, PlanLockedError) as refusal:
+            return refusal.verdict
+        return self._walk(todo, self._would_be_made)
+
+    def backward(self) -> Verdict | None:
+        """Return the first thing in the way of a rollback that `waits_for` nothing."""
+        todo = progress.calls_to_undo(self._assessment.calls, self._results.is_lost)
+        try:
+            self._require_executor(todo)
         except Refusal as refusal:
-            return due, obstacle or refusal.verdict
-        except PlanError as error:
-            said = results.mask_error(str(error))
-            obstacle = obstacle or Verdict("failed", f"{call.name} would fail", error=said)
-            if options.stop_on_error:
-                break
-        blocked.add(call.step_id)
-    return due, obstacle
+            return refusal.verdict
+        fetches_a_secret = not all(call.undo for call in todo)  # whose value nobody knows yet
+        return None if fetches_a_secret else self._walk(todo, self._passes)
 
+    def _walk(self, todo: list[Call], would_be_made: Callable[[Call], bool]) -> Verdict | None:
+        blocked, obstacle = set[str](), None
+        for call in todo:
+            try:
+                if blocked.isdisjoint(call.needs) and would_be_made(call):
+                    self.due.add(call.step_id)
+                    continue
+            except Refusal as refusal:
+                return obstacle or refusal.verdict
+            except PlanError as error:
+                said = self._results.mask_error(str(error))
+                obstacle = obstacle or Verdict("failed", f"{call.name} would fail", error=said)
+                if self._options.stop_on_error:
+                    break
+            blocked.add(call.step_id)
+        return obstacle
 
-def _would_be_made(assessment: Assessment, sources: Sources, call: Call, due: set[str]) -> bool:
-    """Answer as far as the results so far tell. Raise what would keep a real run from the call."""
-    if call.is_held:
-        return _passes(assessment, sources, call)
-    known = [reference for reference in call.sources if reference.step_id not in due]
-    is_decided = due.isdisjoint(reference.step_id for reference in references_in(call.step.when))
-    if is_decided and is_omitted(call, sources.results.fold, sources):
-        return False
-    if len(known) < len(call.sources):
-        for reference in set(known).intersection(call.references):
-            sources.results.lookup(reference)
+    def _would_be_made(self, call: Call) -> bool:
+        """Raise what would keep a real run from the call."""
+        if call.is_held:
+            return self._passes(call)
+        due, sources = self.due, self._sources
+        known = [reference for reference in call.sources if reference.step_id not in due]
+        is_decided = due.isdisjoint(each.step_id for each in references_in(call.step.when))
+        if is_decided and is_omitted(call, self._results.fold, sources):
+            return False
+        if len(known) < len(call.sources):
+            for reference in set(known).intersection(call.references):
+                self._results.lookup(reference)
+            return True
+        calls = [call]
+        if call.is_loop:
+            indexes = range(len(sources.items_of(call)))
+            calls = call.items() or [call_of(call.step, new_item(call.step, n)) for n in indexes]
+        for each in calls:
+            if (not is_done(each.state) or is_done(call.state)) and self._passes(each):
+                due.add(call.step_id)  # now, since a later item may be in the way
+        return call.step_id in due
+
+    def _passes(self, call: Call) -> bool:
+        if call.is_held:
+            raise PlanError("it failed before, and waits to be resolved")
+        if call.references:
+            parameters, findings, effect = self._context.validator.resolve(
+                call.step, self._sources.lookup(call), undo=call.undo, plan=self._assessment.scripts
+            )
+            if error := next((each for each in findings if each.severity == "error"), None):
+                raise PlanError(error.code)
+            if effect != "read":
+                self._require_right_folder([replace(call, parameters=parameters)])
         return True
-    calls = [call]
-    if call.is_loop:
-        indexes = range(len(sources.items_of(call)))
-        calls = call.items() or [call_of(call.step, new_item(call.step, n)) for n in indexes]
-    for each in calls:
-        if (not is_done(each.state) or is_done(call.state)) and _passes(assessment, sources, each):
-            due.add(call.step_id)  # now, since a later item may be in the way
-    return call.step_id in due
 
+    def _require_executor(self, calls: list[Call]) -> None:
+        if self._has_executor:
+            executor_for(self._context, self._options, calls)
+        self._require_right_folder(calls)
 
-def _passes(assessment: Assessment, sources: Sources, call: Call) -> bool:
-    if call.is_held:
-        raise PlanError("it failed before, and waits to be resolved")
-    if call.references:
-        resolve, lookup = assessment.context.validator.resolve, sources.lookup(call)
-        for finding in resolve(call.step, lookup, undo=False, plan=assessment.scripts)[1]:
-            if finding.severity == "error":
-                raise PlanError(finding.code)
-    return True
+    def _require_right_folder(self, calls: list[Call]) -> None:
+        if self._has_executor and (workspace := self._context.workspace):
+            workspace.require_right_folder(self._context.validator, self._options.executor, calls)

@@ -1,6 +1,7 @@
 """A dry run says `would_run` of just the steps that the real run then calls."""
 
 from task_planner import TaskPlanner
+from task_planner.workspace import Workspace
 from tests.support import PlanTest, step, undo
 
 
@@ -67,3 +68,65 @@ class DryRun(PlanTest):
         for executor, expected in ((None, False), (print, True)):
             rows = planner.execute_plan(plan, executor, dry_run=True).results
             self.assertEqual([row["result"]["would_run"] for row in rows], [expected] * 2)
+
+    def test_nothing_would_run_of_an_object_whose_file_has_run(self):
+        self.saved(step("a"))
+        plan = self.planner.load_plan(self.path)
+        self.planner.execute_plan(self.path, self.executor)
+        self.assertIn("has progressed", self.assertForetold(plan, []).reason)
+
+    def test_with_save_as_the_approved_plan_is_looked_at_too(self):
+        for end, said in (
+            (TaskPlanner.reject_plan, "rejected"),
+            (TaskPlanner.cancel_plan, "cancelled"),
+            (lambda planner, plan: planner.execute_plan(plan, lambda *_: 1), "has not been run"),
+        ):
+            self.setUp()
+            plan = self.approved(step("get_a", {"raises": ["permanent"]}, idempotent=True))
+            run = self.folder / "run.json"
+            self.assertForetold(plan, ["get_a"], save_as=run)
+            end(self.planner, plan)
+            self.assertIn(said, self.assertForetold(plan, [], save_as=run).reason)
+
+    def test_a_value_that_makes_a_path_relative_is_seen(self):
+        (root := self.folder / "project").mkdir()
+        self.planner = TaskPlanner(True, workspace=Workspace(root, store=self.folder / "store"))
+        steps = [step("write_file", {"path": "${inputs.to}"})]
+        plan = self.planner.create_plan("t", "", steps, inputs={"to": {}})
+        for path, expected in (("a", False), (str(root / "a"), True)):
+            dry = self.planner.execute_plan(plan, print, dry_run=True, inputs={"to": path})
+            self.assertEqual(dry.results[0]["result"]["would_run"], expected, dry.reason)
+
+
+class DryRollback(PlanTest):
+    def foretold(self, steps, code, executor=None):
+        plan = self.approved(*steps)
+        self.planner.execute_plan(plan, self.executor)
+        dry = self.planner.rollback_plan(plan, executor, dry_run=True)
+        self.assertEqual(self.planner.rollback_plan(plan, executor).code, code)
+        return dry.reason
+
+    def test_an_undo_whose_reference_leads_nowhere(self):
+        lost = {"action": "recall", "parameters": {"id": "${a.result.id}"}}
+        for loop in ({}, {"for_each": [1]}):
+            steps = [step("a", {"returns": {}}, undo=lost, **loop)]
+            self.assertIn("no field 'id'", self.foretold(steps, "failed", self.executor))
+
+    def test_an_undo_that_is_no_function(self):
+        self.planner = TaskPlanner(tools=[self.setUp, {"name": "recall"}])
+        steps = [step("setUp", undo={"action": "recall"})]
+        self.assertIn("no tool is a function", self.foretold(steps, "no_executor"))
+
+    def test_an_undo_that_writes_to_a_relative_path(self):
+        (root := self.folder / "project").mkdir()
+        self.planner = TaskPlanner(workspace=Workspace(root, store=self.folder / "store"))
+        steps = [step("a", undo={"action": "delete_file", "parameters": {"path": "a"}})]
+        self.assertIn("relative path", self.foretold(steps, "invalid", self.executor))
+
+    def test_nothing_is_in_the_way_of_a_rollback_that_is_done(self):
+        plan = self.approved(step("a", undo=undo("a")))
+        self.planner.execute_plan(plan, self.executor)
+        for _ in range(2):
+            dry = self.planner.rollback_plan(plan, self.executor, dry_run=True)
+            self.assertEqual(dry.reason, "nothing was called")
+            self.assertTrue(self.planner.rollback_plan(plan, self.executor))
