@@ -135,8 +135,9 @@ def require_approvable(
     for_rollback = _awaits_rollback_approval(assessment, standing)
     if not for_rollback:
         require_allowed("approve", assessment.plan, standing)
-    assessment.require_valid(undo=standing.rolling_back or for_rollback)
-    if assessment.sight and not (standing.rolling_back or for_rollback):
+    undo = standing.rolling_back or for_rollback
+    assessment.require_valid(undo=undo)
+    if assessment.sight and not undo:
         assessment.require_no_error(assessment.sight.findings)
     if seen is not None and seen != assessment.report().digest:
         cause = "the plan or its findings changed since they were shown"

@@ -164,7 +164,7 @@ class Assessment:
         if errors := [finding for finding in findings if finding.severity == "error"]:
             raise Refusal("invalid", f"the plan is invalid: {self.listing(errors)}")
 
-    def select(self, severity: str, *, undo: bool = False) -> list[Finding]:
+    def select(self, severity: str, *, undo: bool) -> list[Finding]:
         return [
             finding
             for finding in self.findings

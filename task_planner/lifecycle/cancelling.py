@@ -24,13 +24,8 @@ def cancel(
     while True:
         try:
             with context.begin(target) as transaction:
-                _record(
-                    context,
-                    transaction,
-                    by,
-                    reason,
-                    _request_for(context, transaction.plan, target),
-                )
+                pending = _request_for(context, transaction.plan, target)
+                _record(context, transaction, by, reason, pending)
             return transaction.plan
         except PlanLockedError:
             if wait is not None and request is None:

@@ -38,16 +38,6 @@ class Context:
     workspace: "Keeper | None" = None
 
     @property
-    def kinds(self) -> Mapping[str, dict[str, str]]:
-        """The kinds of parameter that the policy declares, by action."""
-        return self.validator.policy.kinds
-
-    @property
-    def confirm(self) -> frozenset[str]:
-        """The effects that a person confirms in every step that holds a reference."""
-        return frozenset(self.validator.policy.confirm)
-
-    @property
     def folder(self) -> str | None:
         """Where the relative paths of a command start, if not in the process's own folder."""
         workspace = self.workspace.root if self.workspace else self.validator.policy.workspace

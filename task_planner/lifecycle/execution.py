@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 
 
 async def execute(context: Context, target: PlanOrPath, options: Options) -> Outcome:
-    options.check()
     if options.dry_run:
         return _logged(rehearse(context, target, options))
     origin = None
@@ -47,7 +46,6 @@ async def execute(context: Context, target: PlanOrPath, options: Options) -> Out
 
 
 async def roll_back(context: Context, target: PlanOrPath, options: Options) -> Outcome:
-    options.check()
     if options.dry_run:
         return _logged(rehearse_rollback(context, context.view(target), options))
     return _logged(await _locked(context, target, options, backward))

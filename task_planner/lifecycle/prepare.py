@@ -138,7 +138,8 @@ class Preparer:
             findings = [finding for finding in found if finding.severity not in passing]
             if not findings and people_for(self.assessment, effect) > self.grant.people:
                 findings = [too_few_people(call.step.step_id, effect)]
-            confirm = confirm or expected in context.confirm or effect in context.confirm
+            confirmed = context.validator.policy.confirm
+            confirm = confirm or expected in confirmed or effect in confirmed
         confirm = confirm and not call.undo
         if not (findings or confirm):
             return _Checked(call, parameters, effect, {}, {})

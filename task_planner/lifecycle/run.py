@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +51,7 @@ class Options:
     save_as: Location | None = None
     in_asyncio: bool = False
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         executor, workers, pool, stop = self.executor, self.max_workers, self.pool, self.stop
         require(executor is None or callable(executor), "executor_func", "a function", executor)
         require(isinstance(workers, int) and workers >= 1, "max_workers", "1 or more", workers)
@@ -89,29 +90,34 @@ class Run:
         self.restored: dict[str, bool] = {}  # by step: all is taken back, or files are still owed
 
     async def perform(
-        self,
-        calls: list[Call],
-        grant: Grant,
-        judge: Judge,
-        *,
-        undo: bool = False,
+        self, calls: list[Call], grant: Grant, judge: Judge, *, undo: bool = False
     ) -> Verdict:
         """Make the calls, between the events that begin and end a run.
 
         `judge` is told what halted the run, if anything, and returns the status and the verdict.
         """
-        sources = Sources(self.results, self.inputs)
+        steps = self.assessment.steps
+        unfolds = not undo and any((s.for_each, s.when) != (None, None) for s in steps)
+        context, sources = self.context, Sources(self.results, self.inputs)
         prepare = self._preparer(calls, grant, sources)
-        if not (workspace := self.context.workspace):
-            return await self._perform(self._core(calls, prepare, sources, undo), judge, undo)
-        with workspace.recording(
-            self.context.validator, self, calls, prepare, undo=undo
-        ) as recorder:
-            core = self._core(calls, recorder.prepare, sources, undo, recorder)
+        recording = context.workspace and context.workspace.recording(
+            context.validator, self, calls, prepare, undo=undo
+        )
+        with recording or nullcontext() as recorder:
+            core = Core(
+                calls,
+                (recorder or self.results).record,
+                recorder.prepare if recorder else prepare,
+                unfold=Unfolder(self.transaction.fold, sources) if unfolds else None,
+                max_workers=1 if undo else self.options.max_workers,
+                stop_on_error=undo or self.options.stop_on_error,
+                backoff=context.backoff,
+                jitter=lambda: 1 + os.urandom(1)[0] / 1024,  # leaves the caller's `random` alone
+            )
             return await self._perform(core, judge, undo, recorder)
 
     async def _perform(
-        self, core: Core, judge: Judge, undo: bool, recorder: "Recorder | None" = None
+        self, core: Core, judge: Judge, undo: bool, recorder: "Recorder | None"
     ) -> Verdict:
         transaction = self.transaction
         warn_of_second_run(self.plan, in_memory=transaction.in_memory)
@@ -157,27 +163,6 @@ class Run:
         )
         return Preparer(
             self.assessment, self.transaction, sources, grant, executor, self.run_id, turn
-        )
-
-    def _core(
-        self,
-        calls: list[Call],
-        prepare: Prepare,
-        sources: Sources,
-        undo: bool,
-        recorder: "Recorder | None" = None,
-    ) -> Core:
-        steps = self.assessment.steps
-        unfolds = not undo and any((s.for_each, s.when) != (None, None) for s in steps)
-        return Core(
-            calls,
-            (recorder or self.results).record,
-            prepare,
-            unfold=Unfolder(self.transaction.fold, sources) if unfolds else None,
-            max_workers=1 if undo else self.options.max_workers,
-            stop_on_error=undo or self.options.stop_on_error,
-            backoff=self.context.backoff,
-            jitter=lambda: 1 + os.urandom(1)[0] / 1024,  # leaves the caller's `random` alone
         )
 
     async def _drive(self, core: Core) -> None:

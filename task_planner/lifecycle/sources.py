@@ -26,10 +26,8 @@ class Sources:
 
     def _look_up(self, call: Call, masked: bool, reference: Reference) -> Any:
         if reference.step_id == INPUTS:
-            value, name = (
-                clone(follow(reference, self._inputs)),
-                "".join(map(str, reference.path[:1])),
-            )
+            value = clone(follow(reference, self._inputs))
+            name = "".join(map(str, reference.path[:1]))
             return mask_parameters({name: value})[name] if masked else value
         if reference.step_id == ITEM:
             if not call.is_item:  # the plan's own text held the mark of binding
@@ -76,9 +74,8 @@ class Sources:
             return None
         try:
             self.items_of(call)
-            if results_in(call.step.for_each) and self.digest_of(call) != fold.standing.lists.get(
-                step_id
-            ):
+            began_with = fold.standing.lists.get(step_id)
+            if results_in(call.step.for_each) and self.digest_of(call) != began_with:
                 return "its list is no longer the one that it began with"
         except Refusal:
             raise

@@ -120,7 +120,7 @@ class Move(NamedTuple):
 
 class EventType(NamedTuple):
     note: Callable[[Standing, Event], None] | None = None  # how it changes the standing
-    move: Move | None = None  # how it changes its step
+    move: Move | None = None  # or else, how it changes its step
     is_new: Callable[[Event], object] | None = None  # whether an event of it needs format 2
 
 

@@ -49,19 +49,17 @@ class Fold:
         self.apply(event)
 
     def apply(self, event: Event) -> None:
-        entry = type_of(event)
-        if entry.move is None:
+        move = type_of(event).move
+        if move is None:
             self.plan.history.append(event)
             self.standing.read(event)
             self._apply_to_plan(event)
             return
-        undo, what, before, after = entry.move
+        undo, what, before, after = move
         step = self.steps[event["step_id"]]
         if step.status not in before:
             raise PlanFormatError(f"{event['type']} cannot happen to a {step.status} step")
         self.plan.history.append(event)
-        if entry.note:
-            self.standing.read(event)
         step.held, was = event.get("held", False), step.status
         step.status = (_apply_to_undo if undo else _apply_to_step)(step, what, after, event)
         if self._totals and (totals := self._totals.get(step.step_id)):
@@ -145,9 +143,7 @@ def recover(plan: TaskPlan, *, journalled: bool) -> None:
         step = call.state
         unfinished = call.owed_undo() if rolling_back else step.repeating or not is_done(step)
         if step.status == _RUNNING or (unfinished and not journalled):
-            is_repeat = (
-                step.repeating and step.status == _RUNNING
-            )  # for a secret that an undo needs
+            is_repeat = step.repeating and step.status == _RUNNING  # for an undo's secret
             kind = kind_of("unknown", rolling_back and not is_repeat)
             fold.record(kind, {"error": cause}, step.step_id, at)
     fold.record("run_ended", {"status": "needs_review", "code": "interrupted"}, at=at)

@@ -50,9 +50,9 @@ class StepCards:
         self._effects, self._reach = report.effects, report.reach
         self._masker = masker
         self._full = full
-        self._kinds = context.kinds if context else {}
+        self._kinds = context.validator.policy.kinds if context else {}
         self._tools = context.tools if context else {}
-        self._confirmed = context.confirm if context else frozenset()
+        self._confirmed = context.validator.policy.confirm if context else ()
         standing = Standing(plan.history)
         self._pause, self._inputs = standing.pause or {}, standing.inputs
         self._bound = {step.step_id: step for step in bind(steps, plan.inputs if steps else ())}

@@ -37,11 +37,8 @@ def value_lines(line: Line, value: Any, *, whole: bool = True) -> list[Line]:
         return prose_lines(line, value, whole=whole)
     if isinstance(value, list) and not whole and len(value) > _MOST_LINES:
         sizes = accumulate(len(json.dumps(item, ensure_ascii=False)) + 2 for item in value)
-        if (
-            0
-            < (kept := sum(1 for _ in takewhile(lambda n: n <= _MOST_CHARACTERS, sizes)))
-            < len(value)
-        ):
+        kept = sum(1 for _ in takewhile(lambda n: n <= _MOST_CHARACTERS, sizes))
+        if 0 < kept < len(value):
             note = f"{counted(len(value) - kept, 'more item')} not shown"
             rest = Line(note, line.indent + 2, "... ", tone="note", omits=True)
             return [*value_lines(line, value[:kept]), rest]
