@@ -19,7 +19,8 @@ from .shell.walker import MAX_TOKENS, Walker
 HANDLERS = {
     "files": "cd copy dd declare delete forget move permissions tar tee",
     "finders": "awk fd find sed xargs",
-    "interpreters": "crontab eval file interpreter login python shell tool value windows_shell",
+    "interpreters": """crontab eval file interpreter login python shell start tool value
+        windows_shell""",
     "clients": "database git http patch redis",
 }
 LANGUAGES = ("shell", "powershell", "cmd", "sql", "python", "javascript", "patch", "code")

@@ -3,13 +3,14 @@
 import re
 
 from ..base.words import word_set
+from .effects import RANK
 from .footprint import Footprint, Locate, Query, Run, shown
 
 _GAP = r"(?s)(?:[\s(]|--[^\n]*|//[^\n]*|/\*.*?(?:\*/|\Z))*"
 _SQL = r"""(?isx)
     select\s.*\bfrom\s | select\s+[\d*] | with\s+(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\(
   | (?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s | update\s+\S+\s+(?:\w+\s+){0,2}set\s
-  | delete\s+from\s | truncate\s+(?:table\s|\w[\w.]*\s*$)
+  | delete\s+from\s | truncate\s+(?:table\s|\w[\w.]*\s*(?:$|cascade|restart))
   | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
 """
 _MONGO = r"(?:use \w+[;\s]+)?(?:await )?(?:db|rs|sh)(?:\.[\w$]+|\[[^\]]+\])+\("
@@ -26,7 +27,11 @@ _CYPHER_READS = (
 # Redis picks a database so. The group is the first command that tells it from SQL.
 _REDIS_SELECT = r"(?i)select \d+[ \r]*\n(?:(?:select|echo) .*\n|\s)*(\w+)"
 # Redis commands are known by their program's entry. These first words are SQL's as well.
-_ALSO_SQL = word_set("select set get function script object shutdown dump copy echo")
+_ALSO_SQL = word_set(
+    "copy dump echo function get kill object purge revoke script select set shutdown truncate"
+)
+# Alone these say nothing. What follows them does.
+_REDIS_GROUPS = word_set("acl client cluster config function multi script xgroup")
 
 
 def looks_like_query(text: str, *, anywhere: bool = True) -> bool:
@@ -50,23 +55,24 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
     gap = re.match(_GAP, text)
     start = text[gap.end() if gap else 0 :][:2000]
     first = "".join(start.split(None, 1)[:1]).lower()
+    redis = None
     if first == "select" and (chosen := re.match(_REDIS_SELECT, start)):
         redis = _read_redis(text, chosen[1].lower(), run)
-        if redis and redis.effect != "read":
-            return redis
-    if first not in ("select", "insert", "update", "delete", "alter", "drop"):
+    elif first not in ("select", "insert", "update", "delete", "alter", "drop"):
         if re.match(_MONGO, start):
-            from .scripting import read_mongo
+            from .mongo import read_mongo
 
             return read_mongo(text, "sql.delete")
         if re.match(_CYPHER, start):
             return _read_cypher(text)
         is_sql = first in _ALSO_SQL and (first != "get" or len(start.splitlines()[0].split()) != 2)
-        if not is_sql and (redis := _read_redis(text, first, run)):
+        if (redis := _read_redis(text, first, run)) and not is_sql:
             return redis
     from .sql import read_sql
 
     footprint = read_sql(text, locate)
+    if redis and RANK[redis.effect] > RANK[footprint.effect]:  # it may be in either language
+        return redis
     target = locate(database, "write")
     if database.startswith("file:"):  # an address, with options that can name another file
         target = target._replace(known=False)
@@ -81,10 +87,11 @@ def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footp
 
 def _read_redis(text: str, first: str, run: Run) -> Footprint | None:
     lines = [line.split() for line in text.splitlines() if line.strip()]
-    if not first.replace(".", "").replace("_", "").isalpha() or ";" in text or len(lines) > 1000:
+    is_sql = ";" in re.sub(r"\"[^\"\n]*\"|'[^'\n]*'", "", text)
+    if not first.replace(".", "").replace("_", "").isalpha() or is_sql or len(lines) > 1000:
         return None
     footprint = run(["redis-cli", first])
-    if footprint.effect == "unknown" and first not in ("acl", "client", "config", "cluster"):
+    if footprint.effect == "unknown" and first not in _REDIS_GROUPS:
         return None
     footprint = Footprint()
     for words in lines:

@@ -36,6 +36,7 @@ _SHOWING = r"\.(tables|schema|indexes|databases|headers?|mode|dump)\b[^`]*|\\(d\
 _NO_STATEMENT = word_set(
     "ON FOR BEFORE AFTER OF OR , GRANT REVOKE DENY KEY DO . AS INSTEAD SHOW SELECT OVERFLOW"
 )
+_LEAD_INS = (("PREPARE", "AS"), ("SET", "ON"))  # but a statement follows `SET NOCOUNT ON`
 # Dropping one of these from a column loses no data.
 _PROPERTIES = word_set("DEFAULT NOT IDENTITY EXPRESSION")
 _ROUTINES = word_set("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK")
@@ -301,7 +302,7 @@ class _Statement:
             elif word == "DROP":
                 if after not in _PROPERTIES and before != "COMMIT":
                     loses("sql.drop", f"drops {self.dropped(at)}", _BACKUP)
-            elif after == "(" or (before in _NO_STATEMENT and (before, first) != ("AS", "PREPARE")):
+            elif after == "(" or (before in _NO_STATEMENT and (first, before) not in _LEAD_INS):
                 continue
             elif word == "TRUNCATE":
                 if (first, before) != ("CREATE", "("):  # there it names a column

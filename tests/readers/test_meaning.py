@@ -31,6 +31,7 @@ class Following(ReaderTest):
             tidy() { rm $@; }; tidy '-rf /'
             builtin cd /; rm -rf *
             command cd ~ && rm -rf *
+            tidy() { for d; do rm -rf "$d"; done; }; tidy /
         """)  # fmt: skip
 
     def test_each_value_that_a_variable_may_have_counts(self):
@@ -363,11 +364,69 @@ class Programs(ReaderTest):
             aws ecs update-service --service api --desired-count 0
             gcloud container clusters resize a --num-nodes=0
             docker service scale web=0
+            az vmss scale -n a --new-capacity 0
             dotnet ef database update 0
             uv venv --clear
             python -m venv --clear .venv
         """)  # fmt: skip
         self.assert_alarm("shell.delete", "warning", "rclone sync --transfers 4 / far:copy")
+
+    def assert_codes(self, language, cases):
+        for text, codes in cases.items():
+            found = [hazard.code for hazard in alarms(read_code(text, language))]
+            self.assertEqual(found, codes.split(), text)
+
+    def test_sql_without_a_semicolon_is_not_taken_for_redis(self):
+        self.assert_codes("sql", {
+            "TRUNCATE TABLE t": "sql.truncate",
+            "REVOKE ALL ON t FROM a": "sql.revoke",
+            "KILL 4": "sql.kill",
+            "SET NOCOUNT ON\nDELETE FROM t": "sql.delete_all",
+            "SET NOCOUNT ON\nUPDATE t SET a = 1": "sql.update_all",
+            "SELECT 1\nSET a = 1\nALTER TABLE t DROP COLUMN a": "sql.drop",
+        })  # fmt: skip
+        self.assertEqual(len(read_code("TRUNCATE t", "sql").queries), 1)
+
+    def test_redis_that_starts_as_sql_may(self):
+        self.assert_codes("sql", {
+            'SELECT 1\nGET a\nDEL "a;b"': "shell.delete",
+            "SELECT 1\nSCRIPT FLUSH": "shell.delete",
+            "FUNCTION FLUSH": "shell.delete",
+            "SET a 1\nFLUSHALL": "shell.delete",
+            "MULTI\nDEL a\nEXEC": "shell.delete",
+            "SET a = 1;\nSELECT b,\ndel FROM t": "",
+        })  # fmt: skip
+
+    def test_sql_for_a_console_or_in_a_script(self):
+        self.assert_codes("shell", {
+            "echo 'DROP TABLE a' | npx prisma db execute --stdin": "sql.drop",
+            "python manage.py dbshell <<< 'delete from a;'": "sql.delete_all",
+            "node -e \"pool.query('TRUNCATE a CASCADE')\"": "sql.truncate",
+            "echo 'DROP TABLE a' | sqlfluff lint -": "",
+            "node -e \"pool.query('SELECT 1'); console.log('DROP TABLE a')\"": "",
+        })  # fmt: skip
+
+    def test_a_method_in_powershell_goes_by_its_name_alone(self):
+        self.assert_codes("powershell", {
+            r"[System.IO.Directory]::Delete('C:\a\b', $true)": "shell.delete",
+            r"[IO.Directory]::Delete('C:\', $true)": "shell.wipe",
+            "$null = [IO.File]::Delete($path)": "shell.remove",
+            "$done = $file.Delete()": "shell.remove",
+            f"$store.Delete('{'a' * 90}')": "shell.remove",
+            "[IO.File]::Exists('remove.txt')": "",
+            "$name.Replace('delete', 'a')": "",
+            "[Math]::Truncate(1.5)": "",
+        })  # fmt: skip
+
+    def test_powershell_starts_programs_and_unsets_variables(self):
+        self.assert_codes("powershell", {
+            "Start-Process cmd -ArgumentList '/c rd /s /q data'": "shell.delete",
+            "Start-Process -FilePath git -ArgumentList 'clean','-fd' -NoNewWindow": "shell.delete",
+            "Start-Process npm -ArgumentList 'run','dev'": "",
+            r"Remove-Item Env:\DEBUG": "",
+            r"Remove-Item Env:\DEBUG, a.txt": "shell.delete",
+            "Remove-Item $env:TEMP": "shell.delete",
+        })  # fmt: skip
 
     def test_redis_after_it_picks_a_database(self):
         for text in ("SELECT 1\nSET a 1\nDEL a", "select 0 \r\nKEYS *\r\n FLUSHDB"):

@@ -115,6 +115,9 @@ def on_delete(judge: Judge, call: Arguments) -> None:
     filters = set(call.after("-include", "-exclude", "-filter", "-erroraction"))
     paths = [path for path in call.operands if path not in filters and path != ","]
     paths += call.values("-path", "-literalpath")
+    if is_windows and paths and all(path[:4].lower() == "env:" for path in paths):
+        judge.footprint.does("unknown")  # it unsets variables
+        return
     if is_windows and call.has("-include", "-filter"):
         paths = [Glob(f"{path}/<matches>", f"{escaped(path)}/**/*", True) for path in paths]
     judge.data(paths)

@@ -8,6 +8,7 @@ from ..paths import normalize
 from ..words import word_table
 from .arguments import Arguments
 from .command import Command
+from .files import deletes
 from .judge import SCRIPTS, Judge
 from .matching import by_rules
 from .rules import by_table
@@ -24,8 +25,11 @@ _LANGUAGES = word_table(
 )
 # These take an item from a list, a string or a document in memory, and from nothing else.
 _IN_MEMORY = (
-    r"(?i)\.(?:remove(?:at|range|all|where|first|last|child|attribute)?|clear|trim\w*|tostring)\("
+    r"(?i)\.(?:remove(?:at|range|all|where|first|last|child|attribute)?|clear|trim\w*|tostring)"
+    r"|math\]::\w+"
 )
+# A call in PowerShell, and its first argument if that is plain text.
+_METHOD = r"""(\.\w+|\b\w+\]::\w+)\$?\((?:["']([^"'$]+)["'][,)])?"""
 
 
 def _downloaded(judge: Judge, command: Command | None) -> bool:
@@ -115,9 +119,13 @@ def on_file(judge: Judge, call: Arguments) -> None:
 def on_value(judge: Judge, call: Arguments) -> None:
     """Judge an expression of PowerShell. The commands in its brackets are judged already."""
     text = " ".join(call.command.words)
-    if re.search(r"\.\w+\(", re.sub(_IN_MEMORY, "", text)):
-        by_table(judge, call.with_args([]))
-    elif "=" in text:
+    for method, path in re.findall(_METHOD, text)[:20]:
+        if path and method.lower() in ("file]::delete", "directory]::delete"):
+            deletes(judge, [path], recursive=method[0] in "Dd")
+        elif not re.fullmatch(_IN_MEMORY, method):
+            name = method.replace("]::", ".") + "()"
+            by_table(judge, Arguments(call.command.running([name]), program(name)))
+    if "=" in text or "::" in text:
         judge.footprint.does("unknown")
 
 
@@ -203,6 +211,13 @@ def on_windows_shell(judge: Judge, call: Arguments) -> None:
         judge.code(call.command, " ".join(args[at:]), call.name)
     else:
         judge.source(input_of(judge, call, call.name) or "", call.name)
+
+
+def on_start(judge: Judge, call: Arguments) -> None:
+    """Judge `Start-Process`, which joins its words into one line, apart from its own options."""
+    judge.footprint.does("unknown")
+    words = [word for word in call.args if not re.fullmatch(r"-[A-Z][a-z]\w*", word)]
+    judge.code(call.command, " ".join(words), "cmd")
 
 
 def _decoded(text: str) -> str:

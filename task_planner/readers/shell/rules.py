@@ -10,7 +10,7 @@ from . import verbs
 from .arguments import Arguments
 from .judge import SCRIPTS, Judge
 from .matching import by_rules
-from .streams import fed
+from .streams import fed, printed
 from .table import READERS, index, is_cmdlet, program
 from .verdicts import CAUTIONS, KINDS
 
@@ -22,6 +22,7 @@ _PLAIN_PACK = word_set(
 _RUN_WORDS = word_set("-- run exec x dlx ssh shell")
 _COMMAND_OPTIONS = ("-c", "-x", "--command", "--cmd", "--exec", "--run", "--script", "--scripts")
 _SQL_WORDS = {"e", "q", "c", "sql", "query", "statement", "execute", "command", "exec"}
+_SQL_CONSOLES = word_set("db dbconsole dbshell execute query sql")  # subcommands that take input
 # As a subcommand, these are more often a verb than the program of that name.
 _EVERYDAY = WRITES | word_set(". at format history script scrub service source trash")
 
@@ -211,6 +212,8 @@ def _guess(judge: Judge, call: Arguments, verdict: str) -> None:
     # After a subcommand of a known tool come names, unless it is one that runs things.
     may_start = call.program.kind in ("", "other") or "runs" in call.program.lists
     is_sure = False
+    if not _SQL_CONSOLES.isdisjoint(call.operands[:2]):
+        _guess_sql(judge, printed(fed(call.command)) or "")
     for at, word in enumerate(args[:40]):
         before = args[at - 1] if at else ""
         if " " in word:

@@ -60,4 +60,10 @@ def is_value(node: Node) -> bool:
     first = node.words[0] if node.words and node.joint != "&" else "-"
     if isinstance(first, str):
         return first.isdigit()
-    return first[0].is_quoted or first[0].kind != "text" or first[0].text == "[void]"
+    kind, text, is_quoted, _ = first[0]
+    return is_quoted or kind != "text" or text == "[void]" or "]::" in text
+
+
+def is_text(word: Word) -> bool:
+    """Say whether a word of PowerShell is a value, and neither a command nor a method's call."""
+    return isinstance(word, list) and all(piece.body is None for piece in word[1:])

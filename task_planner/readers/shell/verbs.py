@@ -85,7 +85,9 @@ _ACTING_OPTIONS = word_set("-download -install -outfile -repair -update")  # of 
 _DEPLOYS = word_set("apply deploy sync up")
 _SCAFFOLDS = word_set("create init new")
 _LOSING_OPTIONS = word_set("--accept-data-loss --force-clean --force-reset")
-_SIZES = word_set("--replicas --desired-count --desired-capacity --node-count --num-nodes")
+_SIZES = word_set(
+    "--replicas --desired-count --desired-capacity --new-capacity --node-count --num-nodes"
+)
 _SCHEMA_PUSH = r"\b(?:db|schema):(?:push|sync|update)"
 _DATABASE_TASKS = ("db:", "database:", "migrate:", "migration:", "schema:")
 _OFF = word_set("false $false 0 no off none")

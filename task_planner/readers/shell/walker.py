@@ -9,7 +9,7 @@ from .expansion import Chunk, alternatives, fields, items, joined, split, spread
 from .parser import parse
 from .scope import Scope
 from .streams import kind_of, printed, printed_by_all
-from .tree import Node, Piece, Word, is_value
+from .tree import Node, Piece, Word, is_text, is_value
 
 _UNREAD = Hazard(
     "code.limit", "warning", "commands are nested or repeated too much to read", "Spell them out."
@@ -177,6 +177,8 @@ class Walker:
         name, last = "".join(heading[:1]), None
         self.assigns(heading[:1])
         values: Sequence[str | None] = heading[2:] if heading[1:2] == ["in"] else [None]
+        if len(heading) == 1 and name.isidentifier() and self.scope.arguments:  # `for name; do`
+            values = self.scope.arguments
         if len(values) > _MAX_ROUNDS:
             values = [*values[:_MAX_ROUNDS], None]
         for value in values or [None]:
@@ -229,7 +231,7 @@ class Walker:
         for name, word in node.assignments:
             if word is not None:
                 self.assign(name, self._value(word, Command([])))
-            elif len(node.words) == 1 and isinstance(node.words[0], list) and command.words:
+            elif len(node.words) == 1 and is_text(node.words[0]) and command.words:
                 self.assign(name, command.words.pop())  # PowerShell's `$name = "text"`
             else:
                 self.assign(name, None)

@@ -166,6 +166,7 @@ watch: other; -n --interval => read joined
 xargs: xargs
   -a -d -E -I -J -L -n -P -s --max-args --max-procs --delimiter --arg-file => read
 parallel: xargs; -j -n -N -I -S -a --jobs => unknown joined
+start-process|saps: start
 nohup: other; => write
 flock: other; code -c --command; idles -c --command; _ -w -E --timeout => write joined
 script: other; code -c --command; idles -c --command; _ -t => write
