@@ -6,6 +6,7 @@ import importlib
 import os
 import struct
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -28,11 +29,19 @@ _fork_hook_set = False
 
 
 @contextmanager
-def file_lock(path: str, *, shared: bool = False) -> Iterator[None]:
-    """Hold the lock at `path`, or raise `PlanLockedError` at once."""
-    lock = Lock(path, shared=shared)
+def file_lock(path: str, *, shared: bool = False, wait: float = 0.0) -> Iterator[None]:
+    """Hold the lock at `path`, or raise `PlanLockedError` after trying for `wait` seconds."""
+    lock, deadline = Lock(path, shared=shared), time.monotonic() + wait
     try:
-        lock.acquire()
+        while True:
+            try:
+                lock.acquire()
+                break
+            except PlanLockedError:
+                if time.monotonic() >= deadline:
+                    raise
+            lock.release()  # it may have got the file, and not the name
+            time.sleep(0.005)
         yield
     finally:
         lock.release()

@@ -168,16 +168,12 @@ def opened(settings: Settings, deadline: float | None = None) -> Iterator[Store]
 
 @contextmanager
 def _locked(folder: str, deadline: float | None) -> Iterator[None]:
-    deadline = time.monotonic() + _LONGEST_WAIT if deadline is None else deadline
+    wait = _LONGEST_WAIT if deadline is None else deadline - time.monotonic()
     with ExitStack() as stack:
-        while True:
-            try:
-                stack.enter_context(file_lock(os.path.join(folder, "lock")))
-                break
-            except PlanLockedError:
-                if time.monotonic() > deadline:
-                    raise OutOfTime("no_checkpoint", "the workspace's store stayed busy") from None
-                time.sleep(0.005)
+        try:
+            stack.enter_context(file_lock(os.path.join(folder, "lock"), wait=wait))
+        except PlanLockedError:
+            raise OutOfTime("no_checkpoint", "the workspace's store stayed busy") from None
         yield
 
 

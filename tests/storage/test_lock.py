@@ -5,7 +5,9 @@ import threading
 import unittest
 from unittest import mock
 
+from task_planner.errors import PlanLockedError
 from task_planner.storage.files import FileStore
+from task_planner.storage.lock import Lock, file_lock
 from task_planner.storage.store import is_locked
 from tests.support import PlanTest, statuses, step, wait_for
 
@@ -28,6 +30,16 @@ class FakeMsvcrt:
 
 
 class Locks(PlanTest):
+    def test_only_who_may_wait_gets_a_lock_that_comes_free(self):
+        holder = Lock(str(self.folder / "lock"))
+        self.addCleanup(holder.release)
+        holder.acquire()
+        with mock.patch("time.sleep", lambda seconds: holder.release()):
+            with self.assertRaises(PlanLockedError), file_lock(holder.path):
+                pass
+            with file_lock(holder.path, wait=60), self.assertRaises(PlanLockedError):
+                holder.acquire()
+
     def check_writers_and_watchers(self):
         def look(*_):
             return [

@@ -4,7 +4,6 @@ import errno
 import logging
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -193,16 +192,13 @@ class _OnDisk:
         self.load()  # a bad file is reported before any work depends on it
 
     def lock(self) -> ExitStack:
-        held, deadline = ExitStack(), time.monotonic() + LOCK_WAIT
-        while True:
-            try:
-                held.enter_context(file_lock(self._path + ".lock"))
-                return held
-            except PlanLockedError:
-                if time.monotonic() > deadline:
-                    problem = f"another writer has held it for {LOCK_WAIT:g} seconds"
-                    raise PlanLockedError(f"{visible(self._name)}: {problem}") from None
-            time.sleep(0.005)
+        held = ExitStack()
+        try:
+            held.enter_context(file_lock(self._path + ".lock", wait=LOCK_WAIT))
+        except PlanLockedError:
+            problem = f"another writer has held it for {LOCK_WAIT:g} seconds"
+            raise PlanLockedError(f"{visible(self._name)}: {problem}") from None
+        return held
 
     def load(self) -> Notes:
         return self._read().notes
