@@ -18,10 +18,12 @@ from .settings import Rules, Settings, has_store
 from .store import Store, opened
 
 
-def begin(settings: Settings, label: str, *, deadline: float | None = None) -> Record:
+def begin(
+    settings: Settings, label: str, *, deadline: float | None = None, **details: Any
+) -> Record:
     """Take a checkpoint and open a change, which `end` finds by its id."""
     with opened(settings, deadline) as store:
-        return begin_in(store, label)
+        return begin_in(store, label, **details)
 
 
 def begin_in(store: Store, label: str, **details: Any) -> Record:
@@ -114,7 +116,7 @@ def undo(
         plan.require(force=force)
         label = f"undo of {min(ids)}" + (f" to {max(ids)}" if len(ids) > 1 else "")
         row = _row(store, restore(store, plan, rules, label), [])
-        return row | {"not_covered": plan.lost, "left_alone": plan.left}
+        return row | {"not_covered": sorted({*plan.lost, *plan.brought}), "left_alone": plan.left}
 
 
 def _came_to_nothing(store: Store, record: Record) -> bool:

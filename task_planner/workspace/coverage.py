@@ -160,7 +160,7 @@ def _hard_links(settings: Settings, place: str) -> Iterator[tuple[int, int, int]
 
 def brought_in(settings: Settings, footprint: Footprint) -> list[str]:
     """Return where a call will move what exists now, and what no checkpoint holds."""
-    paths = []
+    paths: set[str] = set()
     with suppress(TooMany, ValueError):
         for transfer in (each for each in footprint.transfers if each.moves):
             destination = transfer.destination.path
@@ -168,10 +168,11 @@ def brought_in(settings: Settings, footprint: Footprint) -> list[str]:
             for source in expand(settings, transfer.source):
                 place, name = locate(settings, source, follow=False), Path(source).name
                 is_held = place is not None and is_watched(settings, place)
-                if not is_held and os.path.lexists(absolute(settings, source)):
+                moves_on = place is not None and not paths.isdisjoint([place, *parents(place)])
+                if moves_on or (not is_held and os.path.lexists(absolute(settings, source))):
                     path = os.path.join(destination, name) if enters else destination
-                    paths.append(locate(settings, path, follow=False))
-    return list(filter(None, paths))
+                    paths.update(filter(None, [locate(settings, path, follow=False)]))
+    return sorted(paths)
 
 
 def _is_certain(settings: Settings, footprint: Footprint) -> bool:

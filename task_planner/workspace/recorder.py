@@ -97,9 +97,8 @@ class Recorder:
             "undo": None if call.undo else how,
             "covered": is_covered and self._is_local,
             "scope": None if undo == "workspace" else coverage.scope_of(settings, footprint),
+            "brought": coverage.brought_in(settings, footprint),
         }
-        if brought := coverage.brought_in(settings, footprint):
-            details["brought"] = brought
         self._release(call.step_id)
         try:
             with opened(settings) as store:
@@ -158,7 +157,7 @@ class Recorder:
                 undo = ledger.undo(chosen)
                 undo.require(force=run.options.force)
                 restore(store, undo, ledger.rules, f"{run.plan.title}: rollback", plan=run.run_id)
-                self._left_alone += undo.left
+                self._left_alone += undo.left + undo.brought
                 ledger = Ledger(store, run.plan)
             restored = ledger.restored()
             whole, self._lost = ledger.whole_after([]), ledger.lost(restored)

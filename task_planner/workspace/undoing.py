@@ -60,7 +60,8 @@ class Undo:
         self._resuming = {path for record in earlier_tries for path in record.details["scope"]}
         deltas, foreign = records.deltas_of(store, chosen)
         self.lost = not_covered(deltas)
-        self._above_lost = {folder for path in self.lost for folder in parents(path)}
+        self.brought = _brought_in(chosen, deltas)
+        self._above_lost = {folder for p in self.lost + self.brought for folder in parents(p)}
         later = by_path(records.deltas_of(store, tolerated)[0])
         foreign = [delta for delta in foreign if delta not in later.get(delta.path, ())]
         self.left = [delta.path for delta in net(foreign)]  # somebody else's
@@ -83,12 +84,7 @@ class Undo:
             with suppress(OSError):
                 if chain[0].before is None and b"%d" % os.lstat(self._real(path)).st_ino in inodes:
                     hidden.add(path)
-        # What was moved in from where no checkpoint looks seems new, and has no other copy.
-        brought = {path for record in self.chosen for path in record.details.get("brought", ())}
-        for path in sorted(brought & chains.keys() - hidden):
-            if chains[path][0].before is None and chains[path][-1].after:
-                hidden.add(path)
-                self.left.append(path)
+        hidden.update(self.brought)
         return {
             path: chain
             for path, chain in chains.items()
@@ -241,6 +237,24 @@ class Undo:
 def not_covered(deltas: list[Delta]) -> list[str]:
     """Return the paths that were changed and cannot be restored."""
     return [delta.path for delta in net(deltas) if not is_restorable(delta.before, delta.after)]
+
+
+def _brought_in(chosen: list[Record], deltas: list[Delta]) -> list[str]:
+    """What was moved in from where no checkpoint looks seems new, and has no other copy."""
+    places = {path for record in chosen for path in record.details.get("brought", ())}
+    if not places:
+        return []
+    inside = {delta.path for delta in deltas if not places.isdisjoint(parents(delta.path))}
+    gone, found = set(), set()
+    # A later call may move it on, and a move keeps the whole entry.
+    for delta in sorted(deltas, key=lambda delta: (delta.mark, delta.after is not None)):
+        if delta.before is None and (delta.path in places or delta.after in gone):
+            found.add(delta.path)
+        elif delta.after is None and (delta.path in found or delta.path in inside):
+            gone.add(delta.before)
+    chains = by_path(deltas)
+    found = {path for path in found if chains[path][0].before is None and chains[path][-1].after}
+    return sorted(path for path in found if found.isdisjoint(parents(path)))
 
 
 def _is_only_time(delta: Delta) -> bool:

@@ -10,6 +10,7 @@ from unittest import mock
 
 from task_planner import PlanError, PlanFormatError
 from task_planner.workspace import Workspace, calls, checkpoint, coverage, restoring, walk
+from task_planner.workspace.entries import folded
 from tests.support import step
 from tests.systems import needs, needs_links
 from tests.workspace.support import TreeTest, changes, dump, sql
@@ -228,6 +229,25 @@ class Trees(TreeTest):
         with mock.patch("os.path.lexists", lambda p: exists(root + p[len(root) :].lower())):
             self.assertEqual([p for p in paths if coverage.covers(self.workspace, [p])], paths[:2])
             self.assertEqual(coverage.locate(self.workspace, "App/New"), "app/New")
+
+    def test_a_name_in_another_case_or_unicode_form_is_in_the_way_where_they_are_one(self):
+        def all_folded():
+            return {folded(str(path)) for path in self.folder.rglob("*")}
+
+        for old, other in (
+            ("Notes", "notes"),
+            ("caf\u00e9", "cafe\u0301"),
+            ("a/\u00c9", "a/e\u0301"),
+        ):
+            self.write(old, "old")
+            with self.workspace.record("delete"):
+                (self.root / old).unlink()
+            self.write(other, "mine")
+            self.write("bystander")
+            with mock.patch("os.path.lexists", lambda path: folded(path) in all_folded()):
+                self.assertUndoRefused("conflict", f"in the way: {other}\\. To go ahead")
+                self.workspace.undo(force=True)
+            self.assertEqual(self.latest(), {old: "added", other: "deleted"})
 
     def test_where_they_have_one_it_tells_them_apart(self):
         self.write("venv/x")

@@ -275,6 +275,16 @@ class RollingBack(WorkspacePlanTest):
             self.picture().keys() - self.before.keys(), {"logs/report", "kept", "kept/a", "venv"}
         )
 
+    def test_it_stays_also_if_it_was_moved_on(self):
+        self.write("../report", "only copy")
+        self.write("../photos/a", "only photo")
+        self.run_plan(
+            shell("a", "mv ../report r1 && mv r1 r2 && mv ../photos ."),
+            shell("b", "mv r2 r3; mkdir new; mv photos/a new; rmdir photos; mv notes n2"),
+        )
+        self.assertRegex(self.roll_back("partly_rolled_back").reason, "own: new/a, r3$")
+        self.assertEqual(self.picture().keys() ^ self.before.keys(), {"new", "new/a", "r3"})
+
     @needs(SH)
     def test_a_database_and_its_log_are_one_file_to_a_step(self):
         for command, change in (("rm app.db-wal", "modified"), ("rm app.db", "deleted")):

@@ -98,7 +98,7 @@ class _Run:
             if kind != "pass" and recording.can_restore(settings, event, judgement):
                 kind, reason = "pass", ""
         if kind != "deny":
-            recording.begin(settings, event, self._checkpoint_by)
+            recording.begin(settings, event, judgement, self._checkpoint_by)
         return _shaped(event, kind, reason)
 
 

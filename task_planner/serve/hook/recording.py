@@ -48,11 +48,16 @@ def read_scripts(settings: "Settings", judgement: "Judgement") -> None:
         judgement.read_scripts(Scripts(settings).text)
 
 
-def begin(settings: "Settings", event: Event, deadline: float) -> None:
+def begin(settings: "Settings", event: Event, judgement: "Judgement", deadline: float) -> None:
     """Open a record, and leave a ticket by which the closing event finds it."""
     from ...workspace import calls
 
-    number = calls.begin(settings, label(event), deadline=deadline).id
+    brought = []
+    if judgement.footprint.transfers:
+        from ...workspace.coverage import brought_in
+
+        brought = brought_in(settings, judgement.footprint)
+    number = calls.begin(settings, label(event), deadline=deadline, brought=brought).id
     with open(os.path.join(settings.store, f"{_ticket(event)}{number}"), "wb"):
         pass
     for its_number, path in _tickets(settings, _TICKET):

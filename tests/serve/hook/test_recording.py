@@ -40,6 +40,15 @@ class Recording(HookTest):
             self.assertEqual((label.partition(": ")[2], paths), ("rm notes.txt", ["notes.txt"]))
             self.assertEqual((self.undo(), self.notes.read_text()), (0, "needed"))
 
+    def test_an_undo_leaves_the_only_copy_of_what_was_moved_in_and_says_so(self):
+        report = self.write("node_modules/report", "only copy")
+        self.before("mv node_modules/report .")
+        report = report.rename(self.project / "report")
+        self.after("mv node_modules/report .")
+        answer = self.cli("undo", "--json", *self.options)
+        self.assertEqual((answer.code, json.loads(answer.out)["not_covered"]), (1, ["report"]))
+        self.assertEqual(report.read_text(), "only copy")
+
     def test_a_command_in_cursor_has_events_of_its_own(self):
         sends = {"command": "rm notes.txt", "workspace_roots": [str(self.project)]}
         for name in ("beforeShellExecution", "afterShellExecution"):
