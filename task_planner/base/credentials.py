@@ -1,9 +1,9 @@
 """Credentials in parameters: finding them, and showing parameters without them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from .hints import Any
 from .text import MASK
@@ -38,6 +38,7 @@ _OPEN_FIELDS = word_set(
     "scope script sql type uri url user username"
 )
 
+SCHEME = "(?i:api-?key|basic|bearer|bot|digest|jwt|key|oauth|token) "  # of an Authorization header
 # A masked part never holds a character that could end one command or start another.
 _CHARACTER = r"""(?:[^\s'"`;&|<>(){}$\\]|\$(?![({]))"""
 _VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
@@ -66,7 +67,7 @@ _SHAPES = {
     "/bot|webhooks": r"(?:api\.telegram\.org/bot|discord\w*\.com/api/webhooks/)\d+[:/]([\w-]+)",
     "<pass|<secret|<token": rf"(?i)<(?:password|secret|token)>({_WORD})</",
     "machine": rf"\bmachine\s+\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+({_WORD})",
-    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?(?:bearer|basic|token|digest) ({_WORD})",
+    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?{SCHEME}({_WORD})",
     "bearer": r"\bBearer ([\w.~+/=-]{12,})",
     "identified|pass": rf"(?i)\b(?:identified by|password) '({_VALUE})",
     "mysql|maria": rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",
@@ -88,11 +89,16 @@ _SHAPES = {
     )""",
 }
 # The cookies of a header, or of curl's option. A short value is a setting, such as a language.
+_COOKIE_NAME = r"[\w.%\[\]-]{1,100}"
+_PAIR = rf'{_COOKIE_NAME}=(?:"{_VALUE}"|{_VALUE}|(?=;))'
+_COOKIE_OPTION = rf"(?:--cookie[= ]|\bcurl\b{_OPTION}-[a-zA-Z]{{0,9}}b )"
 _COOKIES = (
-    rf"""(?:(?i:cookie)["']?[:= ] ?|\bcurl\b{_OPTION}-b )["']?"""
-    rf"((?:[\w.-]{{1,100}}={_VALUE}(?:; ?)?)+)"
+    rf"""(?:(?<!--)(?i:cookie)["']?[:= ] ?["']?|{_COOKIE_OPTION}(?P<quote>["']?))"""
+    rf"(?P<pairs>(?:{_PAIR}(?:; ?)?)+)"
 )
-_COOKIE = r"""(?:^|; ?)(?!(?i:domain|expires|max-age|path)=)([\w.-]{1,100})="?(?!=)([^\s;"]{8,})"""
+_COOKIE = (
+    rf"""(?:^|; ?)(?!(?i:domain|expires|max-age|path)=)({_COOKIE_NAME})="?(?!=)([^\s;"]{{8,}})"""
+)
 _NAME_CLUES = "pass|pwd|token|secret|key|auth|cookie|cred|jwt|sessionid|_pat=|_pin="
 # Any clue at all. Grouped by their first letter, the search for them takes half the time.
 _CLUES = groupby(sorted(set("|".join([_NAME_CLUES, *_SHAPES]).split("|"))), lambda clue: clue[0])
@@ -187,7 +193,7 @@ def _is_secret(name: str, value: Any, inherited: bool) -> bool:
 
 def _mask_words(words: list[str], found: list[str]) -> list[str]:
     """Mask an argument list, where an option in one word names the credential in the next."""
-    spans = iter(_spans(" ".join(words)))
+    spans = iter(_spans(" ".join(words), {*accumulate(len(word) + 1 for word in words)}))
     span, offset, masked = next(spans, None), 0, []
     for before, word in zip(["", *words], words, strict=False):
         own = []
@@ -215,7 +221,7 @@ def _between_references(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
-def _spans(text: str) -> list[tuple[int, int]]:
+def _spans(text: str, word_starts: Container[int] = ()) -> list[tuple[int, int]]:
     """Return where text holds credentials, in order."""
     if not CLUE.search(lower := text.lower()):
         return []
@@ -224,8 +230,10 @@ def _spans(text: str) -> list[tuple[int, int]]:
     shapes = [shape for clue, shape in _SHAPES.items() if re.search(clue, lower)]
     spans = [match.span(1) for shape in shapes for match in re.finditer(shape, text)]
     for run in re.finditer(_COOKIES, text) if "cookie" in lower or "curl" in lower else ():
-        start = run.start(1)
-        spans += [(start + m.start(2), start + m.end(2)) for m in re.finditer(_COOKIE, run[1])]
+        start, pairs = run.start("pairs"), run["pairs"]
+        if run["quote"] == "" and start not in word_starts:  # so `;` starts the next command
+            pairs = pairs.partition(";")[0]
+        spans += [(start + m.start(2), start + m.end(2)) for m in re.finditer(_COOKIE, pairs)]
     covered = 0
     for match in re.finditer(_NAME, text) if re.search(_NAME_CLUES, lower) else ():
         if match.start() >= covered and (value := _value_after(match)):

@@ -45,6 +45,10 @@ class Masking(unittest.TestCase):
             {"headers": {"Cookie": cookies}},
             {"command": f"curl -H 'Cookie: {cookies}' example.org"},
             {"command": ["curl", "-b", cookies]},
+            {"command": f"curl -sb 'empty=; a[b]=1; {cookies}'"},
+            {"command": f'curl -b sid=a1b2c3d4e5f6 -H \'Cookie: a="1"; csrf="{TOKEN}"\''},
+            f"curl -H 'Authorization: Bot a1b2c3d4e5f6' -b csrf={TOKEN}",
+            {"Authorization": "ApiKey a1b2c3d4e5f6", "cookie": f"a[b]={TOKEN}"},
             f"HTTP/1.1 200 OK\nSet-Cookie: {cookies}\n",
             {"Authorization": "Bearer a1b2c3d4e5f6", "cookie": f'csrf="{TOKEN}"'},
         ]
@@ -55,6 +59,11 @@ class Masking(unittest.TestCase):
         ):
             self.assertEqual(masker.mask(f"a1b2c3d4e5f6, {TOKEN}, en"), "••••, ••••, en")
         self.assertEqual(Masker().learn(holders).mask("example.org"), "example.org")
+
+    def test_the_command_after_a_cookie_is_no_cookie(self):
+        for option in ("-b", "--cookie"):
+            command = f"curl {option} a=b; FOLDER=important_data; rm -r $FOLDER"
+            self.assertIn("FOLDER=important_data", Masker().learn(command)(command))
 
     def test_among_many_secrets_too(self):
         masker = Masker(f"token-{n:04}" for n in range(2000))
