@@ -21,6 +21,7 @@ _INCIDENTAL = [
         # In a temp folder, the first name is the random one. A deeper one must look so.
         r"/(?:tmp/[\w.+-]+|var/folders/[\w+-]+/[\w+-]+/T/[\w.+-]+|\.?tmp\.?\w{6,10}\b)",
         r"\\Temp\\+[\w.+-]+",
+        r"run ID [0-9a-f-]{36}",  # of nextest
         r"pytest-\d+(?:/popen-gw\d+)?",
         r"Time: +[\d.]+ s(?:, estimated \d+ s)?",  # Jest estimates from its second run on
         r"""uration(?:_\w{1,9})?["':= ]{1,4}[\d.]+\w*""",
@@ -28,7 +29,7 @@ _INCIDENTAL = [
         rf"(?<![\w.])(?=\d+[-/:.a-zµμ ]|\d{{10}})(?:{'|'.join(_TIMES)})(?:Z|\b)",
         r"at 0x[0-9a-fA-F]+",
         r"0xc000[0-9a-f]+",  # an address in Go
-        r"\((?:node:\d+\)|\d+\) panicked)",  # the id of a process, or of a thread
+        r"\((?:node:\d+\)|\d+\)(?= panicked))",  # the id of a process, or of a thread
         r"goroutine \d+",
         r"seed[= ]\d+",
     )
@@ -46,6 +47,7 @@ _TESTS_FAILED = (
     r"^[#ℹ] fail [1-9]",  # node --test
     r"^error: (?:test failed|could not compile)",  # cargo
 )
+_ONE_PASSED = re.compile(r"^(?:[✓✔√]|ok \d+|--- PASS:|\(pass\)) .*", re.M)  # whatever its name says
 _TESTS_PASSED = (
     rf"{_COUNT} (?:tests? )?(?:passed|passing|pass)\b|specs?, 0 failures",
     r"^Ran [1-9]\d* tests? in .*\n+OK\b",  # unittest
@@ -65,13 +67,17 @@ _DETAILS = (
     r": (?:fatal )?error\b",  # a compiler
     r"^[\w./-]+\.go:\d+",
     r"^[-+] ",  # a difference
+    r"^\|[ -]*\^+ \w",  # what rustc points at
 )
 _EXIT_CODE = re.compile(
     r"""(?:^<returncode>|^\{?\s?\s?"returncode": |\bexit code:? |^Exit code:? )(-?\d+)""", re.M
 )
+_GO_EVENT = re.compile(
+    r'^\{"(?:Time|Action)":.{0,500}?"Output":"(.*)\\n"\}$', re.M
+)  # go test -json
 _WRAPPING = re.compile(r"</?\w+>|\[.*\]|\((?:Open file|Current directory): .*|bash-\$|[\"}]*")
 # An edit above a failure moves it, and Python's `id` is an address in decimal.
-_PLACES = re.compile(r"(?<=[a-z]):\d+(?::\d+)?|line \d+|\d{14,}")
+_PLACES = re.compile(r"(?<=[a-z]):\d+(?::\d+)?|line \d+|\d{14,}|\|[ -]*\^+")
 
 # How a line starts, when an editor turns an edit down.
 _REFUSALS = (
@@ -108,6 +114,7 @@ def steady(observation: str) -> str:
     text = _COLOUR.sub("", observation.strip())
     if text.startswith("{") and '"returncode"' in text[:20]:  # the output is a JSON string
         text = text.replace('"output": "', "\n").replace("\\n", "\n")
+    text = _GO_EVENT.sub(lambda event: event[1].replace("\\t", "\t"), text)
     for pattern in _INCIDENTAL:
         text = pattern.sub("#", text)
     return text
@@ -117,7 +124,7 @@ def ending_of(output: str) -> Ending:
     """Judge the steady output of a test runner or a script."""
     lines = [line.strip()[:_LONGEST_LINE] for line in output.splitlines()]
     text = "\n".join(lines)
-    if _FAILED.search(text):
+    if _FAILED.search(_ONE_PASSED.sub("", text)):
         tests_pass: bool | None = False
     elif _PASSED.search(text) and not _exits_badly(output):
         return Ending(None, True)  # a test that passes may well log an error

@@ -20,7 +20,7 @@ RUNNERS = {
     ),
     "npx jest": (
         "FAIL ./a.test.js\n  ● t\n    Received: {got}\nTests:       1 failed, 2 passed, 3 total",
-        "PASS ./a.test.js\nTests:       3 passed, 3 total",
+        "PASS ./a.test.js\n  ✓ shows: 2 failed\nTests:       3 passed, 3 total",
     ),
     "npx vitest run": (
         "AssertionError: expected {got} to be 2\n \x1b[2mTests \x1b[31m1 failed\x1b[39m (1)",
@@ -34,6 +34,20 @@ RUNNERS = {
     "go test ./...": (
         "--- FAIL: TestA (0.0{line}s)\n    a_test.go:{line}: got {got}\nFAIL\nFAIL\ta\t0.{line}s",
         "ok  \ta\t(cached)",
+    ),
+    "go test -json": (
+        '{{"Action":"output","Output":"    a_test.go:{line}: got {got}\\n"}}\n'
+        '{{"Action":"output","Output":"--- FAIL: TestA (0.0{line}s)\\n"}}',
+        '{"Action":"output","Output":"ok  \\ta\\t(cached)\\n"}',
+    ),
+    "cargo nextest run": (
+        "thread 't{got}' (4{line}) panicked at a.rs:{line}:9:\n1 test run: 0 passed, 1 failed",
+        "1 test run: 1 passed, 0 skipped",
+    ),
+    "cargo test -q": (
+        "error[E0308]: mismatched types\n  |{got!s:{line}.0} ^^ found `T{got}`\n"
+        "error: could not compile `a` (lib test) due to 1 previous error",
+        "test result: ok. 1 passed; 0 failed; finished in 0.00s",
     ),
     "cargo test": (
         "thread 't' (4{line}) panicked at src/lib.rs:{line}:9:\n  left: {got}\n"
@@ -69,6 +83,7 @@ class SameOutcomeTest(unittest.TestCase):
             "/tmp/tmpab_Ncd/a.txt /tmp/go-build1N/b001 /work/.tmpAbN9xy/a",
             "/private/var/folders/ab/c_d/T/app-xN/a",
             r"C:\Users\u\AppData\Local\Temp\abN\a",
+            "nextest run ID Nf3c1a7e-1111-4222-8333-12345678901N",
             "(node:1N) Warning; goroutine N; &{0xc00001N000}; --seed=N",
         ):
             with self.subTest(output):
