@@ -6,14 +6,16 @@ from typing import Any
 
 from ...base.placeholders import Reference
 from ...base.text import brief, listing
+from ...base.values import strings_in
 from ...plan.calls import call_of
-from ...plan.references import UnresolvedReference, follow
+from ...plan.references import UnresolvedReference, follow, is_literal
 from ...plan.step import Step
 from ...schema.tools import Tool
 
 # An MCP client may return a call's whole result. The schema describes only one field of that.
 _STRUCTURED = ("structuredContent", "structured_content")
 _BESIDE_IT = ("content", "isError", "is_error")
+_BARE = re.compile(r"<?(?:steps\.)?(step\d+)\.(?:result|output)(?:[.\[][\w.\[\]]+)?>?")
 
 
 def reference_problems(
@@ -22,6 +24,7 @@ def reference_problems(
     """Yield a problem for each reference of `steps` that cannot lead to a value."""
     new = {step.step_id: step for step in steps}
     for step in steps:
+        yield from _bare_references(step)
         call = call_of(step)
         for side in filter(None, (call, call.reverse())):
             for reference in side.sources:
@@ -35,6 +38,17 @@ def reference_problems(
                     problem = _against_schema(reference, tools[source.action], is_list)
                 if problem:
                     yield f"Step {step.step_id}: {problem}"
+
+
+def _bare_references(step: Step) -> Iterator[str]:
+    """From a model, a value that is just `step1.result` was meant as a reference."""
+    for name, value in step.parameters.items():
+        for text in () if is_literal(name, step.literal) else strings_in(value):
+            if bare := _BARE.fullmatch(text):
+                yield (
+                    f"Step {step.step_id}: {brief(text)} is no reference and would be passed on "
+                    f"as text; a reference looks like ${{{bare[1]}.result.field}}"
+                )
 
 
 def _against_result(reference: Reference, source: Step) -> str | None:

@@ -322,7 +322,14 @@ class References(unittest.TestCase):
         return draft_plan(planner, "A goal", self.model, max_repairs=0)
 
     def test_a_near_miss_goes_back(self):
-        for text in "${step1.output}", "{{step1.result}}", "${steps.step1.result}", "${step1}":
+        bare = "step1.result", "<step1.result[0].id>"
+        for text in (
+            "${step1.output}",
+            "{{step1.result}}",
+            "${steps.step1.result}",
+            "${step1}",
+            *bare,
+        ):
             with self.subTest(text), self.assertRaisesRegex(PlanFormatError, "is no reference"):
                 self.use(get_rows, text)
         self.assertEqual(self.use(get_rows, "${HOME}/a").steps[1].parameters, {"path": "${HOME}/a"})
