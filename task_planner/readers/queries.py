@@ -2,7 +2,7 @@
 
 import re
 
-from ..base.words import word_set
+from ..base.words import DESTROYS, split_words, word_set
 from .effects import RANK
 from .footprint import Footprint, Locate, Query, Run, shown
 
@@ -14,6 +14,7 @@ _SQL = r"""(?isx)
   | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
 """
 _MONGO = r"(?:use \w+[;\s]+)?(?:await )?(?:db|rs|sh)(?:\.[\w$]+|\[[^\]]+\])+\("
+_MUTATION = r"(?:\b|\\n)mutation\b(?:\s+\w+)?\s{0,80}(?:\([^(){}]{0,2000}\)\s*)?\{"
 _CYPHER = r"""(?isx)(?:explain\s+|profile\s+)?(?:
     (?:optional\s+)?match\s*(?:\w+\s*=\s*\w*)?\( | (?:create|merge)\s*(?:\w+\s*=\s*)?\( | unwind\s
   | return\s | with\s(?!\s*(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\().*\b(?:return|match)\b
@@ -48,6 +49,13 @@ def looks_like_query(text: str, *, anywhere: bool = True) -> bool:
             break
         position = end + 1
     return False
+
+
+def graphql_deletion(text: str) -> str | None:
+    """Return the first field of a GraphQL mutation whose name says that it destroys."""
+    start = re.search(_MUTATION, text)
+    fields = re.findall(r"\b\w+(?=\s*[({}])", text[start.end() :]) if start else ()
+    return next((name for name in fields if not DESTROYS.isdisjoint(split_words(name))), None)
 
 
 def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footprint:

@@ -22,6 +22,7 @@ from ..readers.footprint import (
     shown_all,
 )
 from ..readers.paths import below
+from ..readers.queries import graphql_deletion
 from .actions import Action
 from .codes import DANGER, hazard
 from .names import DANGEROUS_OPERATIONS, Vocabulary, pays_or_sends
@@ -336,7 +337,12 @@ class CallCheck:
 
     def _check_query(self, part: Part) -> None:
         """A query in a language that has no reader is not called read-only if it has such verbs."""
-        if not {"query", "graphql", "cypher"}.isdisjoint(self.action.words):
+        is_sent = "graphql" in self.action.words or self._has_address()
+        if is_sent and self.action.effect != "destroy" and (field := graphql_deletion(part.value)):
+            what = f"{shown(self.action.name)} with the mutation {shown(field)}"
+            self._report("action.operation", DANGER + what, str(part.place[0]))
+            self._options = "destroy"
+        elif not {"query", "graphql", "cypher"}.isdisjoint(self.action.words):
             changes = not _CHANGING_QUERY.isdisjoint(split_words(part.value))
             if changes or (self._stem and part.value.startswith(self._stem)):
                 self._options = worst(self._options, "unknown")

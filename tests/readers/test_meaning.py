@@ -208,6 +208,24 @@ class Programs(ReaderTest):
         self.assert_effect("write", "gh issue create -t 'git reset --hard' -b 'DROP TABLE t'")
         self.assert_effect("read", "gh api repos/a/b\ngh api graphql -f query='{ viewer { id } }'")
 
+    def test_a_query_in_the_body_of_a_request(self):
+        self.assert_effect("destroy", r"""
+            curl -X POST https://a.example/graphql -d '{"query":"mutation { volumeDelete(id: 3) }"}'
+            curl a.example -d '{"query":"\nmutation Go($id: ID!) {\n x: dropUser(id: $id) {id} }"}'
+            http a.example/graphql query='mutation { purgeCache }'
+            curl localhost:8123 -d 'DROP TABLE events'
+            echo 'TRUNCATE TABLE events' | curl localhost:8123 --data-binary @-
+            curl localhost:8086/query --data-urlencode 'q=DROP DATABASE metrics'
+            curl localhost/run --json '{"sql": "DELETE FROM users"}'
+        """)  # fmt: skip
+        self.assert_effect("write", r"""
+            curl a.example -d '{"query":"mutation { addNote(text: \"delete old ones\") { id } }"}'
+            curl a.example -d '{"query":"{ deleteRequests { id } }"}'
+            curl a.example -d '{"text":"Mutation testing: remove {x}"}'
+            curl localhost/run --json '{"sql": "SELECT * FROM users"}'
+            curl a.example/chat --json '{"text": "DELETE FROM users"}'
+        """)  # fmt: skip
+
     def test_roots_on_other_machines_and_drives(self):
         self.assert_alarm("shell.wipe", "error", r"""
             rsync -a --delete out/ me@web:

@@ -101,6 +101,8 @@ class Operations(unittest.TestCase):
             ("memory", {"command": "delete", "path": "a"}),
             ("sync", {"delete": True}),
             ("load", {"mode": "overwrite"}),
+            ("graphql", {"query": "mutation { volumeDelete(id: 3) }"}),
+            ("post", {"url": "https://a.example", "body": {"query": "mutation { dropUser }"}}),
         ]:
             self.assertEqual(alarms(call(action, parameters)), ["action.operation"], parameters)
         self.assertEqual(effect("sync", {"delete": False}), "write")

@@ -10,7 +10,7 @@ from .interpreters import input_of
 from .judge import Judge
 from .matching import by_rules
 from .rules import by_table, not_known
-from .streams import fed
+from .streams import fed, printed
 from .verbs import COSMETIC
 
 # The options that take a value, for any subcommand of git and for some.
@@ -44,6 +44,8 @@ _BODY_OPTIONS = (
     *"-d -F -T --data --data-raw --data-binary --data-urlencode --json --form".split(),
     *"--upload-file --post-data --post-file --body-file -body -infile".split(),
 )
+_QUERY_IN_FORM = r"\A(?:q|query|sql|statement|stmt)="
+_QUERY_IN_JSON = r'"(?:q|query|sql|statement|stmt)"\s*:\s*"((?:[^"\\]|\\.)*)"'
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 
 
@@ -167,6 +169,21 @@ def _names_deletion(url: str) -> bool:
     return not (DESTROYS.isdisjoint(words[:1]) or only_edits)
 
 
+def _judge_body(judge: Judge, call: Arguments, body: str) -> None:
+    """Read the query in the body of a request: as all of it, in a form, or in JSON."""
+    from ..queries import graphql_deletion, looks_like_query
+
+    if body == "@-" and (source := fed(call.command)) and judge.afford(len(source.words)):
+        body = printed(source) or ""
+    if field := graphql_deletion(body):
+        message = f"sends the mutation {shown(field)}"
+        judge.footprint.destroys("shell.http_delete", message, "Check what the request names.")
+    in_json = re.search(_QUERY_IN_JSON, body)
+    text = in_json[1].replace("\\n", " ") if in_json else re.sub(_QUERY_IN_FORM, "", body)
+    if looks_like_query(text, anywhere=False):
+        judge.source(text, "sql")
+
+
 def on_http(judge: Judge, call: Arguments) -> None:
     methods = call.values("-X", "--request", "--method", "-method") + call.after("-method")
     operands = [operand for operand in call.operands if operand.upper() not in _METHODS]
@@ -186,6 +203,8 @@ def on_http(judge: Judge, call: Arguments) -> None:
     bodies = call.values(*_BODY_OPTIONS)
     judge.reads(body.partition("@")[2] for body in bodies if re.match(r"(\w+=)?@", body))
     judge.reads(call.values("-T", "--upload-file", "--post-file", "--body-file"))
+    for body in bodies + operands[1:] * (call.name == "http"):
+        _judge_body(judge, call, body)
     has_items = call.name == "http" and (len(operands) > 1 or call.command.source is not None)
     if has_items or call.has(*_BODY_OPTIONS) or set(methods).difference(_METHODS[:3]):
         judge.footprint.does("write")

@@ -2,7 +2,7 @@
 
 import re
 
-from ...base.words import DESTROYS, split_words, word_set
+from ...base.words import split_words, word_set
 from ..footprint import Transfer, shown
 from ..paths import is_disk, made_on_the_way
 from ..words import WRITES, word_table
@@ -71,12 +71,13 @@ def report(judge: Judge, call: Arguments, verdict: str) -> None:
     """Report a verdict that needs a look, unless the command is a rehearsal."""
     words = call.command.words
     if verdict == "graphql":  # only the text of the request can tell
+        from ..queries import graphql_deletion
+
         text = " ".join(call.args)
-        deletes = "mutation" in text and not DESTROYS.isdisjoint(split_words(text))
         is_shown = "{" in text and not ("=@" in text or call.has("--input") or call.command.expands)
         if is_shown and "mutation" not in text:
             return
-        verdict = "remove" if deletes else "unknown"
+        verdict = "remove" if graphql_deletion(text) else "unknown"
     if verdict == "unknown" or verbs.is_rehearsal(call):
         judge.footprint.does("unknown")
     elif verdict in CAUTIONS:
