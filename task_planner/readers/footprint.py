@@ -100,7 +100,7 @@ class Footprint:
 
     __slots__ = (
         "effect", "complete", "hazards", "targets", "transfers", "scripts", "queries", "folders",
-        "commands", "roles", "texts", "destroys_more",
+        "commands", "roles", "texts", "destroys_more", "lingers",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -108,6 +108,7 @@ class Footprint:
         # Every effect is understood, and is one on `targets`, provided that `folders` exist.
         self.complete = True
         self.destroys_more = False  # than what `targets` hold
+        self.lingers = False  # a part of it may go on after the call has returned
         self.hazards: list[Hazard] = []
         self.targets: list[Target] = []
         self.transfers: list[Transfer] = []
@@ -132,6 +133,10 @@ class Footprint:
         """Record an effect on something else than `targets`."""
         if effect != "read":
             self.effect, self.complete = worst(self.effect, effect), False
+
+    def detaches(self) -> None:
+        """Record that something is started and not waited for, so no checkpoint sees its end."""
+        self.complete, self.lingers = False, True
 
     def touches(self, target: Target) -> None:
         """Record what happens to a file."""
@@ -191,6 +196,7 @@ class Footprint:
         self.effect = worst(self.effect, other.effect)
         self.complete &= other.complete
         self.destroys_more |= other.destroys_more
+        self.lingers |= other.lingers
         self.hazards += other.hazards
         self.targets += other.targets
         self.transfers += other.transfers

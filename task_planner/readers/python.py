@@ -120,6 +120,8 @@ class _Scanner:
         is_method = "." in name and name.partition(".")[0] not in known.ACTIVE_MODULES - {"pathlib"}
         if not known.REACH_FURTHER.isdisjoint([name, *(word.arg for word in node.keywords)]):
             self.footprint.complete = False
+        if name in ("subprocess.Popen", "os.popen", "os.fork"):
+            self.footprint.detaches()
         if kind is None and is_method and not _is_pure(name) and name not in known.IN_MEMORY:
             kind = known.CALLS.get(method)
             if kind and isinstance(node.func, ast.Attribute):

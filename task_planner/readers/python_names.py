@@ -40,7 +40,7 @@ TARGET_KEYWORDS = word_set("args cmd command file name path src url")
 # These, and a call with such a keyword, may change more than the paths that they are given.
 REACH_FURTHER = word_set(
     """
-    os.removedirs os.renames os.chown shutil.chown subprocess.Popen os.popen
+    os.removedirs os.renames os.chown shutil.chown
     dir_fd src_dir_fd dst_dir_fd opener
     """
 )

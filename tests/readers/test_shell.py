@@ -312,6 +312,14 @@ class Details(unittest.TestCase):
                 reading = read_shell(command)
                 self.assertEqual((reading.reads, reading.writes), paths)
 
+    def test_what_may_outlast_its_call_is_not_complete(self):
+        for command in ("rm a &", "coproc rm a", "setsid rm a", "sh -c 'setsid rm a'"):
+            reading = read_shell(command)
+            self.assertEqual((reading.lingers, reading.complete), (True, False), command)
+        for command in ("rm a", "nice rm a", "rm 'a &' setsid"):
+            reading = read_shell(command)
+            self.assertEqual((reading.lingers, reading.complete), (False, True), command)
+
     def test_the_words_of_a_list_are_not_syntax(self):
         self.assertEqual(read_shell(["echo", ";", "rm", "x", ">", "$(rm y)"]).effect, "read")
         self.assertEqual(read_shell(["rm", "a b"]).writes, ["a b"])

@@ -108,6 +108,8 @@ class Judge(Walker):
             footprint.roles.append(("data", words[1:]))
         else:
             self.by_kind(Arguments(command, known))
+        if "detaches" in known.lists or not known["backgrounds"].isdisjoint(words):
+            footprint.detaches()
         if command.expands and known.kind not in READERS:
             footprint.complete = False  # a word filled in later could be any option
         if marks:

@@ -167,7 +167,7 @@ class _Parser:
         if level.awaits != "pattern" and (level.kind, text) != ("array", "\n"):
             level.node.forks |= joint in ("|", "&")
             is_posix = self.dialect == "posix"
-            level.node.lingers = joint == "&" and is_posix
+            level.node.lingers |= joint == "&" and is_posix
             if not self.end_command() and text != "\n" and is_posix:
                 is_fine = text[0] == ";" and (text != ";" or level.kind in ("for", "branch"))
                 self.fault = self.fault if is_fine else f"{text} follows no command"
@@ -221,7 +221,10 @@ class _Parser:
             self.close_block(("subshell", "substitution", "array"), "a bracket")
 
     def on_keyword(self, word: str) -> None:
-        if self.dialect != "posix" or word in ("!", "coproc"):
+        if self.dialect != "posix" or word == "!":
+            return
+        if word == "coproc":
+            self.level.node.forks = self.level.node.lingers = True
             return
         if word in OPENERS:
             self.open_block(OPENERS[word])

@@ -126,7 +126,7 @@ class Walker:
                 break
             joint = node.joint
             if node.lingers:
-                self.footprint.complete = False
+                self.footprint.detaches()
             if chain and joint in ("", "||"):
                 self._merge(chain)
                 chain = None
@@ -332,6 +332,8 @@ class Walker:
         if piece.kind == "text":
             return piece.text
         if piece.body is not None:
+            if piece.text.startswith(">("):
+                self.footprint.detaches()
             before = self.scope
             if last := self._walk(piece.body, None):
                 command.inner.append(last)

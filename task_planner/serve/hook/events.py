@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 
 from ...base.hints import Any
 from ...base.text import brief
@@ -10,10 +9,6 @@ from ...errors import PlanFormatError
 from . import agents
 
 MAX_EVENT_BYTES = 2**26
-_QUOTED = r"""(?s)\\.|'[^']*'|"[^"\\]*(?:\\.[^"\\]*)*\""""
-_JOB = r"(?<![&<>|])&(?![&>])"
-# As for `sh -c`. There the `&` of an address or of `sed` is inside a word.
-_QUOTED_JOB = r"""(?<![&<>|])&(?![^\s)'"`])|\s&(?![&>])"""
 
 
 class Event:
@@ -61,15 +56,6 @@ class Event:
         elsewhere = self._fields.get("tool_target_is_remote") or self.tool == "Monitor"
         flags = map(self.parameters.get, agents.BACKGROUND_FIELDS)
         return bool(elsewhere) or any(flags) or self.parameters.get("mode") == "async"
-
-    @property
-    def may_start_job(self) -> bool:
-        """A guess, for a command that the check does not wholly understand."""
-        if "&" not in (command := self.command):
-            return False
-        return bool(
-            re.search(_QUOTED_JOB, command) or re.search(_JOB, re.sub(_QUOTED, "x", command))
-        )
 
     @property
     def session(self) -> str:

@@ -109,7 +109,7 @@ def can_restore(settings: "Settings", event: Event, judgement: "Judgement") -> b
         return False
     if footprint.complete:
         return bool(footprint.writes) and is_covered(settings, footprint)
-    if footprint.destroys_more or event.may_start_job or not codes.issubset(_OF_FILES):
+    if footprint.destroys_more or footprint.lingers or not codes.issubset(_OF_FILES):
         return False
     # As in `python try.py; rm try.py`: what is not understood was no cause to ask by itself.
     files = Footprint()

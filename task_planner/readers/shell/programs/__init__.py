@@ -42,6 +42,7 @@ Any other clause is a keyword, and mostly a list of options:
     steers   make it do something of its own    idles    keep a wrapper from starting anything
     rehearses  are its short `--dry-run`        halts    a lone `-h` is no request for help
     deaf     no `--dry-run` or `--help` excuses it       windows  options start with `/` or `-`
+    detaches what it starts may outlast it              backgrounds  make it do so
     versioned  its name may end in a version    runs     a subcommand may be a script or a program
     attached take a value that is joined on       long     `-abc` is one option, and not three
     keeps    its files still hold what they held        mirrors  `VERB A B` makes B the same as A

@@ -138,7 +138,7 @@ ruby: interpreter; versioned; language ruby; source -e; ^-v $ -> read
 php: interpreter; versioned; source -r; ^-v|-m|-i $ -> read; ^-l -> read
 rscript r osascript julia groovy: interpreter; source -e -E
 
-sudo: login; steers -e -i -R -D --edit --login --chdir
+sudo: login; steers -e -i -R -D --edit --login --chdir; backgrounds -b --background
   -u -g -h -p -C -D -R -r -t -T -U --user --group --chdir --prompt => read assigns elevated
 doas: other; -u -C => read elevated
 pkexec: other; --user => read elevated
@@ -146,13 +146,14 @@ run0: other; -u => read elevated
 gosu su-exec: other; _ => read elevated
 su: login; values -s -g; code -c --command
 runuser: login; values -s -g -u; code -c --command
-at batch: login; -r|-d -> remove
+at batch: login; detaches; -r|-d -> remove
 env: read; steers -C --chdir; code -S --split-string; idles -S --split-string
   -u -C --unset --chdir => read assigns
   -S|--split-string -> unknown; $ -> environment
 command: read; idles -v -V; => read
 exec: read; -a => read
-builtin setsid busybox chronic noglob nocorrect unbuffer: other; => read
+setsid: other; detaches; => read
+builtin busybox chronic noglob nocorrect unbuffer: other; => read
 rtk: other; proxy|err|test|summary => unknown joined; => read
 time: other; steers -o --output; -f -o --format --output => read
 timeout|gtimeout: other; _ -s -k --signal --kill-after => read
@@ -176,13 +177,15 @@ nsenter: other; -t --target => unknown remote
 unshare fakeroot wine: other; => unknown
 cross-env: other; => unknown assigns
 strace ltrace: other; -e -o -p -s => unknown
-systemd-run: other; -u -p --unit => unknown
+systemd-run: other; detaches; -u -p --unit => unknown
 xvfb-run: other; -s -n => unknown
 proxychains|proxychains4: other; -f => unknown
 forfiles: other; windows; code /c
 ssh: login; steers -o -F -E -I -L -R -D -S
   _ -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w => read joined remote
-tmux: other; ls|list-* $ -> read
+tmux: other; detaches; ls|list-* $ -> read
   new|new-session|new-window|split-window|send-keys -c -e -n -s -t -x -y => unknown joined
-screen: prose; ... quit|kill -X -> kill; ^-ls|-list -> read
+screen: prose; detaches; ... quit|kill -X -> kill; ^-ls|-list -> read
+  idles -X -XS -SX -ls -list -wipe -r -R -x -dr -rd -DR
+  -c -e -h -p -s -S -t -T -dmS -Logfile => unknown
 """
