@@ -102,7 +102,7 @@ class Operations(unittest.TestCase):
             ("sync", {"delete": True}),
             ("load", {"mode": "overwrite"}),
             ("graphql", {"query": "mutation { volumeDelete(id: 3) }"}),
-            ("post", {"url": "https://a.example", "body": {"query": "mutation { dropUser }"}}),
+            ("http_post", {"url": "a.example", "body": {"query": "mutation { dropUser }"}}),
         ]:
             self.assertEqual(alarms(call(action, parameters)), ["action.operation"], parameters)
         self.assertEqual(effect("sync", {"delete": False}), "write")
