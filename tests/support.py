@@ -16,7 +16,7 @@ from task_planner import OutcomeUnknown, PermanentError, TaskPlanner, current_st
 ROOT = Path(__file__).resolve().parent.parent
 # For tests that make thousands of syncs, which cost nothing there. It may forbid programs to run,
 # and the check takes a path under /dev for a device.
-MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+MEMORY = os.path.abspath("/dev/shm") if os.access("/dev/shm", os.W_OK) else None
 ERRORS = {
     "error": RuntimeError,
     "permanent": PermanentError,
