@@ -110,9 +110,11 @@ def _path_lines(rows: list[dict[str, Any]], *, full: bool) -> Iterator[Line]:
 def rehearsal_lines(results: list[dict[str, Any]]) -> Iterator[Line]:
     for row in reversed(results):
         said, right = row["result"], "" if row["success"] else "not wholly undone"
-        if said["would_run"] or said["changes"] or right:
+        if said["action"] and not said["would_run"]:
+            right = "its undo would not run"
+        if said["action"] or said["changes"] or right:
             yield Line(f"step {row['step_id']}", right=right, tone="title")
-        if said["would_run"]:
+        if said["action"]:
             head = Line("", 6, "undo: ")
             yield from call_lines(head, said["action"], said["parameters"], said["parameters"], 8)
         yield from _path_lines(said["changes"], full=False)

@@ -47,7 +47,7 @@ async def execute(context: Context, target: PlanOrPath, options: Options) -> Out
 
 async def roll_back(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     if options.dry_run:
-        return _logged(rehearse_rollback(context, context.view(target), options))
+        return _logged(rehearse_rollback(context, target, options))
     return _logged(await _locked(context, target, options, backward))
 
 

@@ -55,8 +55,9 @@ def rehearse(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     return conclude(True, rows, plan, _foretold("run", obstacle) if obstacle else NOTHING_CALLED)
 
 
-def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Outcome:
+def rehearse_rollback(context: Context, target: PlanOrPath, options: Options) -> Outcome:
     """Say which undo actions a rollback would call, what it would restore, and what is left."""
+    plan = context.view(target)
     assessment = Assessment(context, plan, as_approved=True)
     standing = Standing(plan.history)
     try:
@@ -64,12 +65,12 @@ def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Out
     except Refusal as refusal:
         return conclude(False, [], plan, refusal.verdict)
     obstacle, whole, changes = None, set[str](), dict[str, Any]()
+    rehearsal = _Rehearsal(assessment, options, standing.inputs or {})
     if plan.status != "rolled_back":
-        rehearsal = _Rehearsal(assessment, options, standing.inputs or {})
-        obstacle = waits_for(context, plan, undo=True) or rehearsal.backward()
-    if context.workspace and plan.status != "rolled_back":
-        whole, changes, conflict = context.workspace.rehearse(plan, force=options.force)
-        obstacle = obstacle or conflict
+        if context.workspace:
+            whole, changes, obstacle = context.workspace.rehearse(plan, force=options.force)
+        obstacle = rehearsal.backward(obstacle, in_memory=plan is target)
+        obstacle = obstacle or waits_for(context, plan, undo=True)  # by now, only an approval
     calls = [call for call in each_call(assessment.calls) if has_begun(call.state)]
     without_undo = [call for call in calls if not call.owed_undo()]
     left = progress.left_over(without_undo, assessment.only_reading(standing))
@@ -82,7 +83,7 @@ def rehearse_rollback(context: Context, plan: TaskPlan, options: Options) -> Out
         *((call.state, call.owed_undo()) for call in calls),
     ]:
         said = {
-            "would_run": bool(undo),
+            "would_run": bool(undo) and state.step_id in rehearsal.due,
             "action": undo and undo.action,
             "parameters": undo and mask_parameters(as_written(undo.parameters)),
             "changes": changes.get(state.step_id, []),
@@ -177,15 +178,23 @@ class _Rehearsal:
             return refusal.verdict
         return self._walk(todo, self._would_be_made)
 
-    def backward(self) -> Verdict | None:
-        """Return the first thing in the way of a rollback that `waits_for` nothing."""
-        todo = progress.calls_to_undo(self._assessment.calls, self._results.is_lost)
+    def backward(self, conflict: Verdict | None, *, in_memory: bool) -> Verdict | None:
+        """Return the first thing in the way of a rollback. A `conflict` is one about files."""
+        plan = self._assessment.plan
         try:
+            if in_memory:
+                check_not_behind(plan)
+            if plan.status != "pending":  # which only lacks an approval
+                require_allowed("rollback", plan, self._context.standing(plan))
+            todo = progress.calls_to_undo(self._assessment.calls, self._results.is_lost)
+            self._results.require_all_kept(todo)
+            if fetches_a_secret := not all(call.undo for call in todo):
+                self._assessment.require_valid()
             self._require_executor(todo)
-        except Refusal as refusal:
+        except (Refusal, PlanLockedError) as refusal:
             return refusal.verdict
-        fetches_a_secret = not all(call.undo for call in todo)  # whose value nobody knows yet
-        return None if fetches_a_secret else self._walk(todo, self._passes)
+        # Nobody knows yet the value of a secret that is to be fetched again.
+        return conflict or self._walk(todo, lambda call: fetches_a_secret or self._passes(call))
 
     def _walk(self, todo: list[Call], would_be_made: Callable[[Call], bool]) -> Verdict | None:
         blocked, obstacle = set[str](), None

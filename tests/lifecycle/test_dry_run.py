@@ -1,6 +1,7 @@
 """A dry run says `would_run` of just the steps that the real run then calls."""
 
 from task_planner import TaskPlanner
+from task_planner.cli.undoing import rehearsal_lines
 from task_planner.workspace import Workspace
 from tests.support import PlanTest, step, undo
 
@@ -130,3 +131,51 @@ class DryRollback(PlanTest):
             dry = self.planner.rollback_plan(plan, self.executor, dry_run=True)
             self.assertEqual(dry.reason, "nothing was called")
             self.assertTrue(self.planner.rollback_plan(plan, self.executor))
+
+    def assertWouldUndo(self, plan, expected):
+        before = len(self.executor.calls)
+        dry = self.planner.rollback_plan(plan, self.executor, dry_run=True)
+        said = [row["step_id"] for row in reversed(dry.results) if row["result"]["would_run"]]
+        self.planner.rollback_plan(plan, self.executor)
+        called = [call["step_id"] for call in self.executor.calls[before:]]
+        self.assertEqual((said, called), (expected, expected))
+        return dry
+
+    def ran(self, *steps):
+        self.saved(*steps)
+        self.planner.execute_plan(self.path, self.executor)
+        return self.path
+
+    def test_no_undo_would_run_after_one_that_would_fail(self):
+        broken = step("b", {"returns": {}}, undo=undo("b", {"id": "${b.result.id}"}))
+        plan = self.ran(step("a", undo=undo("a")), broken, step("c", undo=undo("c"), for_each=[1]))
+        lines = rehearsal_lines(self.assertWouldUndo(plan, ["c[0]"]).results)
+        marked = [line.text for line in lines if line.right == "its undo would not run"]
+        self.assertEqual(marked, ["step b", "step a"])
+
+    def test_no_undo_would_run_while_a_step_is_unknown(self):
+        self.assertWouldUndo(
+            self.ran(step("a", undo=undo("a")), step("b", {"raises": ["unknown"]})), []
+        )
+
+    def test_no_undo_would_run_of_an_object_whose_file_has_moved_on(self):
+        plan = self.planner.load_plan(self.ran(step("a", undo=undo("a"))))
+        self.assertWouldUndo(self.path, ["a"])
+        self.assertIn("has progressed", self.assertWouldUndo(plan, []).reason)
+
+    def test_no_undo_would_run_while_files_are_in_conflict(self):
+        (root := self.folder / "project").mkdir()
+        self.planner = TaskPlanner(workspace=Workspace(root, store=self.folder / "store"))
+        writes = step("a", {"touch": str(root / "new")}, undo="workspace")
+        plan = self.ran(writes, step("b", undo=undo("b")))
+        (root / "new").write_text("by hand")
+        self.assertIn("changed since: new", self.assertWouldUndo(plan, []).reason)
+
+    def test_a_missing_approval_is_only_named(self):
+        plan = self.ran(step("a", undo=undo("a")))
+        self.planner.revise_plan(plan, [step("b")])
+        dry = self.planner.rollback_plan(plan, self.executor, dry_run=True)
+        self.assertTrue(dry.results[0]["result"]["would_run"])
+        self.assertIn("cannot rollback a plan that is pending", dry.reason)
+        self.planner.approve_plan(plan, approved_by="admin")
+        self.assertWouldUndo(plan, ["a"])
