@@ -1,6 +1,8 @@
 """A query for a database: which language it is in, and what Cypher and Redis commands do."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from ..base.words import DESTROYS, split_words, word_set
 from .effects import RANK
@@ -14,7 +16,8 @@ _SQL = r"""(?isx)
   | (?:drop|alter|create)\s+(?:\w+\s+){0,3}(?:table|database|schema|index|view|user|role)\s
 """
 _MONGO = r"(?:use \w+[;\s]+)?(?:await )?(?:db|rs|sh)(?:\.[\w$]+|\[[^\]]+\])+\("
-_MUTATION = r"(?:\b|\\n)mutation\b(?:\s+\w+)?\s{0,80}(?:\([^(){}]{0,2000}\)\s*)?\{"
+_MUTATION = r"(?:\b|\\n)mutation\b(?:\s+\w+)?\s{0,80}(?:\([^()]{0,2000}\)\s*)?\{"
+_GRAPHQL_TOKEN = r'"[^"]*"|\\\w|[{}()]|\w+(?: *\()?'  # also as the text of a JSON string
 _CYPHER = r"""(?isx)(?:explain\s+|profile\s+)?(?:
     (?:optional\s+)?match\s*(?:\w+\s*=\s*\w*)?\( | (?:create|merge)\s*(?:\w+\s*=\s*)?\( | unwind\s
   | return\s | with\s(?!\s*(?:recursive\s+)?\w+\s*(?:\([^()]*\)\s*)?as\s*\().*\b(?:return|match)\b
@@ -53,9 +56,22 @@ def looks_like_query(text: str, *, anywhere: bool = True) -> bool:
 
 def graphql_deletion(text: str) -> str | None:
     """Return the first field of a GraphQL mutation whose name says that it destroys."""
-    start = re.search(_MUTATION, text)
-    fields = re.findall(r"\b\w+(?=\s*[({}])", text[start.end() :]) if start else ()
+    starts = islice(re.finditer(_MUTATION, text), 20)
+    fields = (name for start in starts for name in _called_fields(text[start.end() :]))
     return next((name for name in fields if not DESTROYS.isdisjoint(split_words(name))), None)
+
+
+def _called_fields(mutation: str) -> Iterator[str]:
+    """Arguments are data, and a deeper field that takes none is only a part of the answer."""
+    braces, brackets = 1, 0
+    for token in re.findall(_GRAPHQL_TOKEN, mutation):
+        name, opens = token.rstrip("( "), token[-1] == "("
+        if name.isidentifier() and not brackets and (braces == 1 or opens):
+            yield name
+        brackets += opens - (token == ")")
+        braces += (token == "{") - (token == "}")
+        if not braces:
+            return
 
 
 def read_query(text: str, locate: Locate, run: Run, database: str = "") -> Footprint:

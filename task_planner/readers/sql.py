@@ -37,6 +37,7 @@ _NO_STATEMENT = word_set(
     "ON FOR BEFORE AFTER OF OR , GRANT REVOKE DENY KEY DO . AS INSTEAD SHOW SELECT OVERFLOW"
 )
 _LEAD_INS = (("PREPARE", "AS"), ("SET", "ON"))  # but a statement follows `SET NOCOUNT ON`
+_KEY_ACTIONS = word_set("CASCADE NO RESTRICT SET")  # as in `ON DELETE CASCADE`
 # Dropping one of these from a column loses no data.
 _PROPERTIES = word_set("DEFAULT NOT IDENTITY EXPRESSION")
 _ROUTINES = word_set("FUNCTION PROCEDURE PROC TRIGGER EVENT RULE POLICY TASK")
@@ -293,6 +294,8 @@ class _Statement:
             if word not in ("DROP", "DELETE", "UPDATE", "TRUNCATE", "OVERWRITE", "REPLACE"):
                 continue
             before, after = self.word(at - 1), self.word(at + 1)
+            if before == "ON" and after in _KEY_ACTIONS:
+                continue
             if word == "REPLACE":
                 kind = at + 1 + (after in _TABLE_KINDS)
                 if (at == 0 or (first, before) == ("CREATE", "OR")) and self.word(kind) in _STORES:

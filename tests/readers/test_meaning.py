@@ -226,6 +226,29 @@ class Programs(ReaderTest):
             curl a.example/chat --json '{"text": "DELETE FROM users"}'
         """)  # fmt: skip
 
+    def test_a_query_in_json_is_read_without_its_escapes(self):
+        self.assert_codes("shell", {
+            r"""curl a -d '{"sql": "UPDATE \"t\" SET a = 1\tWHERE id = 1"}'""": "",
+            r"""curl a -d '{"sql": "SELECT 1 -- one\n; DROP TABLE t"}'""": "sql.drop",
+            r"""curl a -d '{"sql": "DROP TABLE t -- \x"}'""": "sql.drop",
+        })  # fmt: skip
+
+    def test_only_what_a_mutation_calls_counts(self):
+        for mutation, codes in {
+            "{ updateUser(id: 1) { id canDelete } }": "",
+            r"{ addNote(text: \":) drop()\", input: {mode: DELETE}) { id } }": "",
+            '{ rename }", "variables": {"delete": true}, "a": "': "",
+            r"{ addNote(text: \":(\") { id } user { delete(id: 1) } }": "shell.http_delete",
+            "Go($in: In = {a: 1}) { purgeCache rename }": "shell.http_delete",
+            '{ rename }", "query2": "mutation { purgeCache }': "shell.http_delete",
+        }.items():
+            command = f"""curl a -d '{{"query": "mutation {mutation}"}}'"""
+            self.assert_codes("shell", {command: codes})
+
+    def test_the_action_of_a_foreign_key_is_no_statement_after_set(self):
+        table = "CREATE TABLE t (a int REFERENCES u ON DELETE CASCADE ON UPDATE SET NULL)"
+        self.assert_codes("sql", {f"SET ANSI_NULLS ON\n{table}": ""})
+
     def test_roots_on_other_machines_and_drives(self):
         self.assert_alarm("shell.wipe", "error", r"""
             rsync -a --delete out/ me@web:

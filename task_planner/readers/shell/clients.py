@@ -1,5 +1,6 @@
 """Programs that talk to something else: git, databases and web servers."""
 
+import json
 import re
 
 from ...base.words import DESTROYS, split_words, word_set
@@ -45,7 +46,7 @@ _BODY_OPTIONS = (
     *"--upload-file --post-data --post-file --body-file -body -infile".split(),
 )
 _QUERY_IN_FORM = r"\A(?:q|query|sql|statement|stmt)="
-_QUERY_IN_JSON = r'"(?:q|query|sql|statement|stmt)"\s*:\s*"((?:[^"\\]|\\.)*)"'
+_QUERY_IN_JSON = r'"(?:q|query|sql|statement|stmt)"\s*:\s*("(?:[^"\\]|\\.)*")'
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 
 
@@ -169,6 +170,13 @@ def _names_deletion(url: str) -> bool:
     return not (DESTROYS.isdisjoint(words[:1]) or only_edits)
 
 
+def _unquoted(string: str) -> str:
+    try:
+        return str(json.loads(string, strict=False))
+    except ValueError:  # an escape that JSON does not have
+        return string[1:-1]
+
+
 def _judge_body(judge: Judge, call: Arguments, body: str) -> None:
     """Read the query in the body of a request: as all of it, in a form, or in JSON."""
     from ..queries import graphql_deletion, looks_like_query
@@ -179,7 +187,7 @@ def _judge_body(judge: Judge, call: Arguments, body: str) -> None:
         message = f"sends the mutation {shown(field)}"
         judge.footprint.destroys("shell.http_delete", message, "Check what the request names.")
     in_json = re.search(_QUERY_IN_JSON, body)
-    text = in_json[1].replace("\\n", " ") if in_json else re.sub(_QUERY_IN_FORM, "", body)
+    text = _unquoted(in_json[1]) if in_json else re.sub(_QUERY_IN_FORM, "", body)
     if looks_like_query(text, anywhere=False):
         judge.source(text, "sql")
 
