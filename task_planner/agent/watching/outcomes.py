@@ -72,9 +72,9 @@ _DETAILS = (
 _EXIT_CODE = re.compile(
     r"""(?:^<returncode>|^\{?\s?\s?"returncode": |\bexit code:? |^Exit code:? )(-?\d+)""", re.M
 )
-_GO_EVENT = re.compile(
-    r'^\{"(?:Time|Action)":.{0,500}?"Output":"(.*)\\n"\}$', re.M
-)  # go test -json
+_GO_EVENT = re.compile(  # go test -json
+    r'^\{"(?:Time|Action)":.{0,500}?"Output":"(.*)\\n"(?:,"\w+":"[\w-]*")?\}\r?$', re.M
+)
 _WRAPPING = re.compile(r"</?\w+>|\[.*\]|\((?:Open file|Current directory): .*|bash-\$|[\"}]*")
 # An edit above a failure moves it, and Python's `id` is an address in decimal.
 _PLACES = re.compile(r"(?<=[a-z]):\d+(?::\d+)?|line \d+|\d{14,}|\|[ -]*\^+")

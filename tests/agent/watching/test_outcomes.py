@@ -40,6 +40,11 @@ RUNNERS = {
         '{{"Action":"output","Output":"--- FAIL: TestA (0.0{line}s)\\n"}}',
         '{"Action":"output","Output":"ok  \\ta\\t(cached)\\n"}',
     ),
+    "go test -json ./...": (
+        '{{"Action":"output","Output":"--- FAIL: Test{got}\\n","OutputType":"frame"}}\r\n'
+        '{{"Action":"output","Output":"FAIL\\ta\\t0.{line}s\\n"}}\r\n{{"Action":"fail"}}',
+        '{"Action":"output","Output":"ok  \\ta\\t(cached)\\n"}\r\n{"Action":"pass"}',
+    ),
     "cargo nextest run": (
         "thread 't{got}' (4{line}) panicked at a.rs:{line}:9:\n1 test run: 0 passed, 1 failed",
         "1 test run: 1 passed, 0 skipped",
