@@ -91,7 +91,7 @@ _SHAPES = {
 # The cookies of a header, or of curl's option. A short value is a setting, such as a language.
 _COOKIE_NAME = r"[\w.%\[\]-]{1,100}"
 _PAIR = rf'{_COOKIE_NAME}=(?:"{_VALUE}"|{_VALUE}|(?=;))'
-_COOKIE_OPTION = rf"(?:--cookie[= ]|\bcurl\b{_OPTION}-[a-zA-Z]{{0,9}}b )"
+_COOKIE_OPTION = rf"(?:--cookie[= ]|\bcurl\b{_OPTION}-[a-zA-Z]{{0,9}}b ) {{0,80}}"
 _COOKIES = (
     rf"""(?:(?<!--)(?i:cookie)["']?[:= ] ?["']?|{_COOKIE_OPTION}(?P<quote>["']?))"""
     rf"(?P<pairs>(?:{_PAIR}(?:; ?)?)+)"

@@ -45,6 +45,7 @@ class Masking(unittest.TestCase):
             {"headers": {"Cookie": cookies}},
             {"command": f"curl -H 'Cookie: {cookies}' example.org"},
             {"command": ["curl", "-b", cookies]},
+            {"command": f"curl --cookie   '{cookies}'"},
             {"command": f"curl -sb 'empty=; a[b]=1; {cookies}'"},
             {"command": f'curl -b sid=a1b2c3d4e5f6 -H \'Cookie: a="1"; csrf="{TOKEN}"\''},
             f"curl -H 'Authorization: Bot a1b2c3d4e5f6' -b csrf={TOKEN}",
