@@ -25,6 +25,7 @@ with file_lock(os.path.abspath("alive")):
     open("started", "w").close()
     for _ in range(3000):
         os.path.exists("go") or time.sleep(0.02)
+    os.chdir(os.sep)  # Windows does not remove the folder that a process is in
 """
 LEAVE = f"import subprocess, sys; subprocess.Popen([sys.executable, '-c', {ORPHAN!r}])"
 LEAVE_AND_WAIT = (

@@ -53,6 +53,7 @@ class Client:
     def run_step(self, url, action="create_invoice", body=b"order", **fields):
         plan = self.approved(step(action, max_retries=2, **fields))
         self.planner.execute_plan(plan, lambda *_: self.post(url, body))
+        self.assertNotIn("timed out", plan.steps[0].error)  # that would be unknown too
         return statuses(plan)[0], plan.steps[0].attempts
 
     def test_a_write_whose_connection_drops_is_made_once(self):

@@ -16,7 +16,9 @@ from tests.support import PlanTest, statuses, step
 
 class Urllib(Client, PlanTest):
     def post(self, url, body):
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as reply:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        # Under Wine, a send that has no timeout can miss the reset, and block for ever.
+        with opener.open(url, body, timeout=30) as reply:
             return reply.read()
 
 
