@@ -12,6 +12,8 @@ import itertools
 import json
 import logging
 import os
+import re
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -162,10 +164,15 @@ def peers(folder):
     compare("Import, and for ours a first run too", "ms", timers)
 
 
+def peak_mb():
+    """On Linux, `ru_maxrss` starts at the peak of the parent process."""
+    if sys.platform == "linux":
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**10
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
 def cycle(count, path):
     """Print the time a step of each phase, and the peak memory. Runs in a process of its own."""
-    import resource
-
     given, plans = steps(count), []
     phases = {
         "create": lambda: plans.append(planner.create_plan("Benchmark", "", given)),
@@ -176,9 +183,8 @@ def cycle(count, path):
         "load": lambda: plans.append(planner.load_plan(path)),
     }
     times = {name: seconds(phase) / count * 1e6 for name, phase in phases.items()}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     os.remove(path)
-    print(json.dumps({**times, "peak": peak / (2**20 if sys.platform == "darwin" else 2**10)}))
+    print(json.dumps({**times, "peak": peak_mb()}))
 
 
 def scale(folder):
@@ -225,7 +231,6 @@ def wide(_):
 
 def repeat(form, count):
     """Print the time of one call and the peak memory, for a loop or as many steps that refer."""
-    import resource
 
     def execute(action, parameters):
         return list(range(count)) if action == "list_ids" else work()
@@ -236,8 +241,7 @@ def repeat(form, count):
         calls = steps(count, parameters={"id": "${step1.result[0]}"})
     plan = approved([{"description": "", "action": "list_ids"}, *calls])
     took = seconds(lambda: planner.execute_plan(plan, execute) or sys.exit("the run failed"))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(json.dumps([took / count * 1e6, peak / (2**20 if sys.platform == "darwin" else 2**10)]))
+    print(json.dumps([took / count * 1e6, peak_mb()]))
 
 
 def items(_):
