@@ -84,17 +84,21 @@ class Bench:
         for way, time in zip(ways, times, strict=True):
             bar(f"{way}: {time:.1f} ms, {time / floor:.2f} times that", time <= 2.2 * floor)
 
+    def store_sizes(self):
+        return {path: path.stat().st_size for path in (self.folder / "state").rglob("*")}
+
     def recording(self, source):
         build(source, self.root, 1)
         files = files_in(self.root)
         plain, hook = self.installed(), self.installed("--workspace", self.root)
         reads, writes = CALLS["a reading command"], ("Bash", {"command": "./format.sh"})
+        before = self.store_sizes()
         without, with_it = self.best(
             [partial(self.run, words, reads) for words in (plain, hook)], cpu_seconds
         )
         print(f"a workspace of {len(files):,} files")
-        is_untouched = not (self.folder / "state").exists()
-        bar(f"a read: {with_it:.1f} ms, and {without:.1f} without; no store is made", is_untouched)
+        is_untouched = self.store_sizes() == before
+        bar(f"a read: {with_it:.1f} ms, and {without:.1f} without; no checkpoint", is_untouched)
         shadow = ShadowGit(self.root, self.folder / "git")
 
         def edit():
