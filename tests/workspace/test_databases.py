@@ -18,7 +18,7 @@ INSERT INTO t SELECT i, hex(randomblob(100)) FROM n;
 TRY_TO_WRITE = """
 import sqlite3
 try:
-    sqlite3.connect("project/app.db", 0, isolation_level=None).execute("BEGIN IMMEDIATE")
+    sqlite3.connect("project/app.db", timeout=0, isolation_level=None).execute("BEGIN IMMEDIATE")
 except sqlite3.OperationalError as error:
     print(error)
 """
