@@ -70,7 +70,7 @@ def rehearse_rollback(context: Context, target: PlanOrPath, options: Options) ->
         if context.workspace:
             whole, changes, obstacle = context.workspace.rehearse(plan, force=options.force)
         obstacle = rehearsal.backward(obstacle, in_memory=plan is target)
-        obstacle = obstacle or waits_for(context, plan, undo=True)  # by now, only an approval
+        obstacle = obstacle or _waits_for(assessment, undo=True)  # by now, only an approval
     calls = [call for call in each_call(assessment.calls) if has_begun(call.state)]
     without_undo = [call for call in calls if not call.owed_undo()]
     left = progress.left_over(without_undo, assessment.only_reading(standing))
@@ -114,8 +114,11 @@ def waits_for(context: Context, plan: TaskPlan, *, undo: bool = False) -> Verdic
 
     Steps to resolve come before an approval, since the approver should see their outcome.
     """
-    assessment = Assessment(context, plan, as_approved=True)
-    standing = context.standing(plan)
+    return _waits_for(Assessment(context, plan, as_approved=True), undo=undo)
+
+
+def _waits_for(assessment: Assessment, *, undo: bool) -> Verdict | None:
+    standing = assessment.context.standing(assessment.plan)
     return in_the_way(assessment, standing, count(assessment, standing, undo=undo), undo=undo)
 
 
