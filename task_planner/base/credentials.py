@@ -38,7 +38,8 @@ _OPEN_FIELDS = word_set(
     "scope script sql type uri url user username"
 )
 
-SCHEME = "(?i:api-?key|basic|bearer|bot|digest|jwt|key|oauth|token) "  # of an Authorization header
+_SCHEME = "(?i:api-?key|basic|bearer|bot|digest|jwt|key|oauth|token) "
+AUTHORIZATION = rf"^{_SCHEME}(\S+)$"  # the value of that header; the group is its token
 # A masked part never holds a character that could end one command or start another.
 _CHARACTER = r"""(?:[^\s'"`;&|<>(){}$\\]|\$(?![({]))"""
 _VALUE = rf"(?!=|\$[A-Za-z_]){_CHARACTER}+"
@@ -67,7 +68,7 @@ _SHAPES = {
     "/bot|webhooks": r"(?:api\.telegram\.org/bot|discord\w*\.com/api/webhooks/)\d+[:/]([\w-]+)",
     "<pass|<secret|<token": rf"(?i)<(?:password|secret|token)>({_WORD})</",
     "machine": rf"\bmachine\s+\S{{1,200}}\s+login\s+\S{{1,200}}\s+password\s+({_WORD})",
-    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?{SCHEME}({_WORD})",
+    "auth": rf"(?i)authorization[\"']?[:=] ?[\"']?{_SCHEME}({_WORD})",
     "bearer": r"\bBearer ([\w.~+/=-]{12,})",
     "identified|pass": rf"(?i)\b(?:identified by|password) '({_VALUE})",
     "mysql|maria": rf"\b(?:mysql\w*|mariadb[\w-]*)\b{_OPTION}-p[\"']?({_VALUE})",

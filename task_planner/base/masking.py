@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .credentials import SCHEME, cookies_in, credentials_in, mask_parameters
+from .credentials import AUTHORIZATION, cookies_in, credentials_in, mask_parameters
 from .secret_parts import LARGE, Extent, secret_parts
 from .text import MASK
 
@@ -160,7 +160,7 @@ class Masker:
 
 def _with_inner_values(credential: str) -> list[str]:
     """An echo may have a header's token without its scheme, or one cookie's value."""
-    tokens = re.findall(rf"^{SCHEME}(\S+)$", credential)
+    tokens = re.findall(AUTHORIZATION, credential)
     return [credential, *tokens, *(value for _, value in cookies_in(credential))]
 
 

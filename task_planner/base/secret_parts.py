@@ -7,7 +7,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
-from .credentials import CLUE, SCHEME, cookies_in, credentials_in, is_credential_name, looks_random
+from .credentials import (
+    AUTHORIZATION,
+    CLUE,
+    cookies_in,
+    credentials_in,
+    is_credential_name,
+    looks_random,
+)
 from .values import MAX_RESULT_BYTES, UNSTORABLE, stored_form
 from .words import split_words, word_set
 
@@ -46,7 +53,7 @@ _PASSWORDS = (
     r"^[\w.@-]+:(?!//)(\S+)$",  # user:password
     r"^[\w.-]+:(?!//)(\S{1,500})@(?:\w+\([^()]*\))?/",  # a DSN of Go's MySQL driver
     r"^(?:jdbc:oracle:\w+:)?[\w.-]+/([^\s/]{1,500})@/*[\w.-]+:\d+[/:]",  # and of Oracle
-    rf"^{SCHEME}(\S+)$",
+    AUTHORIZATION,
 )
 
 
